@@ -1,0 +1,67 @@
+// Package cli turns the command line into options, and wires the packages that act on them.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"kilogo/internal/term"
+)
+
+// Version is this release's number.
+const Version = "0.1.0"
+
+// Streams are the process's standard streams.
+type Streams struct {
+	In       *os.File
+	Out, Err io.Writer
+}
+
+// warn tells the user of something that does not stop the command.
+func (s Streams) warn(message string) {
+	fmt.Fprintln(s.Err, "warning:", term.Text(message))
+}
+
+// exitCode ends a command whose failure has been reported already.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// Main runs the command that args name and returns the exit code.
+func Main(args []string, streams Streams) int {
+	root := rootCommand(streams)
+	root.SetArgs(args)
+	err := root.Execute()
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	if err != nil {
+		fmt.Fprintln(streams.Err, "error:", term.Text(err.Error()))
+		return 1
+	}
+	return 0
+}
+
+func rootCommand(streams Streams) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "kilogo",
+		Short:         "An AI coding agent that works inside a kernel sandbox",
+		Version:       Version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.Err)
+	root.AddCommand(slices.Concat(
+		configCommands(streams),
+		sandboxCommands(streams),
+		providerCommands(streams),
+	)...)
+	return root
+}

@@ -1,0 +1,32 @@
+// Package policy decides, from the user's rules, whether a tool call may go ahead.
+package policy
+
+// Access is one thing that a tool call needs, named as in Kilo's permission rules.
+type Access struct {
+	Permission string
+	// Subject is what a rule's pattern is matched against: a path, a shell line, a host.
+	Subject string
+	// Dir is the folder that a command starts in or a search covers; empty for the default.
+	Dir string
+}
+
+// Read is the access of reading a file or listing a folder.
+func Read(path string) Access { return Access{Permission: "read", Subject: path} }
+
+// Write is the access of creating, changing or deleting a file.
+func Write(path string) Access { return Access{Permission: "edit", Subject: path} }
+
+// Command is the access of running a shell line in dir.
+func Command(line, dir string) Access { return Access{Permission: "bash", Subject: line, Dir: dir} }
+
+// Grep is the access of searching the content of the files under dir.
+func Grep(pattern, dir string) Access { return Access{Permission: "grep", Subject: pattern, Dir: dir} }
+
+// Glob is the access of searching the names of the files under dir.
+func Glob(pattern, dir string) Access { return Access{Permission: "glob", Subject: pattern, Dir: dir} }
+
+// Observes reports whether the access changes nothing, so that its order among others like it
+// cannot matter.
+func (a Access) Observes() bool {
+	return a.Permission == "read" || a.Permission == "grep" || a.Permission == "glob"
+}
