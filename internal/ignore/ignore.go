@@ -1,0 +1,106 @@
+// Package ignore matches paths against lists in gitignore syntax, and knows the names that are
+// left out without a list.
+package ignore
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// KiloFile is the list, in the workspace's root, of what the model may not see.
+const KiloFile = ".kilocodeignore"
+
+// List is the rules of one folder, on top of those of the folders above it. It is never changed
+// once made. A nil List matches nothing. Paths are relative to the root and use slashes.
+type List struct {
+	parent   *List
+	prefix   string // the folder, with a final slash unless it is the root
+	rules    []rule
+	foldCase bool
+}
+
+type rule struct {
+	pattern
+	negated, dirOnly bool
+}
+
+// Parse returns the list for a file in the root.
+func Parse(text []byte) *List { return (*List)(nil).Nest("", text) }
+
+// ParseKilo returns the list for a KiloFile. As in Kilo, it hides itself and letter case does not
+// count, so that a file system that ignores case offers no second name for a hidden file.
+func ParseKilo(text []byte) *List {
+	return &List{rules: parseRules(strings.ToLower(decode(text)) + "\n/" + KiloFile), foldCase: true}
+}
+
+// Nest returns l with the rules of a file in dir, which outrank those of l.
+func (l *List) Nest(dir string, text []byte) *List {
+	rules := parseRules(decode(text))
+	if len(rules) == 0 {
+		return l
+	}
+	if dir != "" {
+		dir += "/"
+	}
+	return &List{parent: l, prefix: dir, rules: rules}
+}
+
+// Match reports whether the rules exclude this very entry. It suits a walk, which never enters an
+// excluded folder; for a lone path use Covers.
+func (l *List) Match(path string, isDir bool) bool {
+	for ; l != nil; l = l.parent {
+		rel, ok := strings.CutPrefix(path, l.prefix)
+		if !ok {
+			continue
+		}
+		if l.foldCase {
+			rel = strings.ToLower(rel)
+		}
+		name := rel[strings.LastIndexByte(rel, '/')+1:]
+		for i := range slices.Backward(l.rules) {
+			if r := &l.rules[i]; (isDir || !r.dirOnly) && r.match(rel, name) {
+				return !r.negated
+			}
+		}
+	}
+	return false
+}
+
+// Covers reports whether the rules exclude path or a folder above it.
+func (l *List) Covers(path string, isDir bool) bool {
+	for i := range len(path) {
+		if path[i] == '/' && l.Match(path[:i], true) {
+			return true
+		}
+	}
+	return l.Match(path, isDir)
+}
+
+func decode(text []byte) string {
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), text) // replaces bad input, never fails
+	return string(decoded)
+}
+
+func parseRules(text string) []rule {
+	var rules []rule
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		trimmed := strings.TrimRight(line, " \t")
+		if len(trimmed) < len(line) && strings.HasSuffix(trimmed, `\`) {
+			trimmed = line[:len(trimmed)+1]
+		}
+		if strings.HasPrefix(trimmed, "#") {
+			continue
+		}
+		var r rule
+		trimmed, r.negated = strings.CutPrefix(trimmed, "!")
+		trimmed, r.dirOnly = strings.CutSuffix(trimmed, "/")
+		if trimmed != "" {
+			r.pattern = compile(trimmed)
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}
