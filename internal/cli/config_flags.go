@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"kilogo/internal/config"
+)
+
+// addConfigFlags gives cmd the flags that change the configuration for one run.
+func addConfigFlags(cmd *cobra.Command, flags *config.Flags) {
+	set := cmd.Flags()
+	set.StringSliceVar(&flags.AllowHosts, "allow-host", nil, "let commands reach `HOST`, host:port, *.domain or localhost:PORT (repeatable)")
+	set.StringArrayVar(&flags.AllowWrite, "allow-write", nil, "let commands and tools change `PATH` (repeatable)")
+	set.StringArrayVar(&flags.AllowRead, "allow-read", nil, "let commands and tools read `PATH` (repeatable)")
+	set.BoolVar(&flags.NoSandbox, "no-sandbox", false, "run without the sandbox")
+	set.StringVar(&flags.Profile, "profile", "", "use the provider and model settings of profile `NAME`")
+}
+
+// loadConfig loads the configuration for dir, or for the current folder if dir is empty, and
+// shows its warnings.
+func loadConfig(streams Streams, dir string, flags config.Flags) (*config.Config, error) {
+	cfg, err := config.Load(config.Options{Dir: dir, Env: os.Environ(), Flags: flags})
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range cfg.Warnings {
+		streams.warn(warning)
+	}
+	return cfg, nil
+}

@@ -1,0 +1,68 @@
+// Package config reads Kilo's configuration and kilogo's own into one form, and keeps a project's
+// files from doing what only the user may.
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"kilogo/internal/policy"
+)
+
+// Options says where and how to load.
+type Options struct {
+	Dir   string   // the folder to work in; empty for the current one
+	Env   []string // the whole environment, as os.Environ gives it
+	Flags Flags
+	// ManagedDir is the folder of an administrator's configuration; empty for the system's.
+	ManagedDir string
+}
+
+// Flags are the settings given on the command line, for one run.
+type Flags struct {
+	AllowHosts, AllowWrite, AllowRead []string
+	NoSandbox                         bool
+	Profile                           string
+}
+
+// Config is the loaded configuration. It is never changed after Load.
+type Config struct {
+	Settings
+	Dir      string // the folder to work in: absolute, with no symbolic link
+	Root     string // the top of the git work tree that holds Dir, or else Dir
+	Dirs     Dirs
+	Env      []string // Options.Env
+	Warnings []string // for the user; they may hold text from a project
+
+	// ProjectDeniedCommands are the deniedCommands of a project that is not trusted. No entry of
+	// AllowedCommands lifts them.
+	ProjectDeniedCommands []string
+
+	managedRules, projectRules ruleSet
+	secrets                    []string
+}
+
+// ruleSet holds rules by agent, with the top-level ones under "".
+type ruleSet map[string][]policy.Rule
+
+func (r ruleSet) of(agent string) []policy.Rule { return slices.Concat(r[""], r[agent]) }
+
+// Rules returns the permission rules that bind an agent. In rules, the last match wins; managed
+// ones come last. The list tighten is from a project that is not trusted: its last match counts
+// only where that is stricter.
+func (c *Config) Rules(agent string) (rules, tighten []policy.Rule) {
+	return slices.Concat(c.Permission, c.Agent[agent].Permission, c.managedRules.of(agent)), c.projectRules.of(agent)
+}
+
+// Getenv returns the value of an environment variable.
+func (c *Config) Getenv(name string) string {
+	for _, entry := range slices.Backward(c.Env) {
+		if key, value, _ := strings.Cut(entry, "="); sameVariable(key, name) {
+			return value
+		}
+	}
+	return ""
+}
+
+// Secrets returns every credential that the configuration holds or refers to.
+func (c *Config) Secrets() []string { return slices.Clone(c.secrets) }

@@ -1,0 +1,165 @@
+package config
+
+import "kilogo/internal/policy"
+
+// Settings is what the configuration files say, merged, with defaults filled in.
+//
+// The tags are the schema. `json` names the key and `doc` describes it; `enum` lists a string's
+// values; `project` says what a project that is not trusted may do with it (see project.go) and
+// holds for everything below it. With no `project` tag, a setting needs trust.
+type Settings struct {
+	Model             string              `json:"model" project:"model" doc:"The model to use, as provider/model."`
+	SmallModel        string              `json:"small_model" project:"model" doc:"The model for titles and summaries."`
+	SubagentModel     string              `json:"subagent_model" project:"model" doc:"The model for subagents."`
+	FallbackModels    []string            `json:"fallback_models" doc:"Models to try, in order, when the model keeps failing."`
+	DefaultAgent      string              `json:"default_agent" doc:"The agent of a new session."`
+	EnabledProviders  []string            `json:"enabled_providers" project:"intersect" doc:"If set, the only providers that may be used."` // nil allows all, empty none
+	DisabledProviders []string            `json:"disabled_providers" project:"union" doc:"Providers that may not be used."`
+	Provider          map[string]Provider `json:"provider" doc:"Providers by id: new ones, and changes to known ones."`
+	Profile           string              `json:"profile" doc:"The entry of profiles in use."`
+	Profiles          map[string]Profile  `json:"profiles" doc:"Named sets of provider and model settings."`
+	Agent             map[string]Agent    `json:"agent" project:"each" doc:"Agents by name: new ones, and changes to built-in ones."`
+	Instructions      []Instruction       `json:"instructions" project:"inside" doc:"Files, globs and URLs to add to the system prompt."`
+	Shell             string              `json:"shell" doc:"The shell that runs commands."`
+	ToolOutput        ToolOutput          `json:"tool_output" project:"lower" doc:"How much of a tool's output the model gets at once."`
+	Compaction        Compaction          `json:"compaction" doc:"How a long conversation is shortened."`
+	MaxSteps          int                 `json:"max_steps" project:"lower" doc:"Model calls allowed in one turn; 0 is no limit."`
+	MaxCost           float64             `json:"max_cost" project:"lower" doc:"US dollars allowed in one turn; 0 is no limit."`
+	Snapshot          bool                `json:"snapshot" project:"true" doc:"Whether checkpoints are taken, so that turns can be undone."`
+	Checkpoints       Checkpoints         `json:"checkpoints" doc:"Limits of the checkpoint store."`
+	Retention         Retention           `json:"retention" project:"never" doc:"Deletion of old sessions."`
+	Experimental      Experimental        `json:"experimental" project:"each" doc:"Kilo's experimental settings."`
+	Sandbox           Sandbox             `json:"sandbox" project:"never" doc:"What commands and file tools can reach."`
+
+	// Permission holds the top-level rules only. Config.Rules has all that bind an agent.
+	Permission      []policy.Rule `json:"permission" project:"rules" doc:"Rules for tool calls. The last match wins."`
+	AllowedCommands []string      `json:"allowedCommands" doc:"Prefixes of commands to allow, as in Kilo 5."`
+	DeniedCommands  []string      `json:"deniedCommands" project:"commands" doc:"Prefixes of commands to refuse, as in Kilo 5."`
+}
+
+// Profile is a set of settings that replace the top-level ones while it is chosen. Load has
+// applied it already.
+type Profile struct {
+	Model             string              `json:"model" doc:"The model to use, as provider/model."`
+	SmallModel        string              `json:"small_model" doc:"The model for titles and summaries."`
+	SubagentModel     string              `json:"subagent_model" doc:"The model for subagents."`
+	FallbackModels    []string            `json:"fallback_models" doc:"Models to try, in order, when the model keeps failing."`
+	EnabledProviders  []string            `json:"enabled_providers" doc:"If set, the only providers that may be used."`
+	DisabledProviders []string            `json:"disabled_providers" doc:"Providers that may not be used."`
+	Provider          map[string]Provider `json:"provider" doc:"Providers by id."`
+}
+
+// Agent defines an agent or changes a built-in one. Zero values are not set.
+type Agent struct {
+	Description string         `json:"description" project:"free" doc:"When to use this agent."`
+	Prompt      string         `json:"prompt" project:"free" doc:"Its system prompt."`
+	Mode        string         `json:"mode" enum:"primary,subagent,all" doc:"Whether the user, other agents or both can choose it."`
+	Model       string         `json:"model" project:"model" doc:"Its model, as provider/model."`
+	Variant     string         `json:"variant" project:"free" doc:"The model's variant, such as a reasoning effort."`
+	Temperature *float64       `json:"temperature" project:"free" doc:"Sampling temperature."`
+	TopP        *float64       `json:"top_p" project:"free" doc:"Nucleus sampling threshold."`
+	Steps       int            `json:"steps" project:"lower" doc:"Model calls allowed in one turn."`
+	Permission  []policy.Rule  `json:"permission" project:"rules" doc:"Rules that follow the top-level ones."`
+	Hidden      bool           `json:"hidden" project:"free" doc:"Whether menus leave it out."`
+	Disable     bool           `json:"disable" doc:"Whether it is removed."`
+	Color       string         `json:"color" project:"free" doc:"Its color in the interface."`
+	DisplayName string         `json:"displayName" project:"free" doc:"Its name in the interface."`
+	Options     map[string]any `json:"options" doc:"Options for the model request."`
+}
+
+// Instruction is one entry of `instructions`.
+type Instruction struct {
+	// Path is a file, a glob or an http(s) URL, with ~ expanded. A relative one is relative to
+	// Config.Dir or a folder above it, up to Config.Root.
+	Path string
+	// Confined entries come from a project that is not trusted. Whoever reads them must not
+	// follow a link out of Config.Root.
+	Confined bool
+}
+
+// ToolOutput bounds one tool result.
+type ToolOutput struct {
+	MaxLines int `json:"max_lines" doc:"Lines."`
+	MaxBytes int `json:"max_bytes" doc:"Bytes."`
+}
+
+// Compaction steers the shortening of history. Zero numbers are not set.
+type Compaction struct {
+	Auto                 bool    `json:"auto" doc:"Whether to summarize when the context is full."`
+	Prune                bool    `json:"prune" doc:"Whether to drop old tool output first."`
+	ThresholdPercent     float64 `json:"threshold_percent" doc:"The share of the context at which to start."`
+	TailTurns            int     `json:"tail_turns" doc:"Recent turns to keep word for word."`
+	PreserveRecentTokens int     `json:"preserve_recent_tokens" doc:"Recent tokens to keep word for word."`
+	Reserved             int     `json:"reserved" doc:"Tokens to keep free."`
+}
+
+// Checkpoints bounds the checkpoint store. Zero means the store's own default.
+type Checkpoints struct {
+	MaxMB     int `json:"max_mb" doc:"Size of the store, in MiB, above which old checkpoints go."`
+	MaxFileMB int `json:"max_file_mb" doc:"Size, in MiB, above which a file is not saved."`
+}
+
+// Retention deletes old sessions.
+type Retention struct {
+	Enabled    bool `json:"enabled" doc:"Whether old sessions are deleted."`
+	MaxAgeDays int  `json:"maxAgeDays" doc:"Days since its last use after which a session is old."`
+}
+
+// Experimental holds those of Kilo's experimental settings that act.
+type Experimental struct {
+	ContinueLoopOnDeny bool     `json:"continue_loop_on_deny" project:"free" doc:"Whether a turn goes on after a refused tool call."`
+	Policies           []Policy `json:"policies" project:"denials" doc:"Rules on which providers may be used."`
+}
+
+// Policy allows or denies the use of providers.
+type Policy struct {
+	Action   string `json:"action" enum:"provider.use" doc:"What the rule is about."`
+	Effect   string `json:"effect" enum:"allow,deny" doc:"Its verdict."`
+	Resource string `json:"resource" doc:"A provider id, with * and ? as wildcards."`
+}
+
+// Network says what becomes of a connection to a host that is not in Sandbox.AllowedHosts.
+type Network string
+
+// The network modes.
+const (
+	NetworkAsk   Network = "ask"
+	NetworkDeny  Network = "deny"
+	NetworkAllow Network = "allow"
+)
+
+// Sandbox says what commands and file tools can reach. Flags are included, and paths are absolute.
+type Sandbox struct {
+	Enabled       bool     `json:"enabled" project:"true" doc:"Whether the kernel confines commands and file tools."`
+	Network       Network  `json:"network" project:"network" enum:"allow,ask,deny" doc:"What becomes of a connection to a host that is not listed."`
+	AllowedHosts  []string `json:"allowed_hosts" doc:"Hosts to allow: host, host:port, *.domain or localhost:PORT."`
+	WritablePaths []string `json:"writable_paths" doc:"Files and folders to make writable, besides the workspace."`
+	ReadablePaths []string `json:"readable_paths" doc:"Files and folders to make readable."`
+	Env           []string `json:"env" doc:"Names of environment variables to pass to commands."`
+	Limits        Limits   `json:"limits" project:"lower" doc:"What commands may use."`
+
+	Locked Locked `json:"-"`
+}
+
+// Limits bounds commands. Zero means the sandbox's own default.
+type Limits struct {
+	Processes int `json:"processes" doc:"Processes and threads."`
+	MemoryMB  int `json:"memory_mb" doc:"Memory, in MiB."`
+	OutputMB  int `json:"output_mb" doc:"Output of one command, in MiB."`
+}
+
+// Locked says which sandbox values managed configuration has fixed. No grant may add to them.
+type Locked struct {
+	Enabled, Network, AllowedHosts, WritablePaths, ReadablePaths, Env bool
+}
+
+func defaults() Settings {
+	return Settings{
+		DefaultAgent: "code",
+		ToolOutput:   ToolOutput{MaxLines: 2000, MaxBytes: 51200},
+		Compaction:   Compaction{Auto: true, Prune: true, TailTurns: 2},
+		Snapshot:     true,
+		Retention:    Retention{MaxAgeDays: 30},
+		Sandbox:      Sandbox{Enabled: true, Network: NetworkAsk},
+	}
+}
