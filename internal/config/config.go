@@ -47,11 +47,10 @@ type ruleSet map[string][]policy.Rule
 
 func (r ruleSet) of(agent string) []policy.Rule { return slices.Concat(r[""], r[agent]) }
 
-// Rules returns the permission rules that bind an agent. In rules, the last match wins; managed
-// ones come last. The list tighten is from a project that is not trusted: its last match counts
-// only where that is stricter.
-func (c *Config) Rules(agent string) (rules, tighten []policy.Rule) {
-	return slices.Concat(c.Permission, c.Agent[agent].Permission, c.managedRules.of(agent)), c.projectRules.of(agent)
+// Rules returns the permission rules that bind an agent: the user's, those of a project that is
+// not trusted, which count only where they are stricter, and an administrator's, which outrank both.
+func (c *Config) Rules(agent string) (user, tighten, managed []policy.Rule) {
+	return slices.Concat(c.Permission, c.Agent[agent].Permission), c.projectRules.of(agent), c.managedRules.of(agent)
 }
 
 // Getenv returns the value of an environment variable.

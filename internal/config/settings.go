@@ -18,6 +18,7 @@ type Settings struct {
 	Provider          map[string]Provider `json:"provider" doc:"Providers by id: new ones, and changes to known ones."`
 	Profile           string              `json:"profile" doc:"The entry of profiles in use."`
 	Profiles          map[string]Profile  `json:"profiles" doc:"Named sets of provider and model settings."`
+	AuthProfile       string              `json:"auth_profile" doc:"The named set of stored credentials to use."`
 	Agent             map[string]Agent    `json:"agent" project:"each" doc:"Agents by name: new ones, and changes to built-in ones."`
 	Instructions      []Instruction       `json:"instructions" project:"inside" doc:"Files, globs and URLs to add to the system prompt."`
 	Shell             string              `json:"shell" doc:"The shell that runs commands."`
@@ -47,6 +48,7 @@ type Profile struct {
 	EnabledProviders  []string            `json:"enabled_providers" doc:"If set, the only providers that may be used."`
 	DisabledProviders []string            `json:"disabled_providers" doc:"Providers that may not be used."`
 	Provider          map[string]Provider `json:"provider" doc:"Providers by id."`
+	AuthProfile       string              `json:"auth_profile" doc:"The named set of stored credentials to use."`
 }
 
 // Agent defines an agent or changes a built-in one. Zero values are not set.
