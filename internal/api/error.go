@@ -1,0 +1,52 @@
+package api
+
+import (
+	"context"
+	"errors"
+)
+
+// ErrorName is the kind of a failure, as Kilo names it.
+type ErrorName string
+
+// The kinds of failure.
+const (
+	ProviderError ErrorName = "APIError"
+	AuthError     ErrorName = "ProviderAuthError"
+	OverflowError ErrorName = "ContextOverflowError"
+	AbortedError  ErrorName = "MessageAbortedError"
+	LengthError   ErrorName = "MessageOutputLengthError"
+	FilterError   ErrorName = "ContentFilterError"
+	UnknownError  ErrorName = "UnknownError"
+)
+
+// Error is why a turn did not finish.
+type Error struct {
+	Name ErrorName `json:"name"`
+	Data ErrorData `json:"data"`
+}
+
+// ErrorData holds an Error's details.
+type ErrorData struct {
+	Message     string `json:"message"`
+	ProviderID  string `json:"providerID,omitempty"`
+	StatusCode  int    `json:"statusCode,omitempty"`
+	IsRetryable *bool  `json:"isRetryable,omitempty"`
+}
+
+func (e *Error) Error() string { return e.Data.Message }
+
+// NewError returns an Error with only a message.
+func NewError(name ErrorName, message string) *Error {
+	return &Error{Name: name, Data: ErrorData{Message: message}}
+}
+
+// AsError returns err in the form in which front ends report it.
+func AsError(err error) *Error {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known
+	}
+	if errors.Is(err, context.Canceled) {
+		return NewError(AbortedError, "interrupted; `kilogo run --continue` picks the session up again")
+	}
+	return NewError(UnknownError, err.Error())
+}
