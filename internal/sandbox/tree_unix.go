@@ -1,0 +1,124 @@
+//go:build linux || darwin
+
+package sandbox
+
+import (
+	"crypto/rand"
+	"errors"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// treeVariable marks the descendants of a command where the kernel offers no better tag.
+const treeVariable = "KILOGO_COMMAND"
+
+// tree is an unconfined command with its descendants.
+type tree struct {
+	*exit
+	pid int
+	tag string
+}
+
+// listedProcess is a live process of this user.
+type listedProcess struct {
+	pid, parent, session int
+	env                  []string
+}
+
+func startTree(program string, cmd Command, attr *os.ProcAttr) (*tree, error) {
+	t := &tree{exit: newExit(), tag: treeVariable + "=" + rand.Text()}
+	attr.Env = environment(attr.Env, []string{t.tag})
+	attr.Sys = &syscall.SysProcAttr{Setsid: true, Setctty: cmd.Terminal}
+	first, err := os.StartProcess(program, cmd.Argv, attr)
+	if err != nil {
+		return nil, err
+	}
+	t.pid = first.Pid
+	go func() {
+		state, err := first.Wait()
+		if err != nil {
+			t.set(0, err)
+			return
+		}
+		t.set(exitCode(state.Sys().(syscall.WaitStatus)), nil)
+	}()
+	return t, nil
+}
+
+func exitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+func (t *tree) Signal(sig os.Signal) error {
+	number, ok := sig.(syscall.Signal)
+	if !ok {
+		return syscall.EINVAL
+	}
+	if t.ended() && len(members([]*tree{t})) == 0 { // its number may be another's by now
+		return nil
+	}
+	return signalGroup(t.pid, number)
+}
+
+func signalGroup(group int, sig syscall.Signal) error {
+	if err := syscall.Kill(-group, sig); !errors.Is(err, syscall.ESRCH) {
+		return err
+	}
+	return nil
+}
+
+func (t *tree) Kill() error { return killTrees(t) }
+
+func killTrees(trees ...*tree) error {
+	if len(trees) == 0 {
+		return nil
+	}
+	return killAll(func() []int { return members(trees) })
+}
+
+// members finds the processes of trees by tag, by session and by descent. Only one that has shed
+// all three is missed.
+func members(trees []*tree) []int {
+	tags, sessions := map[string]bool{}, map[int]bool{}
+	for _, t := range trees {
+		tags[t.tag] = true
+		sessions[t.pid] = sessions[t.pid] || !t.ended()
+	}
+	var found []int
+	isFound := map[int]bool{}
+	all := listProcesses()
+	for before := -1; len(found) > before; {
+		before = len(found)
+		for _, p := range all {
+			tagged := func(entry string) bool { return tags[entry] }
+			if !isFound[p.pid] && (sessions[p.session] || isFound[p.parent] || slices.ContainsFunc(p.env, tagged)) {
+				found, isFound[p.pid], sessions[p.session] = append(found, p.pid), true, true
+			}
+		}
+	}
+	return found
+}
+
+// killAll kills what find returns until it returns nothing.
+func killAll(find func() []int) error {
+	// A process that waits for a dead disk or server cannot be killed.
+	deadline := time.Now().Add(10 * time.Second)
+	for pause := 50 * time.Microsecond; ; pause = min(2*pause, 10*time.Millisecond) {
+		pids := find()
+		if len(pids) == 0 {
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return errSurvivors
+		}
+		for _, pid := range pids {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // the next round shows whether it worked
+		}
+		time.Sleep(pause)
+	}
+}
