@@ -1,0 +1,109 @@
+// Package chat speaks OpenAI's Chat Completions, as most vendors and local servers do.
+package chat
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"kilogo/internal/llm"
+	"kilogo/internal/provider/wire"
+)
+
+// The dialects. The empty one suits any other compatible server.
+const (
+	OpenAI     = "openai"     // also Azure: max_completion_tokens and prompt_cache_key
+	OpenRouter = "openrouter" // also Kilo's gateway: a reasoning object, and the cost in the usage
+	Mistral    = "mistral"    // call ids of nine characters; no user message straight after a result
+	DeepSeek   = "deepseek"   // also Moonshot: every call needs reasoning_content, whoever made it
+)
+
+// New returns the model at e.
+func New(e wire.Endpoint) llm.Model {
+	gateway := e.Dialect == OpenRouter && e.IsModel("claude", "anthropic/")
+	return &model{Endpoint: e, marks: (gateway || e.Dialect == "" && e.IsModel("claude")) && e.Options["cacheControl"] != false}
+}
+
+type model struct {
+	wire.Endpoint
+	cache wire.Cache
+	marks bool // Claude caches only what is marked
+}
+
+func (m *model) Stream(ctx context.Context, req llm.Request, emit func(llm.Event)) (llm.Reply, error) {
+	preamble := m.cache.Preamble(req, m.preamble)
+	body := wire.NewBody(m.settings(req), preamble[0], "messages")
+	add := func(item []byte, marked bool) {
+		if marked && m.marks {
+			body.MarkedItem(item)
+		} else {
+			body.Item(item)
+		}
+	}
+	add(preamble[1], true)
+	last, previous := wire.CachePoints(req.Messages)
+	for i, message := range m.cache.Messages(req.Messages, m.encode) {
+		add(message, i == last || i == previous)
+	}
+	return m.Endpoint.Stream(ctx, req, emit, wire.Exchange{
+		Path: "/chat/completions",
+		// With these a load balancer can keep a conversation on the machine that has it cached.
+		Header: map[string]string{"X-Session-Id": req.SessionID, "X-Session-Affinity": req.SessionID},
+		Body:   body,
+		Read: func(r io.Reader, draft *wire.Draft) error {
+			return (&reader{draft: draft}).read(r)
+		},
+	})
+}
+
+// fieldNames translates the options that Kilo spells differently from the protocol.
+var fieldNames = map[string]string{
+	"topP": "top_p", "topK": "top_k", "textVerbosity": "verbosity", "serviceTier": "service_tier",
+	"frequencyPenalty": "frequency_penalty", "presencePenalty": "presence_penalty",
+	"parallelToolCalls": "parallel_tool_calls", "promptCacheKey": "prompt_cache_key",
+}
+
+// notFields are options that are read elsewhere or belong to another protocol, and fields that
+// an option must not replace.
+var notFields = []string{
+	"reasoningEffort", "reasoningSummary", "cacheControl", "setCacheKey", "include", "model", "messages", "tools", "stream",
+}
+
+func (m *model) settings(req llm.Request) wire.Object {
+	fields := wire.Object{"model": m.Model, "stream": true}
+	if m.Dialect != Mistral {
+		fields["stream_options"] = wire.Object{"include_usage": true}
+	}
+	limit := "max_tokens"
+	if m.Dialect == OpenAI {
+		limit = "max_completion_tokens"
+	}
+	if m.MaxOutput > 0 {
+		fields[limit] = m.MaxOutput
+	}
+	if req.SessionID != "" && (m.Dialect == OpenAI || m.Options["setCacheKey"] == true) {
+		fields["prompt_cache_key"] = req.SessionID
+	}
+	if m.Dialect == OpenRouter {
+		fields["usage"] = wire.Object{"include": true}
+	}
+	switch effort := m.ReasoningEffort(); {
+	case effort == "":
+	case m.Dialect == OpenRouter:
+		fields["reasoning"] = wire.Object{"effort": effort}
+	default:
+		fields["reasoning_effort"] = effort
+	}
+	for name, value := range m.Options {
+		if slices.Contains(notFields, name) {
+			continue
+		}
+		if field, ok := fieldNames[name]; ok {
+			name = field
+		}
+		if fields[name] = value; value == nil {
+			delete(fields, name)
+		}
+	}
+	return fields
+}

@@ -1,0 +1,141 @@
+package chat
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"kilogo/internal/llm"
+	"kilogo/internal/provider/wire"
+)
+
+type message struct {
+	Role             string          `json:"role"`
+	ToolCallID       string          `json:"tool_call_id,omitempty"`
+	ReasoningContent string          `json:"reasoning_content,omitempty"`
+	Reasoning        string          `json:"reasoning,omitempty"`
+	ReasoningDetails json.RawMessage `json:"reasoning_details,omitempty"`
+	ToolCalls        []wire.Object   `json:"tool_calls,omitempty"`
+	Content          any             `json:"content"` // last, for wire.Body.MarkedItem
+}
+
+// thought is the Opaque of a reasoning block. A call's Opaque is its extra_content.
+type thought struct {
+	Field   string          `json:"field,omitempty"` // where the text came, if not in reasoning_content
+	Details json.RawMessage `json:"details,omitempty"`
+}
+
+// preamble returns the tools and the system message.
+func (m *model) preamble(req llm.Request) [][]byte {
+	encoded := make([][]byte, 2)
+	var tools []wire.Object
+	for _, tool := range req.Tools {
+		tools = append(tools, wire.Object{
+			"type": "function", "function": wire.Object{"name": tool.Name, "description": tool.Doc, "parameters": tool.Schema},
+		})
+	}
+	if tools != nil {
+		encoded[0] = wire.JSON(wire.Object{"tools": tools})
+	}
+	if req.System != "" {
+		encoded[1] = wire.JSON(message{Role: "system", Content: m.content(req.System, nil)})
+	}
+	return encoded
+}
+
+func (m *model) encode(msg, before *llm.Message) []byte {
+	if msg.Role == llm.Assistant {
+		return wire.JSON(m.assistant(msg))
+	}
+	var out []message
+	var images []llm.Image
+	text := wire.TextOf(msg, llm.Text)
+	for _, block := range msg.Blocks {
+		images = append(images, block.Images...)
+		if block.Kind == llm.Result {
+			out = append(out, message{Role: "tool", ToolCallID: m.callID(before, block.CallID), Content: m.content(block.Text, nil)})
+			text = "The images from the tool results above:" // only a user message can hold them
+		}
+	}
+	if msg.Role == llm.Tool && images == nil {
+		return wire.Join(out)
+	}
+	if m.Dialect == Mistral && (msg.Role == llm.Tool || endsInResult(before)) {
+		out = append(out, message{Role: "assistant", Content: wire.Blank})
+	}
+	return wire.Join(append(out, message{Role: "user", Content: m.content(text, images)}))
+}
+
+func endsInResult(msg *llm.Message) bool {
+	for _, block := range msg.Blocks {
+		if len(block.Images) > 0 {
+			return false
+		}
+	}
+	return msg.Role == llm.Tool
+}
+
+// content is a plain string where it can be, as some servers take nothing else.
+func (m *model) content(text string, images []llm.Image) any {
+	if images == nil && !m.marks {
+		return wire.OrBlank(text)
+	}
+	var parts []wire.Object
+	if images == nil || !wire.IsBlank(text) {
+		parts = append(parts, wire.Object{"type": "text", "text": wire.OrBlank(text)})
+	}
+	for _, image := range images {
+		parts = append(parts, wire.Object{"type": "image_url", "image_url": wire.Object{"url": wire.DataURL(image)}})
+	}
+	return parts
+}
+
+func (m *model) assistant(msg *llm.Message) message {
+	out := message{Role: "assistant"}
+	own := msg.Origin == m.Origin
+	for _, block := range msg.Blocks {
+		switch {
+		case block.Kind == llm.Call:
+			call := wire.Object{
+				"id": m.callID(msg, block.CallID), "type": "function",
+				"function": wire.Object{"name": wire.ToolName(block.Tool), "arguments": string(block.Args)},
+			}
+			if own && block.Opaque != nil {
+				call["extra_content"] = block.Opaque
+			} else if !own && out.ToolCalls == nil && m.Dialect == "" && m.IsModel("gemini-3") {
+				call["extra_content"] = wire.Object{"google": wire.Object{"thought_signature": wire.Unsigned}}
+			}
+			out.ToolCalls = append(out.ToolCalls, call)
+		case block.Kind == llm.Reasoning && own && m.Dialect != Mistral:
+			var t thought
+			_ = json.Unmarshal(block.Opaque, &t) // with none, the defaults hold
+			out.ReasoningDetails = t.Details
+			if t.Field == "reasoning" {
+				out.Reasoning += block.Text
+			} else {
+				out.ReasoningContent += block.Text
+			}
+		}
+	}
+	if m.Dialect == DeepSeek && out.ToolCalls != nil {
+		out.ReasoningContent = cmp.Or(out.ReasoningContent, " ")
+	}
+	// An empty string, not null: chat templates of local servers fail on null.
+	switch text := wire.TextOf(msg, llm.Text); {
+	case out.ToolCalls == nil:
+		out.Content = wire.OrBlank(text)
+	case wire.IsBlank(text):
+		out.Content = ""
+	default:
+		out.Content = text
+	}
+	return out
+}
+
+func (m *model) callID(caller *llm.Message, id string) string {
+	const mistralLength = 9
+	if m.Dialect == Mistral && (len(id) != mistralLength || wire.ToolName(id) != id || strings.ContainsAny(id, "_-")) {
+		return wire.Digest(id, mistralLength)
+	}
+	return m.CallID(caller, id)
+}

@@ -1,0 +1,79 @@
+package wire
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"strings"
+
+	"kilogo/internal/llm"
+)
+
+// Blank stands for a message or result with no content, which most services refuse.
+const Blank = "(empty)"
+
+// OrBlank returns text, or Blank if it is only white space.
+func OrBlank(text string) string {
+	if IsBlank(text) {
+		return Blank
+	}
+	return text
+}
+
+// IsBlank reports whether text is only white space.
+func IsBlank(text string) bool { return strings.TrimSpace(text) == "" }
+
+// TextOf joins the text of m's blocks of one kind.
+func TextOf(m *llm.Message, kind llm.Kind) string {
+	var texts []string
+	for _, block := range m.Blocks {
+		if block.Kind == kind && block.Text != "" {
+			texts = append(texts, block.Text)
+		}
+	}
+	return strings.Join(texts, "\n\n")
+}
+
+// DataURL returns the image as a data: URL.
+func DataURL(image llm.Image) string {
+	return "data:" + image.MIME + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
+}
+
+// CallID returns the id to send for a call that the message caller made. A service gets its own
+// ids back unchanged, as some hide data in them. Those of others become one that all accept.
+func (e *Endpoint) CallID(caller *llm.Message, id string) string {
+	const longest = 40 // OpenAI's limit, the lowest
+	if caller.Origin == e.Origin || id != "" && len(id) <= longest && strings.IndexFunc(id, isUnsafe) < 0 {
+		return id
+	}
+	return "call_" + Digest(id, 24)
+}
+
+// Digest returns n letters and digits that depend on text.
+func Digest(text string, n int) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])[:n]
+}
+
+// ToolName returns name in a form that every service accepts. A model can call a tool by any
+// name, and one invalid name in the history would get every later request refused.
+func ToolName(name string) string {
+	const longest = 64
+	name = strings.Map(func(r rune) rune {
+		if isUnsafe(r) {
+			return '_'
+		}
+		return r
+	}, name)
+	if name == "" {
+		return "unnamed"
+	}
+	return name[:min(len(name), longest)]
+}
+
+func isUnsafe(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '-'
+}
+
+// Unsigned is what Gemini accepts in place of a thought signature, on calls that it did not make.
+const Unsigned = "skip_thought_signature_validator"
