@@ -1,0 +1,130 @@
+// Package clip keeps text for the model within limits, in bounded memory, and says what it cut.
+package clip
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Limits bounds one tool result.
+type Limits struct {
+	Lines, Bytes int
+}
+
+// OrDefault fills the limits that are not set with Kilo's defaults.
+func (l Limits) OrDefault() Limits {
+	if l.Lines <= 0 {
+		l.Lines = 2000
+	}
+	if l.Bytes <= 0 {
+		l.Bytes = 50 << 10
+	}
+	return l
+}
+
+// Line returns about limit bytes of line, as valid UTF-8, that include the byte at focus.
+func Line(line string, focus, limit int) string {
+	start := max(0, min(focus-limit/4, len(line)-limit))
+	kept := line[start:]
+	if start == 0 {
+		return cutLine(kept, len(kept), limit)
+	}
+	kept = suffix(line, len(kept))
+	return fmt.Sprintf("[%d bytes cut]", len(line)-len(kept)) + cutLine(kept, len(kept), limit)
+}
+
+// cutLine shortens a line of the given size, of which start holds more than limit bytes or all.
+func cutLine(start string, size, limit int) string {
+	if size <= limit {
+		return valid(start)
+	}
+	start = prefix(start, limit)
+	return fmt.Sprintf("%s[%d bytes cut]", valid(start), size-len(start))
+}
+
+// prefix returns at most the first n bytes of s, in whole characters.
+func prefix(s string, n int) string {
+	if n >= len(s) {
+		return s
+	}
+	for floor := max(0, n-utf8.UTFMax+1); n > floor && !utf8.RuneStart(s[n]); {
+		n--
+	}
+	return s[:n]
+}
+
+// suffix returns at most the last n bytes of s, in whole characters.
+func suffix(s string, n int) string {
+	s = s[max(0, len(s)-n):]
+	for i := 1; i < utf8.UTFMax && s != "" && !utf8.RuneStart(s[0]); i++ {
+		s = s[1:]
+	}
+	return s
+}
+
+func valid(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	return strings.ToValidUTF8(s, "\uFFFD")
+}
+
+// Decode returns a reader of the text in r: without its BOM, and in UTF-8 if the BOM says UTF-16.
+func Decode(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// LineReader reads lines of any length.
+type LineReader struct {
+	in    *bufio.Reader
+	limit int
+}
+
+// NewLineReader returns a reader that cuts the lines of text to limit bytes.
+func NewLineReader(text io.Reader, limit int) *LineReader {
+	return &LineReader{bufio.NewReaderSize(text, max(4096, 2*limit)), limit}
+}
+
+// Next returns the next line, without its ending and as valid UTF-8, or io.EOF.
+func (r *LineReader) Next() (string, error) {
+	part, err := r.in.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		start := string(part)
+		rest, err := r.Skip()
+		if errors.Is(err, io.EOF) {
+			err = nil
+		}
+		return cutLine(start, len(start)+rest, r.limit), err
+	}
+	if err != nil && (len(part) == 0 || !errors.Is(err, io.EOF)) {
+		return "", err
+	}
+	line, ended := strings.CutSuffix(string(part), "\n")
+	if ended {
+		line = strings.TrimSuffix(line, "\r")
+	}
+	return cutLine(line, len(line), r.limit), nil
+}
+
+// Skip passes over the next line and returns its size, or io.EOF.
+func (r *LineReader) Skip() (size int, err error) {
+	for {
+		part, err := r.in.ReadSlice('\n')
+		size += len(part)
+		switch {
+		case err == nil:
+			return size - 1, nil
+		case errors.Is(err, io.EOF) && size > 0:
+			return size, nil
+		case !errors.Is(err, bufio.ErrBufferFull):
+			return size, err
+		}
+	}
+}

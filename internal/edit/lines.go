@@ -1,0 +1,173 @@
+package edit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff/lcs"
+
+	"kilogo/internal/clip"
+)
+
+// hunk is a change to consecutive whole lines.
+type hunk struct {
+	before, after []string
+	changes       []lcs.Diff // the lines outside them are context, and stay as the file has them
+}
+
+// likenesses are the ways in which lines count as equal, strictest first.
+var likenesses = [...]func(string) string{
+	shown,
+	func(line string) string { return strings.TrimRight(shown(line), blanks) },
+	func(line string) string { return strings.Trim(shown(line), blanks) },
+}
+
+// lineView is a document as lines.
+type lineView struct {
+	doc    *document
+	lines  []string
+	starts []int // of each line, and of the one after the last, as if that ended in a newline
+	keys   [len(likenesses)]string
+}
+
+func (d *document) lines() *lineView {
+	v := &lineView{doc: d, lines: splitLines(d.text)}
+	v.starts = make([]int, len(v.lines)+1)
+	for i, line := range v.lines {
+		v.starts[i+1] = v.starts[i] + len(line) + 1
+	}
+	return v
+}
+
+func splitLines(text string) []string {
+	if text == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+}
+
+// key joins lines so that a substring search finds a run of them in linear time.
+func key(lines []string, likeness func(string) string) string {
+	var joined strings.Builder
+	joined.WriteByte('\n')
+	for _, line := range lines {
+		joined.WriteString(likeness(line))
+		joined.WriteByte('\n')
+	}
+	return joined.String()
+}
+
+// find returns the lines, from the given one on, where want starts, under the strictest likeness
+// that finds any.
+func (v *lineView) find(want []string, from int) []int {
+	for i, likeness := range likenesses {
+		if v.keys[i] == "" {
+			v.keys[i] = key(v.lines, likeness)
+		}
+		text := v.keys[i]
+		for range from {
+			text = text[1+strings.IndexByte(text[1:], '\n'):]
+		}
+		if found := lineIndexes(text, occurrences(text, key(want, likeness), 1, maxListed+1)); len(found) > 0 {
+			for j := range found {
+				found[j] += from
+			}
+			return found
+		}
+	}
+	return nil
+}
+
+// splices returns the effect of h on the lines that start at the given one.
+func (v *lineView) splices(h hunk, at int) ([]splice, error) {
+	after, ok := reindent(h, v.lines[at:at+len(h.before)], v.lines)
+	if !ok {
+		return nil, fmt.Errorf("the old text matches line %d only with other indentation, and that of the new text is "+
+			"in doubt; use the file's own in both:\n%s", at+1, v.excerpt(at, len(h.before)))
+	}
+	var splices []splice
+	for _, change := range h.changes {
+		s := splice{start: v.starts[at+change.Start], end: v.starts[at+change.End]}
+		if added := after[change.ReplStart:change.ReplEnd]; len(added) > 0 {
+			s.with = strings.Join(added, "\n") + "\n"
+		}
+		splices = append(splices, s)
+	}
+	return splices, nil
+}
+
+// apply is document.apply for splices of whole lines. A file without a final newline stays so.
+func (v *lineView) apply(splices []splice) (string, error) {
+	if v.starts[len(v.lines)] == len(v.doc.text) {
+		return v.doc.apply(splices)
+	}
+	padded := *v.doc
+	ending := "\r\n" // also after a last byte of CR, which a bare LF would turn into an ending
+	if !padded.endsInCRLF(len(padded.body)) && !strings.HasSuffix(padded.body, "\r") {
+		ending = "\n"
+	}
+	padded.text, padded.body, padded.bom, padded.encoding = padded.text+"\n", padded.body+ending, "", nil
+	body, err := padded.apply(splices)
+	if trimmed, ok := strings.CutSuffix(body, "\r\n"); ok {
+		return v.doc.encode(trimmed), err
+	}
+	return v.doc.encode(strings.TrimSuffix(body, "\n")), err
+}
+
+// closest ends an error about lines that were not found, showing the passage most like them.
+func (v *lineView) closest(want []string) string {
+	advice := "; read the file again and copy the text exactly"
+	if v.doc.legacy {
+		advice += " (the file is not UTF-8: leave out text shown with \uFFFD)"
+	}
+	places := map[string]int{}
+	longest := 0
+	for i, line := range want {
+		places[strings.Trim(line, blanks)] = i
+		if len(line) > len(want[longest]) {
+			longest = i
+		}
+	}
+	if len(want) == 0 || len(v.lines) == 0 {
+		return advice
+	}
+	// Each line votes, with the length of what it shares with want, for where want would start.
+	votes := make([]int, len(v.lines))
+	probe := strings.Trim(want[longest], blanks)
+	for i, line := range v.lines {
+		line = strings.Trim(line, blanks)
+		if place, ok := places[line]; ok {
+			votes[max(i-place, 0)] += len(line)
+		} else {
+			start := max(i-longest, 0)
+			votes[start] += sharedEnds(line, probe)
+		}
+	}
+	best := slices.Max(votes)
+	if best < min(len(probe)/3, 12)+1 {
+		return advice
+	}
+	return advice + ". The closest lines:\n" + v.excerpt(slices.Index(votes, best), len(want))
+}
+
+// sharedEnds returns the length of the common start plus that of the common end.
+func sharedEnds(a, b string) int {
+	limit, start, end := min(len(a), len(b)), 0, 0
+	for start < limit && a[start] == b[start] {
+		start++
+	}
+	for start+end < limit && a[len(a)-1-end] == b[len(b)-1-end] {
+		end++
+	}
+	return start + end
+}
+
+func (v *lineView) excerpt(at, count int) string {
+	const maxLines, maxLineBytes = 30, 300
+	var numbered []string
+	for i := at; i < min(at+min(count, maxLines), len(v.lines)); i++ {
+		numbered = append(numbered, fmt.Sprintf("%d: %s", i+1, clip.Line(v.lines[i], 0, maxLineBytes)))
+	}
+	return strings.Join(numbered, "\n")
+}
