@@ -3,6 +3,7 @@ package clip
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -80,6 +81,12 @@ func valid(s string) string {
 func Decode(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
+
+// Sniff is how many bytes of a file Binary looks at.
+const Sniff = 8000
+
+// Binary reports whether decoded content that starts like this is not text. It is git's test.
+func Binary(start []byte) bool { return bytes.IndexByte(start[:min(len(start), Sniff)], 0) >= 0 }
 
 // LineReader reads lines of any length.
 type LineReader struct {

@@ -7,10 +7,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/aymanbagabas/go-udiff/lcs"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+
+	"kilogo/internal/clip"
 )
 
 var (
@@ -51,7 +52,7 @@ func open(src string) (*document, error) {
 			return nil, errors.New("the file is damaged UTF-16; saving it would change other parts of it")
 		}
 	}
-	if strings.Contains(d.body, "\x00") {
+	if clip.Binary([]byte(d.body[:min(len(d.body), clip.Sniff)])) {
 		return nil, errBinary
 	}
 	d.text, d.legacy = toLF(d.body), !utf8.ValidString(d.body)
@@ -170,11 +171,6 @@ func Text(src string) string {
 		return ""
 	}
 	return shown(d.text)
-}
-
-// Diff returns the unified diff between two contents of a file.
-func Diff(oldName, newName, before, after string) string {
-	return udiff.Unified(oldName, newName, Text(before), Text(after))
 }
 
 func toLF(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }

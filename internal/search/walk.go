@@ -1,0 +1,112 @@
+// Package search finds files by name and by content beneath an open folder, in process. It follows
+// no link, honours .gitignore files, and gives its results in a fixed order.
+package search
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"kilogo/internal/ignore"
+)
+
+// maxIgnoreFile is far above any real .gitignore.
+const maxIgnoreFile = 1 << 20
+
+// Tree is a folder to search. All paths are absolute and use slashes.
+type Tree struct {
+	Root    *os.File // stays open
+	Path    string
+	Ignored *ignore.List // the rules of the folders above
+	Hidden  func(path string, isDir bool) bool
+}
+
+// folder is an open folder, shared by the walk and by those who open its files.
+type folder struct {
+	file  *os.File
+	path  string // without a final slash
+	users atomic.Int32
+}
+
+func (f *folder) release() {
+	if f.users.Add(-1) == 0 {
+		f.file.Close()
+	}
+}
+
+type walker struct {
+	hidden func(path string, isDir bool) bool
+	want   *Glob
+	top    int // the length of the tree's path and its slash
+	// visit gets the wanted files of one folder, and returns false to end the walk.
+	visit      func(dir *folder, names []string) bool
+	unreadable int
+}
+
+// walk visits a folder's files, then its subfolders, each in the order of their names. It returns
+// the number of folders that it could not read.
+func (t Tree) walk(ctx context.Context, want *Glob, visit func(*folder, []string) bool) int {
+	root := &folder{file: t.Root, path: strings.TrimSuffix(t.Path, "/")}
+	root.users.Store(1)
+	w := walker{hidden: t.Hidden, want: want, top: len(root.path) + 1, visit: visit}
+	w.enter(ctx, root, t.Ignored)
+	return w.unreadable
+}
+
+func (w *walker) enter(ctx context.Context, dir *folder, ignored *ignore.List) bool {
+	entries, err := dir.file.ReadDir(-1)
+	if err != nil {
+		w.unreadable++
+	}
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" && e.Type().IsRegular() }) {
+		ignored = ignored.Nest(dir.path, dir.read(".gitignore"))
+	}
+	var files, folders []string
+	for _, entry := range entries {
+		name, isDir := entry.Name(), entry.Type() == fs.ModeDir
+		path := dir.path + "/" + name
+		wanted := isDir || entry.Type().IsRegular() && w.want.match(path[w.top:])
+		switch {
+		case !wanted || name == ".git" || ignored.Match(path, isDir) || w.hidden(path, isDir):
+		case isDir:
+			folders = append(folders, name)
+		default:
+			files = append(files, name)
+		}
+	}
+	slices.Sort(files)
+	slices.Sort(folders)
+	if ctx.Err() != nil || !w.visit(dir, files) {
+		return false
+	}
+	for _, name := range folders {
+		file, err := dir.openFolder(name)
+		if err != nil {
+			w.unreadable++
+			continue
+		}
+		sub := &folder{file: file, path: dir.path + "/" + name}
+		sub.users.Store(1)
+		goOn := w.enter(ctx, sub, ignored)
+		sub.release()
+		if !goOn {
+			return false
+		}
+	}
+	return true
+}
+
+// read returns the start of a file. As in git, a list that cannot be read is an empty one.
+func (f *folder) read(name string) []byte {
+	file, err := f.open(name)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.LimitReader(file, maxIgnoreFile))
+	return text
+}

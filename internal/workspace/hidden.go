@@ -1,0 +1,86 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"kilogo/internal/ignore"
+	"kilogo/internal/sandbox"
+)
+
+const maxListSize = 1 << 20
+
+// hider applies the project's ignore list as it was when an operation began.
+type hider struct {
+	root string
+	list *ignore.List
+}
+
+// hider reads the list anew, since the user may change it in the middle of a conversation.
+func (d *Dir) hider() (hider, error) {
+	text, err := readList(filepath.Join(d.opts.Root, ignore.KiloFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return hider{}, nil
+	}
+	if err != nil {
+		return hider{}, fmt.Errorf("no file can be used until the user makes %s readable: %w", ignore.KiloFile, err)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.hidden == nil || d.hiddenText != string(text) {
+		d.hidden, d.hiddenText = ignore.ParseKilo(text), string(text)
+	}
+	return hider{d.opts.Root, d.hidden}, nil
+}
+
+// readList reads an ignore file past the sandbox, which may hide it. Its text is never shown.
+func readList(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, sandbox.ErrNotRegular
+	case info.Size() > maxListSize:
+		return nil, fmt.Errorf("it is larger than %d MiB", maxListSize>>20)
+	}
+	return os.ReadFile(path)
+}
+
+// covers reports whether the list hides any of the absolute paths, or a folder above one.
+func (h hider) covers(isDir bool, paths ...string) bool {
+	for _, path := range paths {
+		if rel, ok := below(h.root, path); ok && rel != "." && h.list.Covers(rel, isDir) {
+			return true
+		}
+	}
+	return false
+}
+
+// hides is covers for a walk, which has checked the folders above. Its path has slashes.
+func (h hider) hides(path string, isDir bool) bool {
+	if h.list == nil {
+		return false
+	}
+	rel, ok := below(h.root, filepath.FromSlash(path))
+	return ok && rel != "." && h.list.Match(rel, isDir)
+}
+
+func (d *Dir) errHidden(path string) error {
+	return fmt.Errorf("%s: the user keeps it from you with %s; go on without it, or ask them", d.Name(path), ignore.KiloFile)
+}
+
+// resolve returns the real name of the absolute path, unless the list hides either name.
+func (d *Dir) resolve(h hider, path string, write bool) (string, error) {
+	resolved, err := d.opts.Sandbox.Resolve(path)
+	if err != nil {
+		return "", d.explain(path, write, err)
+	}
+	if h.covers(false, path, resolved) {
+		return "", d.errHidden(path)
+	}
+	return resolved, nil
+}
