@@ -10,14 +10,23 @@ type Access struct {
 	Dir string
 }
 
+const (
+	permRead    = "read"
+	permEdit    = "edit"
+	permBash    = "bash"
+	permOutside = "external_directory"
+	permLoop    = "doom_loop"
+	permSandbox = "sandbox_access"
+)
+
 // Read is the access of reading a file or listing a folder.
-func Read(path string) Access { return Access{Permission: "read", Subject: path} }
+func Read(path string) Access { return Access{Permission: permRead, Subject: path} }
 
 // Write is the access of creating, changing or deleting a file.
-func Write(path string) Access { return Access{Permission: "edit", Subject: path} }
+func Write(path string) Access { return Access{Permission: permEdit, Subject: path} }
 
 // Command is the access of running a shell line in dir.
-func Command(line, dir string) Access { return Access{Permission: "bash", Subject: line, Dir: dir} }
+func Command(line, dir string) Access { return Access{Permission: permBash, Subject: line, Dir: dir} }
 
 // Grep is the access of searching the content of the files under dir.
 func Grep(pattern, dir string) Access { return Access{Permission: "grep", Subject: pattern, Dir: dir} }
@@ -25,8 +34,14 @@ func Grep(pattern, dir string) Access { return Access{Permission: "grep", Subjec
 // Glob is the access of searching the names of the files under dir.
 func Glob(pattern, dir string) Access { return Access{Permission: "glob", Subject: pattern, Dir: dir} }
 
+// Repeat is the access of calling a tool the same way for the third time in a row.
+func Repeat(tool string) Access { return Access{Permission: permLoop, Subject: tool} }
+
+// Widen is the access of adding a path or host to the sandbox. A rule can deny it but not allow it.
+func Widen(what string) Access { return Access{Permission: permSandbox, Subject: what} }
+
 // Observes reports whether the access changes nothing, so that its order among others like it
 // cannot matter.
 func (a Access) Observes() bool {
-	return a.Permission == "read" || a.Permission == "grep" || a.Permission == "glob"
+	return a.Permission == permRead || a.Permission == "grep" || a.Permission == "glob"
 }
