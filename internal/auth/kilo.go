@@ -1,0 +1,41 @@
+package auth
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// readKilo returns the usable credentials that Kilo has, and the secrets of all of its entries.
+func (s *Store) readKilo() (credentials map[string]Credential, secrets []string, err error) {
+	data, place, name := []byte(s.Getenv(string(Inline))), Inline, string(Inline)
+	if len(data) == 0 {
+		place, name = KiloFile, filepath.Join(s.KiloDir, "auth.json")
+		if data, err = os.ReadFile(name); errors.Is(err, fs.ErrNotExist) {
+			return nil, nil, nil
+		}
+	}
+	var entries map[string]struct {
+		Credential
+		WellKnown string `json:"token"` // in such an entry, Key is the name of a variable
+	}
+	if err == nil {
+		err = decode(data, &entries)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot read Kilo's credentials in %s: %w; repair or remove it", name, err)
+	}
+	credentials = map[string]Credential{}
+	for provider, entry := range entries {
+		if entry.Type != API && entry.Type != OAuth {
+			secrets = append(secrets, entry.WellKnown)
+			continue
+		}
+		entry.Place = place
+		credentials[provider] = entry.Credential
+		secrets = append(secrets, entry.Key, entry.Access, entry.Refresh)
+	}
+	return credentials, secrets, nil
+}

@@ -1,0 +1,100 @@
+// Command generate converts Catwalk's model lists into the catalog's built-in files, so that the
+// program neither links Catwalk nor parses more than one vendor's list. Run it with go generate.
+package main
+
+import (
+	"encoding/json"
+	"log"
+	"math"
+	"os"
+	"regexp"
+	"strings"
+
+	"charm.land/catwalk/pkg/catwalk"
+	"charm.land/catwalk/pkg/embedded"
+
+	"kilogo/internal/catalog"
+)
+
+// renamed maps Catwalk's vendor ids to ours, where they differ.
+var renamed = map[catwalk.InferenceProvider]string{
+	"gemini": "google", "bedrock": "amazon-bedrock", "bedrock-europe": "amazon-bedrock",
+	"vertexai": "google-vertex", "fireworks": "fireworks-ai", "ionet": "io-net",
+	"moonshot": "moonshotai", "minimax-china": "minimax-cn", "zai": "zai-coding-plan",
+	"zhipu": "zhipuai", "zhipu-coding": "zhipuai-coding-plan", "alibaba-singapore": "alibaba",
+}
+
+func main() {
+	dated := regexp.MustCompile(`-(\d{8})$`)
+	lists := map[string]map[string]catalog.Model{}
+	for _, provider := range embedded.GetAll() {
+		for _, model := range provider.Models {
+			vendor, id := string(provider.ID), model.ID
+			if ours, ok := renamed[provider.ID]; ok {
+				vendor = ours
+			}
+			if vendor == "google-vertex" && strings.HasPrefix(id, "claude") {
+				vendor, id = "google-vertex-anthropic", dated.ReplaceAllString(id, "@$1")
+			}
+			if _, ok := catalog.BuiltIn(vendor); !ok {
+				continue
+			}
+			if lists[vendor] == nil {
+				lists[vendor] = map[string]catalog.Model{}
+			}
+			lists[vendor][id] = convert(model)
+		}
+	}
+	for vendor, models := range lists {
+		if err := write(vendor, models); err != nil {
+			log.Fatal(err)
+		}
+	}
+}
+
+func convert(from catwalk.Model) catalog.Model {
+	model := catalog.Model{
+		Name:      from.Name,
+		ToolCall:  true, // Catwalk lists no other kind
+		Reasoning: from.CanReason,
+		Limit:     catalog.Limit{Context: int(from.ContextWindow), Output: int(from.DefaultMaxTokens)},
+		Cost:      catalog.Cost{Price: price(from)},
+	}
+	if strings.HasPrefix(from.ID, "gpt-5") {
+		// These models keep the room for their longest reply free, whatever the request asks for.
+		model.Limit.Input = model.Limit.Context - model.Limit.Output
+	}
+	if from.SupportsImages {
+		model.Modalities.Input = []string{"text", "image"}
+	}
+	if len(from.ReasoningLevels) > 0 {
+		model.Controls = []catalog.ReasoningOption{{Type: "effort", Values: from.ReasoningLevels}}
+	}
+	return model
+}
+
+// price tells Catwalk's two cache prices apart by size, since its lists disagree on their order:
+// reading is cheaper than plain input, and writing costs up to twice as much.
+func price(from catwalk.Model) catalog.Price {
+	round := func(dollars float64) float64 { return math.Round(dollars*1e6) / 1e6 }
+	p := catalog.Price{Input: round(from.CostPer1MIn), Output: round(from.CostPer1MOut)}
+	for _, cached := range []float64{round(from.CostPer1MInCached), round(from.CostPer1MOutCached)} {
+		switch {
+		case cached > p.Input && cached <= 2*p.Input:
+			p.CacheWrite = cached
+		case cached > 0 && cached < p.Input && (p.CacheRead == 0 || cached < p.CacheRead):
+			p.CacheRead = cached
+		}
+	}
+	return p
+}
+
+func write(vendor string, models map[string]catalog.Model) error {
+	data, err := json.Marshal(catalog.Entry{Models: models})
+	if err != nil {
+		return err
+	}
+	// One model a line keeps the diff of an update readable.
+	data = regexp.MustCompile(`"[^"]+":\{"name"`).ReplaceAll(data, []byte("\n$0"))
+	return os.WriteFile("data/"+vendor+".json", append(data, '\n'), 0o644)
+}
