@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/zalando/go-keyring"
+
+	"kilogo/internal/rest"
 )
 
 const keychainService = "kilogo"
@@ -50,19 +52,5 @@ func (s *Store) askKeychain(ctx context.Context, ask func() (string, error)) (st
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("it did not answer within a minute"))
 	defer cancel()
-	type answer struct {
-		text string
-		err  error
-	}
-	answered := make(chan answer, 1)
-	go func() {
-		text, err := ask()
-		answered <- answer{text, err}
-	}()
-	select {
-	case got := <-answered:
-		return got.text, got.err
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	}
+	return rest.Await(ctx, ask)
 }

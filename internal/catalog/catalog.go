@@ -82,7 +82,8 @@ func (c *Catalog) Find(vendor Vendor, id string) (Model, bool, error) {
 			return model, true, nil
 		}
 		wanted := plain(id)
-		for _, name := range slices.Sorted(maps.Keys(models)) {
+		// Backward, Bedrock's "us." comes before the dearer "eu.".
+		for _, name := range slices.Backward(slices.Sorted(maps.Keys(models))) {
 			if plain(name) == wanted {
 				return models[name], true, nil
 			}

@@ -108,28 +108,3 @@ func (c Call) request(ctx context.Context) (*http.Request, error) {
 	}
 	return req, nil
 }
-
-// Poll calls try at each interval until it is done or fails. A lost connection or a server's
-// hiccup does not count as failing, unless it happens five times in a row.
-func Poll(ctx context.Context, interval time.Duration, try func() (done bool, err error)) error {
-	for failures := 0; ; {
-		done, err := try()
-		status := Status(err)
-		switch {
-		case err == nil && done:
-			return nil
-		case err == nil:
-			failures = 0
-		case ctx.Err() != nil:
-		case failures == 4, status != 0 && status < 500 && status != http.StatusTooManyRequests:
-			return err
-		default:
-			failures++
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(interval):
-		}
-	}
-}
