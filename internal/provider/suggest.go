@@ -1,0 +1,44 @@
+package provider
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// suggest returns a remark that names the candidates nearest to name, or "" if none is near.
+func suggest(name string, candidates []string) string {
+	name = strings.ToLower(name[:min(len(name), 200)])
+	distances := map[string]int{}
+	var near []string
+	for _, candidate := range candidates {
+		lower := strings.ToLower(candidate)
+		distances[candidate] = editDistance(name, lower)
+		if distances[candidate] <= max(1, len(name)/3) || len(name) > 2 && strings.Contains(lower, name) {
+			near = append(near, candidate)
+		}
+	}
+	if len(near) == 0 {
+		return ""
+	}
+	slices.SortFunc(near, func(a, b string) int { return cmp.Or(distances[a]-distances[b], cmp.Compare(a, b)) })
+	return " (nearest: " + strings.Join(near[:min(len(near), 3)], ", ") + ")"
+}
+
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
