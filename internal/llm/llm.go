@@ -4,6 +4,7 @@ package llm
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -65,6 +66,28 @@ type Message struct {
 	// Origin is the "provider/model" that wrote an assistant message. Reasoning and Opaque data
 	// go back only to their origin.
 	Origin string
+}
+
+// Text returns the message's text blocks, joined.
+func (m *Message) Text() string {
+	var text strings.Builder
+	for _, block := range m.Blocks {
+		if block.Kind == Text {
+			text.WriteString(block.Text)
+		}
+	}
+	return text.String()
+}
+
+// Calls returns the message's tool calls.
+func (m *Message) Calls() []Block {
+	var calls []Block
+	for _, block := range m.Blocks {
+		if block.Kind == Call {
+			calls = append(calls, block)
+		}
+	}
+	return calls
 }
 
 // Kind says which fields of a Block are in use.

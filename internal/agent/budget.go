@@ -1,0 +1,35 @@
+package agent
+
+import (
+	"fmt"
+	"sync"
+)
+
+// Budget bounds a turn. Loops that share one draw on the same allowance. Zero means no limit.
+type Budget struct {
+	MaxSteps int
+	MaxCost  float64 // US dollars; the step that passes it is still carried out
+
+	mu    sync.Mutex
+	steps int
+	cost  float64
+}
+
+func (b *Budget) takeStep() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.MaxSteps > 0 && b.steps >= b.MaxSteps {
+		return fmt.Errorf("stopped unfinished at the limit of %d steps; raise --max-steps, or go on with --continue", b.MaxSteps)
+	}
+	if b.MaxCost > 0 && b.cost >= b.MaxCost {
+		return fmt.Errorf("stopped unfinished after spending $%.4g, with a limit of $%.4g; raise --max-cost, or go on with --continue", b.cost, b.MaxCost)
+	}
+	b.steps++
+	return nil
+}
+
+func (b *Budget) spend(cost float64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.cost += cost
+}

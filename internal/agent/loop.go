@@ -1,0 +1,116 @@
+// Package agent is the loop in which a model works: it replies, its calls run, and it replies again.
+package agent
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"kilogo/internal/llm"
+	"kilogo/internal/tool"
+)
+
+// Conversation is the loop's memory, and its way to the model.
+type Conversation interface {
+	// Next gets the model's next reply and adds it. The cost is valid also with an error.
+	Next(ctx context.Context) (llm.Reply, error)
+	// Record adds the outcome of the last reply's call number index.
+	Record(index int, outcome tool.Outcome) error
+	// Tell adds a message from kilogo to the model.
+	Tell(text string) error
+}
+
+// Ways in which a reply can fall short.
+var (
+	ErrCutOff   = errors.New("the reply was cut off at the model's output limit; continue the session, or raise limit.output for this model")
+	ErrFiltered = errors.New("the provider's content filter stopped the reply; rephrase the request, or choose another model")
+	errEmpty    = errors.New("the model returned an empty reply; try again, or choose another model")
+)
+
+// Loop runs one turn.
+type Loop struct {
+	Conversation Conversation
+	Tools        *tool.Runner
+	Budget       *Budget
+	// Check, if set, has the last word on whether the task is done. If not, it says why.
+	Check        func(context.Context) (complaint string, err error)
+	AllowRepeats bool
+
+	rut      rut
+	refusal  error // from the latest calls: an answer that follows it is the model giving up
+	hasCalls bool  // the previous reply had calls
+}
+
+// Run returns nil once the model has given its final answer.
+func (l *Loop) Run(ctx context.Context) error {
+	for {
+		if err := l.Budget.takeStep(); err != nil {
+			return err
+		}
+		reply, err := l.Conversation.Next(ctx)
+		l.Budget.spend(reply.Cost)
+		if err != nil {
+			return err
+		}
+		calls, feedback := reply.Message.Calls(), ""
+		if len(calls) > 0 {
+			feedback, err = l.act(ctx, calls)
+		} else if feedback, err = l.conclude(ctx, reply); feedback == "" {
+			return err
+		}
+		if err == nil && feedback != "" {
+			err = l.Conversation.Tell(feedback)
+		}
+		if err != nil {
+			return err
+		}
+		l.hasCalls = len(calls) > 0
+	}
+}
+
+func (l *Loop) act(ctx context.Context, calls []llm.Block) (feedback string, err error) {
+	outcomes, err := l.Tools.Run(ctx, calls, l.Conversation.Record)
+	if err != nil {
+		return "", err
+	}
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	l.refusal = nil
+	for _, outcome := range outcomes {
+		if refusal, ok := errors.AsType[*tool.Refusal](outcome.Err); ok {
+			if l.refusal = refusal; refusal.Halts {
+				return "", refusal
+			}
+		}
+	}
+	if l.AllowRepeats {
+		return "", nil
+	}
+	return l.rut.afterCalls(calls, outcomes)
+}
+
+// conclude judges a reply that has no calls. With no feedback, the turn is over.
+func (l *Loop) conclude(ctx context.Context, reply llm.Reply) (feedback string, err error) {
+	empty := strings.TrimSpace(reply.Message.Text()) == ""
+	switch {
+	case reply.Finish == llm.Filtered:
+		return "", ErrFiltered
+	case reply.Finish == llm.Length:
+		return "", ErrCutOff
+	case empty && l.hasCalls:
+		// Some models fall silent after a tool's result, and go on when asked.
+		return "Your reply was empty. Go on with the task, or report the result.", nil
+	case empty:
+		return "", errEmpty
+	case l.Check == nil:
+		return "", l.refusal
+	}
+	if feedback, err = l.Check(ctx); err != nil || feedback == "" {
+		return "", err
+	}
+	if l.refusal != nil {
+		return "", l.refusal
+	}
+	return feedback, l.rut.afterFailedCheck()
+}

@@ -1,0 +1,163 @@
+package conversation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"kilogo/internal/api"
+	"kilogo/internal/compact"
+	"kilogo/internal/config"
+	"kilogo/internal/llm"
+)
+
+// maxOverflows bounds how often one step is shortened and sent again.
+const maxOverflows = 4
+
+// Setup is what stays the same throughout a turn.
+type Setup struct {
+	Model llm.Model
+	Info  llm.Info
+	// OpenSummarizer returns the model that writes summaries. Most turns never call it.
+	OpenSummarizer func(context.Context) (llm.Model, llm.Info, error)
+	System         string
+	Tools          []llm.ToolSpec
+	Agent          string
+	Path           api.Path
+	Compaction     config.Compaction
+	// CostLimited makes a model that reports no cost worth a warning.
+	CostLimited bool
+}
+
+// Turn is a Conversation at work on one request. It implements agent.Conversation.
+type Turn struct {
+	*Conversation
+	Setup
+
+	fixed int     // tokens of System and Tools
+	step  *step   // the latest
+	spent float64 // on summaries, since the last reply
+}
+
+// Turn starts a turn.
+func (c *Conversation) Turn(setup Setup) *Turn {
+	return &Turn{Conversation: c, Setup: setup, fixed: compact.Fixed(setup.System, setup.Tools)}
+}
+
+// Say adds a message on the user's side, and returns its id.
+func (t *Turn) Say(parts ...api.Part) (string, error) {
+	message := api.Message{Info: t.heading(api.User)}
+	message.Info.Model = &api.ModelRef{ProviderID: t.Info.Provider, ModelID: t.Info.ID, Variant: t.Info.Variant}
+	for _, part := range parts {
+		message.Parts = append(message.Parts, owned(part, message.Info))
+	}
+	return message.Info.ID, t.add(message)
+}
+
+// Tell adds a message from kilogo to the model.
+func (t *Turn) Tell(text string) error {
+	_, err := t.Say(Note(text))
+	return err
+}
+
+// Note returns a part in which kilogo, not the user, speaks to the model.
+func Note(text string) api.Part {
+	return api.Part{Type: api.TextPart, Synthetic: true, Text: "<kilogo>\n" + text + "\n</kilogo>"}
+}
+
+func (t *Turn) heading(role api.Role) api.MessageInfo {
+	return api.MessageInfo{
+		ID: api.NewID("msg"), SessionID: t.log.Session.ID, Role: role, Agent: t.Agent,
+		Time: api.MessageTime{Created: api.Now()},
+	}
+}
+
+func owned(part api.Part, owner api.MessageInfo) api.Part {
+	part.ID, part.SessionID, part.MessageID = api.NewID("prt"), owner.SessionID, owner.ID
+	return part
+}
+
+// Next gets the model's next reply and stores it, shortening the history first if it must.
+func (t *Turn) Next(ctx context.Context) (llm.Reply, error) {
+	reply, err := t.next(ctx)
+	if err == nil && t.CostLimited && reply.Cost == 0 {
+		t.CostLimited = false
+		t.notify(true, fmt.Sprintf("%s reported no cost, so the cost limit cannot stop it; set the model's cost in the configuration, or use --max-steps", t.Info.Ref()))
+	}
+	reply.Cost, t.spent = reply.Cost+t.spent, 0
+	return reply, err
+}
+
+func (t *Turn) next(ctx context.Context) (llm.Reply, error) {
+	if err := t.fit(ctx); err != nil {
+		return llm.Reply{}, t.report(ctx, err)
+	}
+	for overflows := 0; ; overflows++ {
+		t.step = t.newStep(t.Info)
+		t.publish(t.step.add(api.Part{Type: api.StepStartPart}))
+		reply, err := t.Model.Stream(ctx, t.modelRequest(), t.relay)
+		if err == nil {
+			return reply, t.accept(reply)
+		}
+		failure, ok := errors.AsType[*llm.Error](err)
+		if !ok || failure.Failure != llm.Overflow || overflows == maxOverflows {
+			return llm.Reply{}, t.abandon(t.report(ctx, err))
+		}
+		if err := t.shrinkAfter(ctx, failure); err != nil {
+			return llm.Reply{}, t.report(ctx, err)
+		}
+	}
+}
+
+func (t *Turn) modelRequest() llm.Request {
+	messages := t.window.Messages()
+	if !t.Info.Images {
+		messages = t.withoutImages(messages)
+	}
+	return llm.Request{SessionID: t.log.Session.ID, System: t.System, Tools: t.Tools, Messages: messages}
+}
+
+func (t *Turn) relay(event llm.Event) {
+	switch {
+	case event.Retry != nil:
+		t.step.partial.Reset()
+		t.relayRetry(event)
+	case event.Kind == llm.Reasoning:
+		t.emit(api.Event{Delta: &api.Delta{Type: api.ReasoningPart, Text: event.Text}})
+	default:
+		t.step.partial.WriteString(event.Text)
+		t.emit(api.Event{Delta: &api.Delta{Type: api.TextPart, Text: event.Text}})
+	}
+}
+
+func (t *Turn) relayRetry(event llm.Event) {
+	if retry := event.Retry; retry != nil {
+		cause := t.providerError(retry.Cause)
+		t.emit(api.Event{Retry: &api.Retry{Attempt: retry.Attempt, Wait: retry.Wait, Error: cause, Fallback: retry.Fallback}})
+	}
+}
+
+// report returns a failed request's error as front ends show it.
+func (t *Turn) report(ctx context.Context, err error) *api.Error {
+	if ctx.Err() != nil {
+		return api.AsError(context.Cause(ctx))
+	}
+	if failure, ok := errors.AsType[*llm.Error](err); ok {
+		return t.providerError(failure)
+	}
+	return api.AsError(err)
+}
+
+func (t *Turn) providerError(failure *llm.Error) *api.Error {
+	name := api.ProviderError
+	switch failure.Failure {
+	case llm.Auth:
+		name = api.AuthError
+	case llm.Overflow:
+		name = api.OverflowError
+	}
+	return &api.Error{Name: name, Data: api.ErrorData{
+		Message: failure.Message, ProviderID: t.Info.Provider, StatusCode: failure.Status,
+		IsRetryable: new(failure.Failure == llm.Transient),
+	}}
+}
