@@ -1,0 +1,50 @@
+package rig
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"kilogo/internal/llmtest"
+)
+
+// Scripts runs the testscript files in dir. Each starts in a project folder that holds its files,
+// with kilogo on PATH and a scratch $HOME beside it. The command `fakemodel FILE` plays FILE, with
+// $WORK and $HOME filled in, as Rig.Script does, and sets $MODEL_URL.
+func Scripts(t *testing.T, dir string) {
+	testscript.Run(t, testscript.Params{
+		Dir: dir,
+		Setup: func(env *testscript.Env) error {
+			base, err := os.MkdirTemp("", "kilogo-script-")
+			if err != nil {
+				return err
+			}
+			env.Defer(func() { makeRemovable(base); os.RemoveAll(base) })
+			vars, err := prepare(base)
+			env.Vars = append(env.Vars, vars...)
+			env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+os.Getenv("PATH"))
+			return err
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"fakemodel": fakeModel},
+	})
+}
+
+func fakeModel(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) != 1 {
+		ts.Fatalf("usage: fakemodel FILE")
+	}
+	steps, err := llmtest.Parse(fillIn(ts, ts.ReadFile(args[0])))
+	ts.Check(err)
+	server, err := llmtest.Start(llmtest.Options{Steps: steps})
+	ts.Check(err)
+	ts.Defer(func() { ts.Check(server.Close()) })
+	ts.Setenv("MODEL_URL", server.URL)
+	ts.Check(useModel(ts.Getenv("HOME"), server.URL))
+}
+
+func fillIn(ts *testscript.TestScript, script string) string {
+	return strings.NewReplacer("$WORK", ts.Getenv("WORK"), "$HOME", ts.Getenv("HOME")).Replace(script)
+}
