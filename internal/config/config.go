@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"kilogo/internal/config/jsonc"
 	"kilogo/internal/policy"
 )
 
@@ -34,18 +35,17 @@ type Config struct {
 	Env      []string // Options.Env
 	Warnings []string // for the user; they may hold text from a project
 
-	// ProjectDeniedCommands are the deniedCommands of a project that is not trusted. No entry of
-	// AllowedCommands lifts them.
-	ProjectDeniedCommands []string
+	// Files are the user's and the administrator's files that were read. One may be a link into
+	// the workspace, where commands must not be able to change it.
+	Files []string
 
+	tree, managed, tighten     *jsonc.Node // the settings, and the two kinds of rules kept apart
 	managedRules, projectRules ruleSet
 	secrets                    []string
+	project                    *project
+	personal                   []*source
+	sourceNames                []string
 }
-
-// ruleSet holds rules by agent, with the top-level ones under "".
-type ruleSet map[string][]policy.Rule
-
-func (r ruleSet) of(agent string) []policy.Rule { return slices.Concat(r[""], r[agent]) }
 
 // Rules returns the permission rules that bind an agent: the user's, those of a project that is
 // not trusted, which count only where they are stricter, and an administrator's, which outrank both.

@@ -73,7 +73,7 @@ func (d Dirs) resolve(path, dir string) string {
 }
 
 // findWorkspace returns the real path of dir, and the top of its git work tree.
-func findWorkspace(dir string) (resolved, root string, err error) {
+func findWorkspace(dir, home string) (resolved, root string, err error) {
 	if resolved, err = filepath.Abs(dir); err == nil {
 		resolved, err = filepath.EvalSymlinks(resolved)
 	}
@@ -83,14 +83,25 @@ func findWorkspace(dir string) (resolved, root string, err error) {
 	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
 		return "", "", fmt.Errorf("cannot work in %s: it is not a folder", dir)
 	}
-	for top := resolved; ; top = filepath.Dir(top) {
+	for top := resolved; top != filepath.Dir(top); top = filepath.Dir(top) {
 		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+			if tooWide(top, home) {
+				break
+			}
 			return resolved, top, nil
 		}
-		if top == filepath.Dir(top) {
-			return resolved, resolved, nil
-		}
 	}
+	return resolved, resolved, nil
+}
+
+// tooWide reports whether a repository at top is not the project of the folders below it: one that
+// keeps the home folder's dotfiles, or one that anybody could have put in a folder such as /tmp.
+func tooWide(top, home string) bool {
+	if resolved, err := filepath.EvalSymlinks(home); err == nil && within(top, resolved) {
+		return true
+	}
+	info, err := os.Stat(top)
+	return err != nil || info.Mode()&os.ModeSticky != 0
 }
 
 func sameVariable(a, b string) bool {

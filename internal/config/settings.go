@@ -5,8 +5,8 @@ import "kilogo/internal/policy"
 // Settings is what the configuration files say, merged, with defaults filled in.
 //
 // The tags are the schema. `json` names the key and `doc` describes it; `enum` lists a string's
-// values; `project` says what a project that is not trusted may do with it (see project.go) and
-// holds for everything below it. With no `project` tag, a setting needs trust.
+// values; `project` says what a project that is not trusted may do with it (see restrict.go).
+// With no `project` tag, a setting needs trust.
 type Settings struct {
 	Model             string              `json:"model" project:"model" doc:"The model to use, as provider/model."`
 	SmallModel        string              `json:"small_model" project:"model" doc:"The model for titles and summaries."`
@@ -20,22 +20,23 @@ type Settings struct {
 	Profiles          map[string]Profile  `json:"profiles" doc:"Named sets of provider and model settings."`
 	AuthProfile       string              `json:"auth_profile" doc:"The named set of stored credentials to use."`
 	Agent             map[string]Agent    `json:"agent" project:"each" doc:"Agents by name: new ones, and changes to built-in ones."`
+	Command           map[string]Command  `json:"command" project:"each" doc:"Custom commands by name."`
 	Instructions      []Instruction       `json:"instructions" project:"inside" doc:"Files, globs and URLs to add to the system prompt."`
 	Shell             string              `json:"shell" doc:"The shell that runs commands."`
-	ToolOutput        ToolOutput          `json:"tool_output" project:"lower" doc:"How much of a tool's output the model gets at once."`
+	ToolOutput        ToolOutput          `json:"tool_output" project:"each" doc:"How much of a tool's output the model gets at once."`
 	Compaction        Compaction          `json:"compaction" doc:"How a long conversation is shortened."`
 	MaxSteps          int                 `json:"max_steps" project:"lower" doc:"Model calls allowed in one turn; 0 is no limit."`
 	MaxCost           float64             `json:"max_cost" project:"lower" doc:"US dollars allowed in one turn; 0 is no limit."`
 	Snapshot          bool                `json:"snapshot" project:"true" doc:"Whether checkpoints are taken, so that turns can be undone."`
 	Checkpoints       Checkpoints         `json:"checkpoints" doc:"Limits of the checkpoint store."`
-	Retention         Retention           `json:"retention" project:"never" doc:"Deletion of old sessions."`
+	Retention         Retention           `json:"retention" project:"tighten" doc:"Deletion of old sessions."`
 	Experimental      Experimental        `json:"experimental" project:"each" doc:"Kilo's experimental settings."`
-	Sandbox           Sandbox             `json:"sandbox" project:"never" doc:"What commands and file tools can reach."`
+	Sandbox           Sandbox             `json:"sandbox" project:"tighten" doc:"What commands and file tools can reach."`
 
 	// Permission holds the top-level rules only. Config.Rules has all that bind an agent.
 	Permission      []policy.Rule `json:"permission" project:"rules" doc:"Rules for tool calls. The last match wins."`
 	AllowedCommands []string      `json:"allowedCommands" doc:"Prefixes of commands to allow, as in Kilo 5."`
-	DeniedCommands  []string      `json:"deniedCommands" project:"commands" doc:"Prefixes of commands to refuse, as in Kilo 5."`
+	DeniedCommands  []string      `json:"deniedCommands" project:"rules" doc:"Prefixes of commands to refuse, as in Kilo 5."`
 }
 
 // Profile is a set of settings that replace the top-level ones while it is chosen. Load has
@@ -55,18 +56,28 @@ type Profile struct {
 type Agent struct {
 	Description string         `json:"description" project:"free" doc:"When to use this agent."`
 	Prompt      string         `json:"prompt" project:"free" doc:"Its system prompt."`
-	Mode        string         `json:"mode" enum:"primary,subagent,all" doc:"Whether the user, other agents or both can choose it."`
+	Mode        string         `json:"mode" project:"new" enum:"primary,subagent,all" doc:"Whether the user, other agents or both can choose it."`
 	Model       string         `json:"model" project:"model" doc:"Its model, as provider/model."`
 	Variant     string         `json:"variant" project:"free" doc:"The model's variant, such as a reasoning effort."`
 	Temperature *float64       `json:"temperature" project:"free" doc:"Sampling temperature."`
 	TopP        *float64       `json:"top_p" project:"free" doc:"Nucleus sampling threshold."`
-	Steps       int            `json:"steps" project:"lower" doc:"Model calls allowed in one turn."`
+	Steps       int            `json:"steps" project:"steps" doc:"Model calls allowed in one turn."`
 	Permission  []policy.Rule  `json:"permission" project:"rules" doc:"Rules that follow the top-level ones."`
-	Hidden      bool           `json:"hidden" project:"free" doc:"Whether menus leave it out."`
+	Hidden      bool           `json:"hidden" project:"new" doc:"Whether menus leave it out."`
 	Disable     bool           `json:"disable" doc:"Whether it is removed."`
 	Color       string         `json:"color" project:"free" doc:"Its color in the interface."`
 	DisplayName string         `json:"displayName" project:"free" doc:"Its name in the interface."`
 	Options     map[string]any `json:"options" doc:"Options for the model request."`
+}
+
+// Command is a prompt that the user calls by name. Zero values are not set.
+type Command struct {
+	Template    string `json:"template" project:"template" doc:"The prompt. $ARGUMENTS stands for all arguments, $1 for the first."`
+	Description string `json:"description" project:"free" doc:"What it does."`
+	Agent       string `json:"agent" doc:"The agent that runs it."`
+	Model       string `json:"model" project:"model" doc:"Its model, as provider/model."`
+	Variant     string `json:"variant" project:"free" doc:"The model's variant."`
+	Subtask     bool   `json:"subtask" doc:"Whether it runs as a subagent."`
 }
 
 // Instruction is one entry of `instructions`.
@@ -74,15 +85,15 @@ type Instruction struct {
 	// Path is a file, a glob or an http(s) URL, with ~ expanded. A relative one is relative to
 	// Config.Dir or a folder above it, up to Config.Root.
 	Path string
-	// Confined entries come from a project that is not trusted. Whoever reads them must not
-	// follow a link out of Config.Root.
+	// Confined entries are a project's own files. Whoever reads them must not follow a link out
+	// of Config.Root, or read what is hidden from the model.
 	Confined bool
 }
 
 // ToolOutput bounds one tool result.
 type ToolOutput struct {
-	MaxLines int `json:"max_lines" doc:"Lines."`
-	MaxBytes int `json:"max_bytes" doc:"Bytes."`
+	MaxLines int `json:"max_lines" project:"lower" doc:"Lines."`
+	MaxBytes int `json:"max_bytes" project:"lower" doc:"Bytes."`
 }
 
 // Compaction steers the shortening of history. Zero numbers are not set.
@@ -138,16 +149,16 @@ type Sandbox struct {
 	WritablePaths []string `json:"writable_paths" doc:"Files and folders to make writable, besides the workspace."`
 	ReadablePaths []string `json:"readable_paths" doc:"Files and folders to make readable."`
 	Env           []string `json:"env" doc:"Names of environment variables to pass to commands."`
-	Limits        Limits   `json:"limits" project:"lower" doc:"What commands may use."`
+	Limits        Limits   `json:"limits" project:"each" doc:"What commands may use."`
 
 	Locked Locked `json:"-"`
 }
 
-// Limits bounds commands. Zero means the sandbox's own default.
+// Limits bounds commands. Zero means no limit.
 type Limits struct {
-	Processes int `json:"processes" doc:"Processes and threads."`
-	MemoryMB  int `json:"memory_mb" doc:"Memory, in MiB."`
-	OutputMB  int `json:"output_mb" doc:"Output of one command, in MiB."`
+	Processes int `json:"processes" project:"lower" doc:"Processes and threads."`
+	MemoryMB  int `json:"memory_mb" project:"lower" doc:"Memory, in MiB."`
+	OutputMB  int `json:"output_mb" project:"lower" doc:"Output of one command, in MiB."`
 }
 
 // Locked says which sandbox values managed configuration has fixed. No grant may add to them.
@@ -155,13 +166,12 @@ type Locked struct {
 	Enabled, Network, AllowedHosts, WritablePaths, ReadablePaths, Env bool
 }
 
-func defaults() Settings {
-	return Settings{
-		DefaultAgent: "code",
-		ToolOutput:   ToolOutput{MaxLines: 2000, MaxBytes: 51200},
-		Compaction:   Compaction{Auto: true, Prune: true, TailTurns: 2},
-		Snapshot:     true,
-		Retention:    Retention{MaxAgeDays: 30},
-		Sandbox:      Sandbox{Enabled: true, Network: NetworkAsk},
-	}
-}
+// defaults are the settings that hold where no source gives one.
+const defaults = `{
+	"default_agent": "code",
+	"tool_output": {"max_lines": 2000, "max_bytes": 51200},
+	"compaction": {"auto": true, "prune": true, "tail_turns": 2},
+	"snapshot": true,
+	"retention": {"enabled": false, "maxAgeDays": 30},
+	"sandbox": {"enabled": true, "network": "ask", "limits": {"processes": 4096, "output_mb": 256}}
+}`

@@ -1,0 +1,284 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"kilogo/internal/config/jsonc"
+)
+
+const maxFile = 4 << 20
+
+// scope says whose a source is, and so what it may do.
+type scope int
+
+const (
+	personal  scope = iota // the user's
+	inline                 // KILO_CONFIG_CONTENT: the user's, but it can only tighten the sandbox
+	trusted                // a project's, approved with `kilogo trust`
+	untrusted              // a project's
+	managed                // an administrator's
+)
+
+// source is one file or variable.
+type source struct {
+	name  string // its path, or the variable's name
+	scope scope
+	dir   string // from which its {file:} paths are read
+	root  string // for a project's: the folder that it belongs to
+	data  []byte
+	raw   *jsonc.Node // as written; nil if it is blank
+}
+
+// folderFiles are the names read in a configuration folder, weakest first.
+func folderFiles(dir string) []string {
+	return joinAll(dir, "kilo.jsonc", "kilo.json", "opencode.jsonc", "opencode.json")
+}
+
+func ownFiles(dirs Dirs) []string { return joinAll(dirs.Config, "kilogo.json", "kilogo.jsonc") }
+
+func globalFiles(dirs Dirs) []string {
+	kilo := joinAll(dirs.KiloConfig, "config.json", "kilo.json", "kilo.jsonc", "opencode.json", "opencode.jsonc")
+	return append(kilo, ownFiles(dirs)...)
+}
+
+func joinAll(dir string, names ...string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = filepath.Join(dir, name)
+	}
+	return paths
+}
+
+func systemManagedDir(getenv func(string) string) string {
+	switch runtime.GOOS {
+	case "darwin":
+		return "/Library/Application Support/kilo"
+	case "windows":
+		return filepath.Join(cmp.Or(getenv("ProgramData"), `C:\ProgramData`), "kilo")
+	default:
+		return "/etc/kilo"
+	}
+}
+
+// findSources reads every source but KILO_PERMISSION, weakest first.
+func (l *loader) findSources(managedDir string) error {
+	for _, file := range globalFiles(l.Dirs) {
+		l.addFile(file, personal, "")
+	}
+	if named := l.Getenv("KILO_CONFIG"); named != "" {
+		file := l.Dirs.resolve(named, l.Dir)
+		if _, err := os.Stat(file); err != nil {
+			return fmt.Errorf("KILO_CONFIG names a file that cannot be read: %w", err)
+		}
+		l.addUnlessInProject(file)
+	}
+	if !l.switchedOn("KILO_DISABLE_PROJECT_CONFIG") {
+		l.findProjectFiles()
+	}
+	l.lateFrom = len(l.sources)
+	folders := joinAll(l.Dirs.Home, ".kilocode", ".kilo")
+	if named := l.Getenv("KILO_CONFIG_DIR"); named != "" {
+		folders = append(folders, l.Dirs.resolve(named, l.Dir))
+	}
+	for _, folder := range folders {
+		for _, file := range folderFiles(folder) {
+			l.addUnlessInProject(file)
+		}
+	}
+	if content := l.Getenv("KILO_CONFIG_CONTENT"); content != "" {
+		l.add(&source{name: "KILO_CONFIG_CONTENT", scope: inline, dir: l.Dir, data: []byte(content)})
+	}
+	for _, file := range folderFiles(cmp.Or(managedDir, systemManagedDir(l.Getenv))) {
+		l.addFile(file, managed, "")
+	}
+	return l.err
+}
+
+func (l *loader) findProjectFiles() {
+	upwards := []string{l.Dir}
+	for dir := l.Dir; dir != l.Root; upwards = append(upwards, dir) {
+		dir = filepath.Dir(dir)
+	}
+	for _, names := range [][]string{{"kilo.json", "kilo.jsonc"}, {"opencode.json", "opencode.jsonc"}} {
+		for _, dir := range slices.Backward(upwards) {
+			for _, file := range joinAll(dir, names...) {
+				l.addFile(file, untrusted, l.Root)
+			}
+		}
+	}
+	addFolders := func(dir, root string) {
+		for _, folder := range joinAll(dir, ".kilocode", ".kilo") {
+			if _, err := os.Lstat(folder); absent(err) {
+				continue
+			}
+			for _, file := range folderFiles(folder) {
+				l.addFile(file, untrusted, root)
+			}
+		}
+	}
+	if main := mainCheckout(l.Root); main != "" {
+		addFolders(main, main)
+	}
+	for _, dir := range upwards {
+		addFolders(dir, l.Root)
+	}
+}
+
+// mainCheckout returns the main work tree of the linked one at root, or "". Anyone can write a
+// .git file, so the repository that it names must name it in turn.
+func mainCheckout(root string) string {
+	follow := func(file, prefix string) string {
+		data, _ := readFile(os.OpenFile, file) // a folder or a missing file leads nowhere
+		target, ok := strings.CutPrefix(strings.TrimSpace(string(data)), prefix)
+		if !ok || target == "" {
+			return ""
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(file), target)
+		}
+		target, _ = filepath.EvalSymlinks(target) // empty if it fails
+		return target
+	}
+	link := filepath.Join(root, ".git")
+	admin := follow(link, "gitdir: ")
+	common := filepath.Dir(filepath.Dir(admin))
+	if admin == "" || filepath.Base(common) != ".git" || follow(filepath.Join(admin, "gitdir"), "") != link {
+		return ""
+	}
+	return filepath.Dir(common)
+}
+
+// addUnlessInProject adds a file as the user's, unless the project could have written it.
+func (l *loader) addUnlessInProject(file string) {
+	resolved, err := filepath.EvalSymlinks(file)
+	switch {
+	case absent(err):
+	case within(l.Root, file):
+		l.addFile(file, untrusted, l.Root)
+	case err == nil && within(l.Root, resolved):
+		l.addFile(resolved, untrusted, l.Root)
+	default:
+		l.addFile(file, personal, "")
+	}
+}
+
+func (l *loader) addFile(file string, scope scope, root string) {
+	if l.err != nil || slices.ContainsFunc(l.sources, func(s *source) bool { return s.name == file && scope != managed }) {
+		return
+	}
+	info, err := os.Lstat(file)
+	if absent(err) {
+		return
+	}
+	var data []byte
+	if root == "" {
+		data, err = readFile(os.OpenFile, file)
+	} else {
+		data, err = readInside(root, file)
+	}
+	switch {
+	case errors.Is(err, errOutside):
+		l.warnings.add(named(file), "this file is ignored: it is a link out of the project")
+	case absent(err) && info != nil:
+		l.err = fmt.Errorf("%s is a link to a file that does not exist; mend or remove it", file)
+	case err != nil:
+		l.err = fmt.Errorf("cannot read the configuration: %w", err)
+	default:
+		if root == "" {
+			l.Files = append(l.Files, file)
+		}
+		l.add(&source{name: file, scope: scope, dir: filepath.Dir(file), root: root, data: data})
+	}
+}
+
+func (l *loader) add(s *source) {
+	if l.err == nil {
+		s.raw, l.err = parse(s.name, s.data, &l.warnings)
+		l.sources, l.sourceNames = append(l.sources, s), append(l.sourceNames, s.name)
+		if s.scope == personal && s.raw != nil {
+			l.personal = append(l.personal, s)
+		}
+	}
+}
+
+func parse(name string, data []byte, warnings *warnings) (*jsonc.Node, error) {
+	tree, err := jsonc.Parse(name, data, func(key string, at jsonc.Pos) {
+		warnings.add(at, "%s is given twice; where the two differ, this one holds", path{key})
+	})
+	if tree != nil && !tree.Is(jsonc.Object) && name != permissionVariable {
+		return nil, tree.Pos.Errorf("the configuration must be an object in { }")
+	}
+	return tree, err
+}
+
+// named returns the position of a source that has no text.
+func named(name string) jsonc.Pos { return jsonc.Pos{Source: &jsonc.Source{Name: name}} }
+
+func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
+
+func within(root, path string) bool {
+	rel, err := filepath.Rel(root, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+// readFile reads a regular file of at most maxFile bytes. It never waits for a pipe's writer.
+func readFile(open func(string, int, fs.FileMode) (*os.File, error), name string) ([]byte, error) {
+	file, err := open(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, cmp.Or(err, fmt.Errorf("%s is not a regular file", file.Name()))
+	}
+	return readLimited(file.Name(), file)
+}
+
+func readLimited(name string, r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxFile+1))
+	if len(data) > maxFile {
+		return nil, fmt.Errorf("%s is larger than %d MiB", name, maxFile>>20)
+	}
+	return data, err
+}
+
+var errOutside = errors.New("outside the project")
+
+// locate returns where file really is, relative to root.
+func locate(root, file string) (string, error) {
+	if !within(root, file) {
+		return "", errOutside
+	}
+	resolved, err := filepath.EvalSymlinks(file)
+	if err != nil {
+		return "", err
+	}
+	if !within(root, resolved) {
+		return "", errOutside
+	}
+	return filepath.Rel(root, resolved)
+}
+
+func readInside(root, file string) ([]byte, error) {
+	rel, err := locate(root, file)
+	if err != nil {
+		return nil, err
+	}
+	// A link may be swapped in after the look above; os.Root would not follow it out.
+	tree, err := os.OpenRoot(root)
+	if err != nil {
+		return nil, err
+	}
+	defer tree.Close()
+	return readFile(tree.OpenFile, rel)
+}
