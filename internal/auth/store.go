@@ -205,12 +205,17 @@ func (s *Store) Secrets() []string {
 	return secrets
 }
 
-// Path returns the place of the store's file.
-func (s *Store) Path() string { return filepath.Join(s.Dir, "auth.json") }
+// Check reports what would keep the store from being changed, as far as reading can tell.
+func (s *Store) Check() error {
+	_, err := s.read()
+	return err
+}
+
+func (s *Store) path() string { return filepath.Join(s.Dir, "auth.json") }
 
 func (s *Store) read() (index, error) {
 	saved := index{Version: formatVersion}
-	data, err := os.ReadFile(s.Path())
+	data, err := os.ReadFile(s.path())
 	if errors.Is(err, fs.ErrNotExist) {
 		return saved, nil
 	}
@@ -218,10 +223,10 @@ func (s *Store) read() (index, error) {
 		err = decode(data, &saved)
 	}
 	if saved.Version > formatVersion {
-		return index{}, fmt.Errorf("%s was written by a newer kilogo; upgrade", s.Path())
+		return index{}, fmt.Errorf("%s was written by a newer kilogo; upgrade", s.path())
 	}
 	if err != nil {
-		return index{}, fmt.Errorf("cannot read %s: %w; repair it, or move it away and sign in again", s.Path(), err)
+		return index{}, fmt.Errorf("cannot read %s: %w; repair it, or move it away and sign in again", s.path(), err)
 	}
 	return saved, nil
 }
@@ -255,7 +260,7 @@ func (s *Store) change(ctx context.Context, edit func(map[string]record) error) 
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(s.Path(), append(data, '\n'))
+	return atomicfile.Write(s.path(), append(data, '\n'))
 }
 
 // decode is json.Unmarshal with errors that quote nothing of the text.

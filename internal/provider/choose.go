@@ -44,7 +44,7 @@ func (r *Registry) Connections() ([]Connection, error) {
 		return nil, err
 	}
 	entries = slices.DeleteFunc(entries, func(e auth.Entry) bool { return e.Profile != r.store.Profile })
-	ids := r.providerIDs()
+	ids := r.Providers()
 	for _, entry := range entries {
 		if !slices.Contains(ids, entry.Provider) {
 			ids = append(ids, entry.Provider)
@@ -101,7 +101,7 @@ func intentOf(variable string) intent {
 func (r *Registry) Running(ctx context.Context) []Connection {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	ids := r.providerIDs()
+	ids := r.Providers()
 	found := make([]Connection, len(ids))
 	var probes sync.WaitGroup
 	for i, id := range ids {

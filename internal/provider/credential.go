@@ -17,6 +17,8 @@ import (
 var errNoClaudeSubscription = errors.New("a Claude subscription cannot be used: Anthropic's terms keep that sign-in for its own applications; " +
 	"use an API key (`kilogo auth login anthropic`), Amazon Bedrock (amazon-bedrock) or Vertex AI (google-vertex-anthropic)")
 
+func isClaudeSubscription(key string) bool { return strings.HasPrefix(key, "sk-ant-oat") }
+
 const inConfiguration auth.Place = "the configuration"
 
 // connect returns a provider with its credential: from the configuration, else the store, else the
@@ -45,12 +47,14 @@ func (r *Registry) connect(ctx context.Context, id string) (source, error) {
 		s.moveTo(address)
 	}
 	switch {
+	case isClaudeSubscription(s.credential.Key):
+		return s, &llm.Error{Failure: llm.Auth, Message: errNoClaudeSubscription.Error()}
 	case s.credential.Type != "" || s.Keyless:
 		return s, nil
 	case id == "anthropic" && stored.Type == auth.OAuth:
 		return s, &llm.Error{Failure: llm.Auth, Message: errNoClaudeSubscription.Error()}
 	}
-	return s, &llm.Error{Failure: llm.Auth, Message: fmt.Sprintf("there is no key for %s; %s", s.Name, r.howToSignIn(s))}
+	return s, &llm.Error{Failure: llm.Auth, Message: fmt.Sprintf("there is no key for %s; %s", s.Name, r.howToSignIn(s)+s.orSetKey())}
 }
 
 // accepts reports whether a stored credential of that type is of use. A ChatGPT sign-in works only
@@ -66,10 +70,14 @@ func (r *Registry) howToSignIn(s source) string {
 	if r.cfg.Profile != "" && r.cfg.AuthProfile != "" {
 		how += " --profile " + r.cfg.Profile
 	}
+	return how + "`"
+}
+
+func (s source) orSetKey() string {
 	if len(s.Keys) == 0 {
-		return how + "`"
+		return ""
 	}
-	return how + "`, or set " + s.Keys[0]
+	return ", or set " + s.Keys[0]
 }
 
 // Secrets returns the credentials in the environment and in the stores' files, whether in use or

@@ -25,7 +25,7 @@ func (m metered) Stream(ctx context.Context, req llm.Request, emit func(llm.Even
 	if failure, ok := errors.AsType[*llm.Error](err); ok {
 		if advice := m.target.advice(failure); advice != "" {
 			advised := *failure
-			advised.Message = strings.TrimRight(failure.Message, ". ") + "; " + advice
+			advised.Message = strings.TrimRight(failure.Message, ". ") + ". " + advice
 			return reply, &advised
 		}
 	}
@@ -35,15 +35,15 @@ func (m metered) Stream(ctx context.Context, req llm.Request, emit func(llm.Even
 func (t target) advice(failure *llm.Error) string {
 	switch place := t.credential.Place; {
 	case t.ID == kilo && failure.Status == http.StatusPaymentRequired:
-		return "add credit at " + gateway.TopUpURL
+		return "Add credit at " + gateway.TopUpURL
 	case failure.Failure != llm.Auth || failure.Status == 0:
 		return ""
 	case place.Ours():
-		return fmt.Sprintf("the credential came from %s: %s", place, strings.Split(t.signIn, ", or")[0])
+		return fmt.Sprintf("The credential came from %s; to replace it, %s", place, t.signIn)
 	case place != "":
-		return "the credential came from " + string(place)
+		return "The credential came from " + string(place)
 	case t.URL != "":
-		return "no key was sent: " + t.signIn
+		return "No key was sent; " + t.signIn + t.orSetKey()
 	}
 	return ""
 }

@@ -121,8 +121,8 @@ func (r *Registry) firstSet(variables []string) (name, value string) {
 	return "", ""
 }
 
-// providerIDs returns the built-in providers in their order, then the user's own.
-func (r *Registry) providerIDs() []string {
+// Providers returns the ids of the enabled providers: the built-in ones in order, then the user's.
+func (r *Registry) Providers() []string {
 	var ids []string
 	for vendor := range catalog.Vendors() {
 		ids = append(ids, vendor.ID)
@@ -141,7 +141,7 @@ func (r *Registry) unknownProvider(id string) error {
 	}
 	// The name may well be a model's, written without its provider.
 	var refs []string
-	for _, vendor := range r.providerIDs() {
+	for _, vendor := range r.Providers() {
 		models, _ := r.catalog.Models(vendor) // a suggestion is no reason to fail differently
 		_, listed := models[id]
 		if _, declared := r.cfg.Provider[vendor].Models[id]; listed || declared {
@@ -152,5 +152,5 @@ func (r *Registry) unknownProvider(id string) error {
 		return fmt.Errorf("a model is named with its provider; use %s", strings.Join(refs[:min(len(refs), 3)], " or "))
 	}
 	return fmt.Errorf("there is no provider %q%s; a model is written provider/model, `kilogo models --refresh` learns of more providers, and the provider setting defines your own",
-		id, suggest(id, r.providerIDs()))
+		id, suggest(id, r.Providers()))
 }
