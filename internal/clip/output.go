@@ -72,7 +72,8 @@ func (o *Output) Close() (text string, truncated bool) {
 	}
 	// Failures and summaries come last, so the end gets the larger share.
 	head = firstLines(head, Limits{o.limits.Lines / 3, o.limits.Bytes / 3})
-	tail := o.tail.Last(Limits{o.limits.Lines - o.limits.Lines/3, min(o.limits.Bytes-o.limits.Bytes/3, int(min(o.size, 1<<30))-len(head))})
+	room := min(int64(o.limits.Bytes-o.limits.Bytes/3), o.size-int64(len(head)))
+	tail := o.tail.Last(Limits{o.limits.Lines - o.limits.Lines/3, int(room)}, true)
 	firstCut := int64(strings.Count(head, "\n")) + 1
 	lastCut := max(firstCut, o.newlines-int64(strings.Count(tail, "\n")))
 	note := fmt.Sprintf("[%d bytes cut from lines %d-%d. %s]\n", o.size-int64(len(head)+len(tail)), firstCut, lastCut, o.saved.close())
@@ -115,14 +116,15 @@ func (t *Tail) Add(p []byte) {
 	t.kept = append(t.kept, p...)
 }
 
-// Last returns the end of the stream within limits, in whole lines unless that loses too much.
-func (t *Tail) Last(limits Limits) string {
+// Last returns the end of the stream within limits. With tidy, it leaves out a first line that is
+// not whole, unless that loses too much.
+func (t *Tail) Last(limits Limits, tidy bool) string {
 	from := max(0, len(t.kept)-limits.Bytes)
 	text := suffix(string(t.kept[from:]), limits.Bytes)
 	start := len(text)
 	for range limits.Lines {
 		previous := strings.LastIndexByte(text[:max(0, start-1)], '\n')
-		if previous < 0 && (from == 0 || t.kept[from-1] == '\n' || start > len(text)/2) {
+		if previous < 0 && (!tidy || from > 0 && t.kept[from-1] == '\n' || start > len(text)/2) {
 			return text
 		}
 		if previous < 0 {

@@ -136,3 +136,12 @@ func (j *Job) Settle(output string) []string {
 	}
 	return notes
 }
+
+// Listening reports whether a command accepts connections on a port of its loopback.
+func (d *Dir) Listening(ctx context.Context, port int) bool {
+	conn, err := d.opts.Sandbox.Dial(ctx, port)
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil
+}

@@ -48,7 +48,7 @@ func near(a, b string) bool {
 		return true
 	}
 	distance := 0
-	for _, diff := range lcs.DiffStrings(a, b) {
+	for _, diff := range lcs.DiffRunes([]rune(a), []rune(b)) {
 		distance += max(diff.End-diff.Start, diff.ReplEnd-diff.ReplStart)
 	}
 	return distance <= min(2, len(stem(a))/2)

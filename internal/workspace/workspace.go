@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io/fs"
+	"net"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -25,6 +26,7 @@ const foldsCase = runtime.GOOS == "darwin" || runtime.GOOS == "windows"
 type Sandbox interface {
 	sandbox.Files
 	Spawn(cmd sandbox.Command) (sandbox.Process, error)
+	Dial(ctx context.Context, port int) (net.Conn, error)
 	// AfterCommand tidies up after a command and returns notes for the model on what was denied.
 	AfterCommand(dir, output string, exitCode int) []string
 	// Explain says how policy blocks path and how to ask for it, or returns "" if it does not.

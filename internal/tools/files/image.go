@@ -22,6 +22,8 @@ const (
 	maxImageSide  = 8000
 )
 
+const maxCheckedPixels = 16 << 20
+
 // readImage shows a file that is not text, if it is an image.
 func readImage(file io.Reader, size int64) (tool.Result, error) {
 	data, err := io.ReadAll(io.LimitReader(file, maxImageBytes))
@@ -37,6 +39,13 @@ func readImage(file io.Reader, size int64) (tool.Result, error) {
 	if size > maxImageBytes || max(config.Width, config.Height) > maxImageSide {
 		return tool.Result{}, fmt.Errorf("%s: the limits are %d bytes and %d pixels a side; read a smaller copy",
 			description, maxImageBytes, maxImageSide)
+	}
+	// Decoding finds a file that was cut short. It takes memory by the pixel, and the WebP decoder
+	// lacks features that providers have.
+	if format != "webp" && config.Width*config.Height <= maxCheckedPixels {
+		if _, _, err := image.Decode(bytes.NewReader(data)); err != nil {
+			return tool.Result{}, fmt.Errorf("%s: it is damaged (%w); make it again", description, err)
+		}
 	}
 	return tool.Result{Text: description, Images: []llm.Image{{MIME: "image/" + format, Data: data}}}, nil
 }

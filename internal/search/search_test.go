@@ -1,0 +1,116 @@
+package search
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"kilogo/internal/testenv"
+)
+
+// The prefilter and the rewriting of patterns must change no result.
+func TestAgreesWithRegexpOnEachLine(t *testing.T) {
+	atoms := rapid.SampledFrom([]string{
+		"abc", "ABC", "cab", "a", "b", "é", "Éab", ".", `\s`, `[^a]`, `\w+`, ".*", "^", "$", `\b`, "|", "(abc|bca)", "(?:abc)?",
+		"(cab)+", "(?i:bca)", "(?s:.)", `\A`, `\z`, "x*",
+	})
+	words := rapid.SampledFrom([]string{"abc", "ABC", "a", "b", "c", "é", "É", " ", "\n", "\n", "\r\n"})
+	rapid.Check(t, func(t *rapid.T) {
+		source := strings.Join(rapid.SliceOfN(atoms, 1, 4).Draw(t, "pattern"), "")
+		text := strings.Repeat(strings.Join(rapid.SliceOf(words).Draw(t, "text"), ""), rapid.SampledFrom([]int{1, 90}).Draw(t, "copies"))
+		if strings.ContainsAny(source, `.[`) || strings.Contains(source, `\s`) || strings.Count(source, "$")+strings.Count(source, `\z`) > 0 && strings.Contains(source, `\b`) {
+			text = strings.ReplaceAll(text, "\r", "") // as in grep, these see a carriage return
+		}
+		ignoreCase := rapid.Bool().Draw(t, "ignoreCase")
+		pattern, err := Compile(source, false, ignoreCase)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if ignoreCase {
+			source = "(?i)" + source
+		}
+		oracle := regexp.MustCompile(source)
+		var want, got []int
+		for i, line := range slices.Collect(strings.Lines(text)) {
+			if oracle.MatchString(strings.TrimRight(line, "\r\n")) {
+				want = append(want, i+1)
+			}
+		}
+		matches, err := Query{Pattern: pattern, Limit: 1 << 30}.Scan(t.Context(), strings.NewReader(text))
+		for _, match := range matches {
+			got = append(got, match.Line)
+		}
+		if err != nil || !slices.Equal(got, want) {
+			t.Fatalf("got lines %v, %v; want %v", got, err, want)
+		}
+	})
+}
+
+func TestMatchesAcrossBufferEdges(t *testing.T) {
+	for _, source := range []string{"needle", "n..d.e"} {
+		pattern, _ := Compile(source, false, false)
+		for _, offset := range []int{chunkSize - 3, chunkSize, maxLine - 3, maxLine - 100, maxLine + 5} {
+			for _, filler := range []string{"x", "xxxxxxx\n"} {
+				before := strings.Repeat(filler, offset)[:offset]
+				text := before + "needle" + strings.Repeat("y", 9000) + "\nneedle"
+				matches, err := Query{Pattern: pattern, Limit: 9}.Scan(t.Context(), strings.NewReader(text))
+				line := strings.Count(before, "\n") + 1
+				if err != nil || len(matches) != 2 || matches[0].Line != line || matches[1].Line != line+1 ||
+					!strings.Contains(matches[0].Text, "needle") || len(matches[0].Text) > 2*MaxLineShown {
+					t.Errorf("%q at %d after %q: got %.80v, %v", source, offset, filler, matches, err)
+				}
+			}
+		}
+	}
+}
+
+func TestLowerASCII(t *testing.T) {
+	for b := range 256 {
+		want := byte(b)
+		if 'A' <= b && b <= 'Z' {
+			want += 'a' - 'A'
+		}
+		if got := lowerASCII(nil, bytes.Repeat([]byte{byte(b)}, 11)); !bytes.Equal(got, bytes.Repeat([]byte{want}, 11)) {
+			t.Errorf("%#x became %x", b, got)
+		}
+	}
+}
+
+// BenchmarkGrep searches the Go standard library to its end, beside ripgrep.
+func BenchmarkGrep(b *testing.B) {
+	goroot, err := exec.CommandContext(b.Context(), testenv.Program(b, "go"), "env", "GOROOT").Output()
+	if err != nil {
+		b.Fatal(err)
+	}
+	dir := filepath.Join(strings.TrimSpace(string(goroot)), "src")
+	for _, c := range []struct{ name, pattern string }{
+		{"literal", "ErrShortBuffer"}, {"anycase", "(?i)errshortbuffer"}, {"regexp", `func \w+Handler\(`},
+		{"either", "ErrShortBuffer|ErrNoProgress|SIGWINCH"}, {"classes", `[A-Z]{9}\d{4}[a-z]`},
+	} {
+		b.Run(c.name+"/kilogo", func(b *testing.B) {
+			for b.Loop() {
+				pattern, _ := Compile(c.pattern, false, false)
+				root, _ := os.Open(dir)
+				tree := Tree{Root: root, Path: filepath.ToSlash(dir), Hidden: func(string, bool) bool { return false }}
+				if _, err := tree.Grep(b.Context(), Query{Pattern: pattern, Limit: 101}, func(string, []Match) bool { return true }); err != nil {
+					b.Fatal(err)
+				}
+				root.Close()
+			}
+		})
+		b.Run(c.name+"/ripgrep", func(b *testing.B) {
+			for rg := testenv.Program(b, "rg"); b.Loop(); {
+				if out, err := exec.CommandContext(b.Context(), rg, "--no-config", "--hidden", "-n", c.pattern, dir).Output(); err != nil {
+					b.Fatal(err, out)
+				}
+			}
+		})
+	}
+}
