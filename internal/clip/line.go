@@ -78,15 +78,27 @@ func valid(s string) string {
 }
 
 // Decode returns a reader of the text in r: without its BOM, and in UTF-8 if the BOM says UTF-16.
-func Decode(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
+func Decode(r io.Reader) io.Reader { return transform.NewReader(r, decoder()) }
+
+func decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
 
 // Sniff is how many bytes of a file Binary looks at.
 const Sniff = 8000
 
-// Binary reports whether decoded content that starts like this is not text. It is git's test.
-func Binary(start []byte) bool { return bytes.IndexByte(start[:min(len(start), Sniff)], 0) >= 0 }
+// Binary reports whether decoded content that starts like this is not text. It is git's test, and
+// knows PDF too, which can start with a long stretch of text.
+func Binary(start []byte) bool {
+	return bytes.IndexByte(start[:min(len(start), Sniff)], 0) >= 0 || bytes.HasPrefix(start, []byte("%PDF-"))
+}
+
+// Text returns the content of a file as valid UTF-8, or false if it is binary.
+func Text(content []byte) (string, bool) {
+	decoded, _, _ := transform.Bytes(decoder(), content) // bad input is replaced
+	if Binary(decoded) {
+		return "", false
+	}
+	return valid(string(decoded)), true
+}
 
 // LineReader reads lines of any length.
 type LineReader struct {

@@ -92,7 +92,7 @@ func BenchmarkGrep(b *testing.B) {
 	dir := filepath.Join(strings.TrimSpace(string(goroot)), "src")
 	for _, c := range []struct{ name, pattern string }{
 		{"literal", "ErrShortBuffer"}, {"anycase", "(?i)errshortbuffer"}, {"regexp", `func \w+Handler\(`},
-		{"either", "ErrShortBuffer|ErrNoProgress|SIGWINCH"}, {"classes", `[A-Z]{9}\d{4}[a-z]`},
+		{"either", "ErrShortBuffer|ErrNoProgress|SIGWINCH"}, {"classes", `[A-Z]{9}\d{4}[A-Z_]`},
 	} {
 		b.Run(c.name+"/kilogo", func(b *testing.B) {
 			for b.Loop() {

@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"image"
 	_ "image/gif" // these four formats are the ones that providers take
@@ -24,28 +25,39 @@ const (
 
 const maxCheckedPixels = 16 << 20
 
-// readImage shows a file that is not text, if it is an image.
-func readImage(file io.Reader, size int64) (tool.Result, error) {
-	data, err := io.ReadAll(io.LimitReader(file, maxImageBytes))
-	if err != nil {
-		return tool.Result{}, err
-	}
+// ErrNotImage is Image's error for content in none of its formats.
+var ErrNotImage = errors.New("no PNG, JPEG, GIF or WebP image")
+
+// Image returns data as an image, if providers will accept it.
+func Image(data []byte) (llm.Image, error) {
 	config, format, err := image.DecodeConfig(bytes.NewReader(data))
 	if err != nil {
-		return tool.Result{}, fmt.Errorf("it is a binary file of %d bytes, and no PNG, JPEG, GIF or WebP image; "+
-			"inspect or convert it with a command such as file, xxd or pdftotext", size)
+		return llm.Image{}, ErrNotImage
 	}
-	description := fmt.Sprintf("%s image, %dx%d, %d bytes", format, config.Width, config.Height, size)
-	if size > maxImageBytes || max(config.Width, config.Height) > maxImageSide {
-		return tool.Result{}, fmt.Errorf("%s: the limits are %d bytes and %d pixels a side; read a smaller copy",
-			description, maxImageBytes, maxImageSide)
+	if len(data) > maxImageBytes || max(config.Width, config.Height) > maxImageSide {
+		return llm.Image{}, fmt.Errorf("the image (%dx%d) is over %d bytes or %d pixels a side; use a smaller copy",
+			config.Width, config.Height, maxImageBytes, maxImageSide)
 	}
 	// Decoding finds a file that was cut short. It takes memory by the pixel, and the WebP decoder
 	// lacks features that providers have.
 	if format != "webp" && config.Width*config.Height <= maxCheckedPixels {
 		if _, _, err := image.Decode(bytes.NewReader(data)); err != nil {
-			return tool.Result{}, fmt.Errorf("%s: it is damaged (%w); make it again", description, err)
+			return llm.Image{}, fmt.Errorf("the image is damaged (%w); make it again", err)
 		}
 	}
-	return tool.Result{Text: description, Images: []llm.Image{{MIME: "image/" + format, Data: data}}}, nil
+	return llm.Image{MIME: "image/" + format, Data: data}, nil
+}
+
+// readImage shows a file that is not text, if it is an image.
+func readImage(file io.Reader, size int64) (tool.Result, error) {
+	data, err := io.ReadAll(io.LimitReader(file, maxImageBytes+1))
+	if err != nil {
+		return tool.Result{}, err
+	}
+	picture, err := Image(data)
+	if errors.Is(err, ErrNotImage) {
+		err = fmt.Errorf("it is a binary file of %d bytes, and %w; inspect or convert it with a command such as "+
+			"file, xxd or pdftotext", size, err)
+	}
+	return tool.Result{Text: fmt.Sprintf("%s, %d bytes", picture.MIME, size), Images: []llm.Image{picture}}, err
 }

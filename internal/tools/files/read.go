@@ -2,7 +2,6 @@ package files
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	_ "embed"
 	"errors"
@@ -77,10 +76,9 @@ func readFolder(_ context.Context, folder *workspace.File, offset int, out *page
 }
 
 func readFile(ctx context.Context, file *workspace.File, offset int, out *page) (tool.Result, error) {
-	raw := bufio.NewReaderSize(cancellable{ctx, file}, int(min(file.Size+1, 64<<10)))
-	start, _ := raw.Peek(min(raw.Size(), 2*clip.Sniff+2)) // a failure comes again with the next read
-	text, _ := io.ReadAll(io.LimitReader(clip.Decode(bytes.NewReader(start)), clip.Sniff))
-	if clip.Binary(text) || bytes.HasPrefix(start, []byte("%PDF-")) {
+	raw := bufio.NewReaderSize(cancellable{ctx, file}, int(min(max(file.Size+1, 512), 64<<10)))
+	start, _ := raw.Peek(min(raw.Size(), clip.Sniff)) // a failure comes again with the next read
+	if _, isText := clip.Text(start); !isText {
 		return readImage(raw, file.Size)
 	}
 	lines := clip.NewLineReader(clip.Decode(raw), maxLineBytes)
