@@ -92,7 +92,7 @@ var splicing = make(chan struct{}, 8)
 
 // pump copies src to dst, through the kernel while there is much to copy.
 func pump(dst, src net.Conn) error {
-	buffer := make([]byte, 32<<10)
+	buffer := make([]byte, 16<<10)
 	for {
 		n, err := src.Read(buffer)
 		if n > 0 {

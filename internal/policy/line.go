@@ -53,7 +53,7 @@ func (p *Policy) useChecks(use fileUse) []check {
 	if use.permission == permOutside {
 		return p.folderChecks(use.path)
 	}
-	checks := p.fileChecks(use.permission, use.path, "")
+	checks := p.fileChecks(use.permission, p.names(use.path))
 	// The sandbox guards these files from every command, redirected or not.
 	for i := 0; p.opts.Sandboxed && i < len(checks); i++ {
 		checks[i].asks, checks[i].guarded = "", false

@@ -111,10 +111,10 @@ func (p *Policy) names(path string) []string {
 	return names
 }
 
-// fileChecks returns what reading or editing a path needs.
-func (p *Policy) fileChecks(permission, path, dir string) []check {
+// fileChecks returns what reading or editing the file with these names needs.
+func (p *Policy) fileChecks(permission string, names []string) []check {
 	var checks []check
-	for _, name := range p.names(p.absolute(path, dir)) {
+	for _, name := range names {
 		at := p.locate(name)
 		checks = append(checks, p.fileCheck(permission, at))
 		if !at.inside {

@@ -90,8 +90,9 @@ func (p *Policy) Decide(needs []Access) Decision {
 	d := Decision{Action: Allow}
 	type key struct{ permission, subject string }
 	listed, saved := map[key]bool{}, map[Rule]bool{}
+	resolved := map[string][]string{} // an edit names its file twice, and each look is a round trip
 	for _, access := range needs {
-		for _, c := range p.checks(rules, access) {
+		for _, c := range p.checks(rules, access, resolved) {
 			v, liftable := rules.judge(&c)
 			if c.permission == permSandbox && v.action == Allow {
 				v = verdict{action: Ask}
@@ -136,10 +137,13 @@ func (c *check) part(v verdict) Part {
 	return part
 }
 
-func (p *Policy) checks(rules *ruleset, a Access) []check {
+func (p *Policy) checks(rules *ruleset, a Access, resolved map[string][]string) []check {
 	switch a.Permission {
 	case permRead, permEdit:
-		return p.fileChecks(a.Permission, a.Subject, p.opts.Dir)
+		if resolved[a.Subject] == nil {
+			resolved[a.Subject] = p.names(p.absolute(a.Subject, p.opts.Dir))
+		}
+		return p.fileChecks(a.Permission, resolved[a.Subject])
 	case permBash:
 		return p.lineChecks(rules, a.Subject, p.absolute(a.Dir, p.opts.Dir))
 	}
