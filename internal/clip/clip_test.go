@@ -49,7 +49,7 @@ func TestOutputAccountsForEveryByte(t *testing.T) {
 }
 
 func TestHugeOutputTakesLittleMemoryAndDisk(t *testing.T) {
-	spill := &Spill{Dir: filepath.Join(t.TempDir(), "spill")}
+	spill := &Spill{Dir: filepath.Join(t.TempDir(), "spill"), FileMB: 3}
 	if text, _ := NewOutput(Limits{}, spill).Close(); text != "" || spill.ready {
 		t.Fatal("the folder was made before it was needed")
 	}
@@ -66,19 +66,19 @@ func TestHugeOutputTakesLittleMemoryAndDisk(t *testing.T) {
 		t.Errorf("allocated %d bytes", used)
 	}
 	info, err := os.Stat(spill.files[0].file.Name())
-	if err != nil || info.Size() != maxSpillFile || !strings.Contains(text, "The first 32 MiB are in ") {
+	if err != nil || info.Size() != 3<<20 || !strings.Contains(text, "The first 3 MiB are in ") {
 		t.Errorf("saved %v, %v; note %q", info, err, strings.Trim(text, "x"))
 	}
 }
 
 func TestFullSpillDropsTheOldest(t *testing.T) {
 	spill := &Spill{Dir: t.TempDir()}
-	for range maxSpillTotal/maxSpillFile + 2 {
+	for range 6 {
 		f := spill.create()
-		f.size = maxSpillFile
+		f.size = maxSpillTotal / 4
 		f.close()
 	}
-	if entries, _ := os.ReadDir(spill.Dir); len(entries) != maxSpillTotal/maxSpillFile {
+	if entries, _ := os.ReadDir(spill.Dir); len(entries) != 4 {
 		t.Errorf("%d files remain", len(entries))
 	}
 }

@@ -8,13 +8,15 @@ import (
 )
 
 const (
-	maxSpillFile  = 32 << 20
-	maxSpillTotal = 256 << 20
+	defaultSpillMB = 32
+	maxSpillTotal  = 256 << 20
 )
 
 // Spill is a folder for output that was too long to show. When it is full, the oldest files go.
 type Spill struct {
 	Dir string // created when first needed
+	// FileMB is how many MiB of one output are saved; 0 for the default.
+	FileMB int
 	// Created, if set, is called once Dir exists, to make it readable for the model.
 	Created func(dir string) error
 
@@ -49,7 +51,7 @@ func (s *Spill) create() *spillFile {
 }
 
 func (f *spillFile) write(p []byte) {
-	if room := maxSpillFile - f.size; int64(len(p)) > room {
+	if room := int64(cmp.Or(f.spill.FileMB, defaultSpillMB))<<20 - f.size; int64(len(p)) > room {
 		p, f.capped = p[:room], true
 	}
 	if f.err == nil && len(p) > 0 {
@@ -69,7 +71,7 @@ func (f *spillFile) close() string {
 	case f.err != nil:
 		return fmt.Sprintf("Saving the output failed (%v); %s.", f.err, rerun)
 	case f.capped:
-		return fmt.Sprintf("The first %d MiB are in %s; for the rest, %s.", maxSpillFile>>20, f.file.Name(), rerun)
+		return fmt.Sprintf("The first %d MiB are in %s; for the rest, %s.", f.size>>20, f.file.Name(), rerun)
 	default:
 		return "Read or grep the whole output in " + f.file.Name()
 	}
@@ -79,7 +81,7 @@ func (s *Spill) keep(f *spillFile) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.files, s.total = append(s.files, f), s.total+f.size
-	for s.total > maxSpillTotal {
+	for s.total > maxSpillTotal && len(s.files) > 1 {
 		oldest := s.files[0]
 		_ = os.Remove(oldest.file.Name()) // if it stays, it goes with the folder
 		s.files, s.total = s.files[1:], s.total-oldest.size
