@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 )
@@ -91,7 +92,7 @@ func canonicalName(name string) (string, error) {
 	}
 	const longestName, longestLabel = 253, 63
 	invalid := errors.New("not a host name; write one such as example.org")
-	if len(name) > 4*longestName {
+	if len(name) > 4*longestName || !utf8.ValidString(name) {
 		return "", invalid
 	}
 	// Real hosts have underscores and double hyphens, which the strict profile refuses.

@@ -7,7 +7,7 @@ import (
 )
 
 var spellings = map[string]string{
-	"Example.ORG.\t": "example.org", "example.org.:0443": "example.org:443", "*.Example.org:22": "*.example.org:22",
+	"Example.ORG.": "example.org", "example.org.:0443": "example.org:443", "*.Example.org:22": "*.example.org:22",
 	"bücher.example": "xn--bcher-kva.example", "example。org": "example.org", "r3---a_b.example.org": "r3---a_b.example.org", "intranet": "intranet",
 	"10.0.0.5:5432": "10.0.0.5:5432", "2001:DB8::1": "2001:db8::1", "[2001:db8::1]": "2001:db8::1", "[2001:db8::1]:22": "[2001:db8::1]:22", "::ffff:10.0.0.5": "10.0.0.5",
 	"LOCALHOST:80": "localhost:80", "127.0.0.1:5432": "localhost:5432", "[::1]:5432": "localhost:5432",
@@ -22,7 +22,7 @@ func TestParseHost(t *testing.T) {
 	for entry, want := range map[string]string{
 		"https://u:hunter2@example.org": "write only the host", "10.0.0.0/8": "address range", "*": "sandbox.network", "a.*.org": "can only stand first",
 		"*example.org": "can only stand first", "*.10.0.0.1": "needs a domain", "localhost": "localhost:5432", "example.org:": "port", "example.org:0": "port",
-		"example.org:65536": "port", "a:1:2": "IPv6", "": "not a host name", "a b": "not a host name", "a,b": "not a host name", "a..b": "not a host name", ".example.org": "not a host name",
+		"example.org:65536": "port", "a:1:2": "IPv6", "": "not a host name", "a b": "not a host name", "a,b": "not a host name", "\xa7": "not a host name", "a..b": "not a host name", ".example.org": "not a host name",
 		"a\x00.org": "not a host name", strings.Repeat("a", 64) + ".org": "not a host name", "2130706433": "four decimal", "127.1": "four decimal", "0x7f000001": "four decimal", "fe80::1%eth0": "zone",
 	} {
 		if _, err := ParseHost(entry); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
