@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"os"
 	"sync"
 	"syscall"
 	"time"
@@ -86,22 +85,22 @@ func closeWrite(conn net.Conn) {
 	}
 }
 
-// splicing bounds the streams that the kernel copies. Each holds a pipe of 1 MiB even while idle, and
-// past 64 of them Linux shrinks every new pipe of the same user.
-var splicing = make(chan struct{}, 8)
+var largeBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
-// pump copies src to dst, through the kernel while there is much to copy.
+// pump copies src to dst. It holds a large buffer only while data is queueing up.
+//
+// It is not io.Copy, which on Linux would hold a pipe of 1 MiB for each idle stream: past 64 of
+// them the kernel shrinks every new pipe of the same user.
 func pump(dst, src net.Conn) error {
-	buffer := make([]byte, 16<<10)
+	small := make([]byte, 8<<10)
 	for {
-		n, err := src.Read(buffer)
-		if n > 0 {
-			if _, err := dst.Write(buffer[:n]); err != nil {
-				return err
+		full, err := copyOnce(dst, src, small)
+		if full {
+			large := largeBuffers.Get().(*[64 << 10]byte)
+			for full {
+				full, err = copyOnce(dst, src, large[:])
 			}
-		}
-		if err == nil && n == len(buffer) {
-			err = splice(dst, src)
+			largeBuffers.Put(large)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -112,24 +111,12 @@ func pump(dst, src net.Conn) error {
 	}
 }
 
-// splice copies for up to a second, if a pipe is free.
-func splice(dst, src net.Conn) error {
-	to, _ := dst.(*net.TCPConn)
-	from, _ := src.(*net.TCPConn)
-	if to == nil || from == nil {
-		return nil
+func copyOnce(dst, src net.Conn, buffer []byte) (full bool, err error) {
+	n, err := src.Read(buffer)
+	if n > 0 {
+		if _, err := dst.Write(buffer[:n]); err != nil {
+			return false, err
+		}
 	}
-	select {
-	case splicing <- struct{}{}:
-		defer func() { <-splicing }()
-	default:
-		return nil
-	}
-	if err := from.SetReadDeadline(time.Now().Add(time.Second)); err != nil {
-		return err
-	}
-	if _, err := to.ReadFrom(from); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-		return err
-	}
-	return from.SetReadDeadline(time.Time{})
+	return err == nil && n == len(buffer), err
 }
