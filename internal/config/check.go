@@ -6,10 +6,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"kilogo/internal/config/jsonc"
 	"kilogo/internal/egress"
 )
+
+// maxItems bounds a list, and the references of all sources. Each may cost a look at the disk.
+const maxItems = 10_000
 
 // checker holds a source to the shape of the settings. Its messages name keys and never values.
 type checker struct {
@@ -58,7 +62,9 @@ func (c *checker) value(s *shape, n *jsonc.Node, at path) *jsonc.Node {
 	case rules:
 		c.rules(n, at, 0)
 	case list:
-		if c.want(jsonc.Array, n, at) {
+		if len(n.Items) > maxItems {
+			c.fail(n, at, "has more than "+strconv.Itoa(maxItems)+" entries")
+		} else if c.want(jsonc.Array, n, at) {
 			return n.Map(func(_ string, item *jsonc.Node) *jsonc.Node { return c.item(s.elem, item, at) })
 		}
 	case record, flagOrRecord:
@@ -142,7 +148,7 @@ func (c *checker) member(parent *shape, n *jsonc.Node, at path) *jsonc.Node {
 
 // permissionNames are Kilo's own. Any other name may be an MCP tool's or a wildcard.
 const permissionNames = `read edit glob grep list bash task skill lsp webfetch websearch codesearch todowrite todoread
-	question suggest semantic_search external_directory doom_loop agent_manager recall plan_enter plan_exit background_process sandbox`
+	question suggest semantic_search external_directory doom_loop agent_manager recall plan_enter plan_exit background_process sandbox_access`
 
 // rules checks an action, or what depth levels down from `permission` may stand in its place.
 func (c *checker) rules(n *jsonc.Node, at path, depth int) {
@@ -157,6 +163,8 @@ func (c *checker) rules(n *jsonc.Node, at path, depth int) {
 		for key, value := range n.Members() {
 			if depth == 0 {
 				c.permissionName(key, value, at.to(key))
+			} else if strings.ContainsFunc(key, func(r rune) bool { return r > unicode.MaxASCII && !unicode.IsPrint(r) }) {
+				c.warnings.add(value.Pos, "%s has a no-break space or a character that cannot be seen, and matches only text that has it too", at.to(key))
 			}
 			c.rules(value, at.to(key), depth+1)
 		}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,7 +18,8 @@ type loader struct {
 	err           error // the first in finding the sources
 	sources       []*source
 	lateFrom      int // the first of the sources that outrank the project's
-	pulled        int // bytes that references have pulled in
+	followed      int // references
+	pulled        int // bytes that they have pulled in
 	projectDenied []*jsonc.Node
 }
 
@@ -112,6 +114,9 @@ func (l *loader) combine(flags Flags) error {
 		return err
 	}
 	l.tree, late = merge(merge(l.tree, profile), variables), merge(late, profile)
+	if agents := l.organizationAgents(cmp.Or(admin.Get("auth_profile").Str(), l.tree.Get("auth_profile").Str())); agents != nil {
+		l.tree = merge(agents, l.tree)
+	}
 	fillIn(l.tree, fallback)
 
 	limits := restriction{loader: l, own: l.tree.Clone()}

@@ -110,6 +110,18 @@ func TestEarlierSpellings(t *testing.T) {
 	equal(t, cfg.Warnings, nil)
 }
 
+func TestOrganizationModesAreTheWeakestAgents(t *testing.T) {
+	m := newMachine(t, files{
+		kiloFile: `{"auth_profile": "a/b", "agent": {"scribe": {"displayName": "Mine"}}}`, "repo/.kilo/agents/x.md": "",
+		"home/.local/share/kilogo/kilo-account/a%2Fb.json": `{"customModes": [{"slug": "scribe", "name": "Scribe",
+			"roleDefinition": "Write {env:HOME}.", "customInstructions": "Briefly.", "groups": ["read", ["edit", {"fileRegex": "md$"}]]}]}`,
+	})
+	cfg := m.load()
+	agent := cfg.Agent["scribe"]
+	equal(t, []string{agent.DisplayName, agent.Prompt, spell(agent.Permission)}, []string{"Mine", "Write {env:HOME}.\n\nBriefly.", "edit * deny; bash * deny"})
+	contains(t, warned(cfg), m.path("repo/.kilo/agents")+": not read")
+}
+
 func TestProfiles(t *testing.T) {
 	m := newMachine(t, files{projectFile: `{"model": "b/project"}`, kiloFile: `{"model": "a/1", "profile": "home",
 		"provider": {"b": {"npm": "n"}},
@@ -163,34 +175,37 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 
 func TestBrokenFileNamesThePlaceAndNotTheContent(t *testing.T) {
 	for text, want := range map[string]string{
-		"{\n  \"é\": \"hunter2\"\n  \"b\": 1}":             ":3:3: not valid JSON: expected a comma",
-		`{"é": hunter2}`:                                   ":1:7: not valid JSON",
-		`{"shell": "C:\hunter2"}`:                          ":1:11: not valid JSON: this text has",
-		`{"shell": "hunter2`:                               "ends too soon",
-		`{"shell": "hunter2\`:                              "ends too soon",
-		`{} hunter2`:                                       ":1:4: not valid JSON: there is more",
-		`{} /* hunter2`:                                    ":1:4: this comment",
-		`["hunter2"]`:                                      ":1:1: the configuration must be an object",
-		"{\"shell\": \"hunter2\xe9\"}":                     "not in UTF-8",
-		`{"max_steps": "hunter2"}`:                         ":1:2: max_steps must be a number",
-		`{"max_steps": -1}`:                                "must be from 0",
-		`{"max_steps": 1.5}`:                               "whole number",
-		`{"max_cost": 1e999}`:                              "too large",
-		`{"model": "{file:missing}"}`:                      ":1:2: model: open",
-		`{"sandbox": true}`:                                "sandbox must be an object",
-		`{"sandbox": {"enable": true}}`:                    ":1:14: sandbox.enable is not a setting; did you mean enabled?",
-		`{"sandbox": {"limits": {"cpu": 1}}}`:              "sandbox.limits.cpu is not a setting",
-		`{"sandbox": {"network": "hunter2"}}`:              "must be one of: allow, ask, deny",
-		`{"sandbox": {"allowed_hosts": ["hunter2 x"]}}`:    ":1:32: sandbox.allowed_hosts has a bad entry",
-		`{"sandbox": {"env": ["A=hunter2"]}}`:              "without values",
-		`{"sandbox": {"writable_paths": [""]}}`:            "empty entry",
-		`{"permission": {"bahs": "deny"}}`:                 "did you mean bash?",
-		`{"permission": {"write": "deny"}}`:                "did you mean edit?",
-		`{"permission": {"network": "deny"}}`:              "is not a permission",
-		`{"permission": {"bash": {"rm *": "hunter2"}}}`:    `permission.bash."rm *" must be one of`,
-		`{"agent": {"a": {"permission": {"bash": true}}}}`: "agent.a.permission.bash must be one of",
-		`{"tui":` + strings.Repeat("[", 1e6):               "nest more than",
-		"{}" + strings.Repeat(" ", maxFile):                "larger than 4 MiB",
+		"{\n  \"é\": \"hunter2\"\n  \"b\": 1}":                           ":3:3: not valid JSON: expected a comma",
+		`{"é": hunter2}`:                                                 ":1:7: not valid JSON",
+		`{"shell": "C:\hunter2"}`:                                        ":1:11: not valid JSON: this text has",
+		`{"shell": "hunter2`:                                             "ends too soon",
+		`{"shell": "hunter2\`:                                            "ends too soon",
+		`{} hunter2`:                                                     ":1:4: not valid JSON: there is more",
+		`{} /* hunter2`:                                                  ":1:4: this comment",
+		`["hunter2"]`:                                                    ":1:1: the configuration must be an object",
+		"{\"shell\": \"hunter2\xe9\"}":                                   "not in UTF-8",
+		`{"max_steps": "hunter2"}`:                                       ":1:2: max_steps must be a number",
+		`{"max_steps": -1}`:                                              "must be from 0",
+		`{"max_steps": 1.5}`:                                             "whole number",
+		`{"max_cost": 1e999}`:                                            "too large",
+		`{"model": "{file:missing}"}`:                                    ":1:2: model: open",
+		`{"sandbox": true}`:                                              "sandbox must be an object",
+		`{"sandbox": {"enable": true}}`:                                  ":1:14: sandbox.enable is not a setting; did you mean enabled?",
+		`{"sandbox": {"limits": {"cpu": 1}}}`:                            "sandbox.limits.cpu is not a setting",
+		`{"sandbox": {"network": "hunter2"}}`:                            "must be one of: allow, ask, deny",
+		`{"sandbox": {"allowed_hosts": ["hunter2 x"]}}`:                  ":1:32: sandbox.allowed_hosts has a bad entry",
+		`{"sandbox": {"env": ["A=hunter2"]}}`:                            "without values",
+		`{"sandbox": {"writable_paths": [""]}}`:                          "empty entry",
+		`{"permission": {"bahs": "deny"}}`:                               "did you mean bash?",
+		`{"permission": {"write": "deny"}}`:                              "did you mean edit?",
+		`{"permission": {"network": "deny"}}`:                            "is not a permission",
+		`{"permission": {"bash": {"rm *": "hunter2"}}}`:                  `permission.bash."rm *" must be one of`,
+		`{"agent": {"a": {"permission": {"bash": true}}}}`:               "agent.a.permission.bash must be one of",
+		`{"instructions": [` + strings.Repeat(`"a",`, maxItems+1) + `]}`: "more than 10000 entries",
+		`{"shell": "` + strings.Repeat("{env:A}", maxItems+1) + `"}`:     "more than 10000 references",
+		`{"shell": "` + strings.Repeat("{file:kilo.json}", 2000) + `"}`:  "more than 16 MiB",
+		`{"tui":` + strings.Repeat("[", 1e6):                             "nest more than",
+		"{}" + strings.Repeat(" ", maxFile):                              "larger than 4 MiB",
 	} {
 		m := newMachine(t, files{kiloFile: text})
 		message := m.loadError()
@@ -209,6 +224,12 @@ func TestOneBadKeyCostsNothingElse(t *testing.T) {
 		"did you mean baseURL?", "did you mean permission?", "permission is given twice", "mcp has no effect")
 	equal(t, len(cfg.Warnings), 5)
 	equal(t, spell(cfg.Permission), "bash rm * deny; bash dd * deny; tracker_* * ask; tracker_close * deny")
+}
+
+func TestPatternCopiedFromAWebPageIsPointedOut(t *testing.T) {
+	cfg := newMachine(t, files{kiloFile: "{\"permission\": {\"bash\": {\"git\u00a0push *\": \"deny\"}}}"}).load()
+	contains(t, warned(cfg), `"git\u00a0push *" has a no-break space`)
+	contains(t, cfg.JSON(), `git\u00a0push`)
 }
 
 func TestManagedOutranksEverything(t *testing.T) {

@@ -19,7 +19,7 @@ type ProviderOptions struct {
 	APIKey        string            `json:"apiKey" doc:"The key. Prefer a reference such as {env:NAME}."`
 	BaseURL       string            `json:"baseURL" doc:"The base URL."`
 	Headers       map[string]string `json:"headers" doc:"Headers to add to each request."`
-	Timeout       Timeout           `json:"timeout" doc:"Milliseconds allowed for a whole request, or false."`
+	Timeout       Timeout           `json:"timeout" doc:"Milliseconds of silence allowed before and within a reply, or false."`
 	HeaderTimeout Timeout           `json:"headerTimeout" doc:"Milliseconds allowed until a reply begins, or false."`
 	ChunkTimeout  Timeout           `json:"chunkTimeout" doc:"Milliseconds allowed between parts of a reply, or false."`
 	SetCacheKey   bool              `json:"setCacheKey" doc:"Whether requests carry a prompt cache key."`

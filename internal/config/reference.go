@@ -93,6 +93,9 @@ func (s *substituter) text(written string, pos jsonc.Pos, at path) (text string,
 	var filled strings.Builder
 	done := 0
 	for ref := range references(written) {
+		if s.followed++; s.followed > maxItems && s.err == nil {
+			s.err = pos.Errorf("there are more than %d references", maxItems)
+		}
 		if s.err != nil {
 			return "", false
 		}

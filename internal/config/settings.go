@@ -120,7 +120,7 @@ type Retention struct {
 
 // Experimental holds those of Kilo's experimental settings that act.
 type Experimental struct {
-	ContinueLoopOnDeny bool     `json:"continue_loop_on_deny" project:"free" doc:"Whether a turn goes on after a refused tool call."`
+	ContinueLoopOnDeny bool     `json:"continue_loop_on_deny" doc:"Whether a turn goes on after a refused tool call."`
 	Policies           []Policy `json:"policies" project:"denials" doc:"Rules on which providers may be used."`
 }
 

@@ -101,6 +101,7 @@ func (l *loader) findSources(managedDir string) error {
 	for _, file := range folderFiles(cmp.Or(managedDir, systemManagedDir(l.Getenv))) {
 		l.addFile(file, managed, "")
 	}
+	l.warnOfUnread(append(joinAll(l.Root, ".kilocode", ".kilo"), append(folders, l.Dirs.KiloConfig)...))
 	return l.err
 }
 

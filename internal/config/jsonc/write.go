@@ -2,6 +2,10 @@ package jsonc
 
 import (
 	"bytes"
+	"fmt"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
 )
@@ -21,7 +25,7 @@ func (n *Node) write(out []byte, margin string) []byte {
 	case !n.Given():
 		return append(out, "null"...)
 	case n.Kind == String && !n.Bare:
-		return append(out, hujson.String(n.Text)...)
+		return append(out, quote(n.Text)...)
 	case n.Kind == Array:
 		out = append(out, '[')
 		for i, item := range n.Items {
@@ -41,7 +45,7 @@ func (n *Node) write(out []byte, margin string) []byte {
 			if i > 0 {
 				out = append(out, separator...)
 			}
-			out = append(append(append(out, inner...), hujson.String(key)...), ": "...)
+			out = append(append(append(out, inner...), quote(key)...), ": "...)
 			out = n.fields[key].write(out, inner)
 		}
 		if !n.Empty() {
@@ -51,6 +55,21 @@ func (n *Node) write(out []byte, margin string) []byte {
 	default:
 		return append(out, n.Text...)
 	}
+}
+
+// quote returns text as a JSON string in which every character can be seen.
+func quote(text string) hujson.Literal {
+	var out []byte
+	for _, r := range string(hujson.String(text)) {
+		if unicode.IsPrint(r) {
+			out = utf8.AppendRune(out, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return out
 }
 
 // Rewrite returns the source data, in UTF-8, changed to say what want does. All else stays as it
@@ -123,7 +142,7 @@ func (d *document) syncObject(object *hujson.Object, want *Node, margin string) 
 		}
 		// A comment at the end of the object belongs to the member before the new one.
 		members = append(members, hujson.ObjectMember{
-			Name:  hujson.Value{BeforeExtra: append(comments(object.AfterExtra), inner...), Value: hujson.String(key)},
+			Name:  hujson.Value{BeforeExtra: append(comments(object.AfterExtra), inner...), Value: quote(key)},
 			Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: hujson.Literal(value.write(nil, inner))},
 		})
 		object.AfterExtra = hujson.Extra(margin)
