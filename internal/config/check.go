@@ -162,7 +162,10 @@ func (c *checker) rules(n *jsonc.Node, at path, depth int) {
 	default:
 		for key, value := range n.Members() {
 			if depth == 0 {
-				c.permissionName(key, value, at.to(key))
+				// People often repeat the rule of "edit" under "write", and it covers both.
+				if key != "write" || value.String() != n.Get("edit").String() {
+					c.permissionName(key, value, at.to(key))
+				}
 			} else if strings.ContainsFunc(key, func(r rune) bool { return r > unicode.MaxASCII && !unicode.IsPrint(r) }) {
 				c.warnings.add(value.Pos, "%s has a no-break space or a character that cannot be seen, and matches only text that has it too", at.to(key))
 			}

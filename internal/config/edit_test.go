@@ -59,7 +59,7 @@ func TestBadChangeLeavesTheFileAlone(t *testing.T) {
 	const before = `{"model": "a/1"}`
 	m := newMachine(t, files{ownFile: before})
 	for _, c := range [][3]string{
-		{"modle", "x", "did you mean model?"}, {"sandbox.network", "open", "must be one of"}, {"max_steps", "many", "must be a number"},
+		{"moddel", "x", "did you mean model?"}, {"sandbox.network", "open", "must be one of"}, {"max_steps", "many", "must be a number"},
 		{"sandbox.allowed_hosts", `["a"`, "not valid JSON"}, {"permission.bahs", "deny", "did you mean bash?"},
 		{"shell", "{file:missing}", "create that file first"}, {"a..b", "1", "joined by dots"}, {"model.x", "1", "not a setting"},
 		{"tui" + strings.Repeat(".a", 99), "1", "was not changed"}, {"shell", "\xff", "UTF-8"},

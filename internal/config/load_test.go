@@ -130,7 +130,7 @@ func TestProfiles(t *testing.T) {
 	m.opts.Env = append(m.opts.Env, "KILOGO_PROFILE=work")
 	cfg := m.load()
 	equal(t, []any{cfg.Profile, cfg.Model, cfg.SmallModel, cfg.Provider["b"]}, []any{"work", "b/1", "", Provider{NPM: "n", API: "http://b"}})
-	m.opts.Flags.Profile = "wrok"
+	m.opts.Flags.Profile = "office"
 	contains(t, m.loadError(), "--profile", "home, work")
 }
 
@@ -215,15 +215,15 @@ func TestBrokenFileNamesThePlaceAndNotTheContent(t *testing.T) {
 }
 
 func TestOneBadKeyCostsNothingElse(t *testing.T) {
-	m := newMachine(t, files{kiloFile: `{"modle": "x", "theme": "dark", "lsp": false, "mcp": {"a": {}},
-		"permission": {"bash": {"rm *": "deny"}, "tracker_*": "ask", "tracker_close": "deny"},
+	m := newMachine(t, files{kiloFile: `{"moddel": "x", "theme": "dark", "lsp": false, "mcp": {"a": {}},
+		"permission": {"bash": {"rm *": "deny"}, "tracker_*": "ask", "tracker_close": "deny", "edit": "ask", "write": "ask"},
 		"provider": {"lab": {"options": {"baseUrl": "http://a"}}}, "agent": {"a": {"permision": "deny"}},
 		"permission": {"bash": {"dd *": "deny"}}}`})
 	cfg := m.load()
-	contains(t, warned(cfg), m.path(kiloFile)+":1:2: modle is not a setting and is ignored; did you mean model?",
+	contains(t, warned(cfg), m.path(kiloFile)+":1:2: moddel is not a setting and is ignored; did you mean model?",
 		"did you mean baseURL?", "did you mean permission?", "permission is given twice", "mcp has no effect")
 	equal(t, len(cfg.Warnings), 5)
-	equal(t, spell(cfg.Permission), "bash rm * deny; bash dd * deny; tracker_* * ask; tracker_close * deny")
+	equal(t, spell(cfg.Permission), "bash rm * deny; bash dd * deny; tracker_* * ask; tracker_close * deny; edit * ask; write * ask")
 }
 
 func TestPatternCopiedFromAWebPageIsPointedOut(t *testing.T) {

@@ -109,5 +109,6 @@ const fillers = " a access admin any anything api apikey be change changeme cpp 
 
 func filler(word string) bool {
 	letters := strings.TrimRight(word, "0123456789")
-	return strings.HasPrefix("1234567890", word[len(letters):]) && (letters == "" || strings.Contains(fillers, " "+letters+" "))
+	counting, digits := "1234567890", word[len(letters):]
+	return strings.HasPrefix(counting, digits) && (letters == "" || strings.Contains(fillers, " "+letters+" "))
 }
