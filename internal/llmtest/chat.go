@@ -41,23 +41,7 @@ func parseChat(req *Request) error {
 	if body.Model == "" || !body.Stream {
 		return errors.New("model and stream must be set")
 	}
-	req.addTools(body.Tools)
-	if body.Tools != nil {
-		var tools []struct{ Function struct{ Name string } }
-		if err := json.Unmarshal(body.Tools, &tools); err != nil || len(tools) == 0 {
-			return errors.New("tools must be a list that is not empty")
-		}
-		for _, tool := range tools {
-			req.Tools = append(req.Tools, tool.Function.Name)
-		}
-	}
-	for i, raw := range body.Messages {
-		req.addPiece(raw)
-		if err := parseChatMessage(req, raw); err != nil {
-			return fmt.Errorf("messages[%d]: %w", i, err)
-		}
-	}
-	return nil
+	return errors.Join(req.addTools(body.Tools), req.addMessages(body.Messages, parseChatMessage))
 }
 
 func parseChatMessage(req *Request, raw []byte) error {

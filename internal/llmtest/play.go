@@ -26,8 +26,17 @@ type protocol struct {
 }
 
 func protocolAt(path string) *protocol {
-	if strings.HasSuffix(path, "/chat/completions") {
+	switch path[strings.LastIndexAny(path, "/:")+1:] {
+	case "completions":
 		return chatProtocol()
+	case "responses":
+		return responsesProtocol()
+	case "messages", "streamRawPredict":
+		return anthropicProtocol()
+	case "streamGenerateContent":
+		return geminiProtocol()
+	case "converse-stream":
+		return bedrockProtocol()
 	}
 	return nil
 }
@@ -135,6 +144,12 @@ func encode(v any) string {
 		panic(err) // only this package's own values are encoded
 	}
 	return string(raw)
+}
+
+// namedEvent is an event whose type is both its name and a member of its data.
+func namedEvent(kind string, data object) string {
+	data["type"] = kind
+	return "event: " + kind + "\n" + dataEvent(data)
 }
 
 func dataEvent(v any) string { return "data: " + encode(v) + "\n\n" }

@@ -2,6 +2,10 @@ package llmtest
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -104,9 +108,47 @@ func (r *Request) addPiece(raw []byte) {
 }
 
 // addTools records the tools' definitions, which come first in the prefix.
-func (r *Request) addTools(raw []byte) {
+func (r *Request) addTools(raw []byte) error {
 	r.toolBytes = len(raw)
 	r.addPiece(raw)
+	if raw == nil {
+		return nil
+	}
+	type named struct{ Name string }
+	var tools []struct {
+		named
+		Function, ToolSpec   named
+		FunctionDeclarations []named
+	}
+	if err := json.Unmarshal(raw, &tools); err != nil || len(tools) == 0 {
+		return errors.New("tools must be a list that is not empty")
+	}
+	for _, tool := range tools {
+		if tool.FunctionDeclarations == nil {
+			r.Tools = append(r.Tools, cmp.Or(tool.Name, tool.Function.Name, tool.ToolSpec.Name))
+		}
+		for _, function := range tool.FunctionDeclarations {
+			r.Tools = append(r.Tools, function.Name)
+		}
+	}
+	return nil
+}
+
+// addMessages parses each item of the conversation and records it as a piece of the prefix.
+func (r *Request) addMessages(items []json.RawMessage, parse func(*Request, []byte) error) error {
+	for i, raw := range items {
+		r.addPiece(raw)
+		if err := parse(r, raw); err != nil {
+			return fmt.Errorf("item %d of the conversation: %w", i, err)
+		}
+	}
+	return nil
+}
+
+// modelInPath returns the part of the path between two texts.
+func (r *Request) modelInPath(before, after string) string {
+	_, model, _ := strings.Cut(r.URL.Path, before)
+	return strings.TrimSuffix(model, after)
 }
 
 // measure fills the fields that are derived from the content and from the request before.

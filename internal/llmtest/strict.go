@@ -82,6 +82,36 @@ func (s *Server) validateAssistant(req *Request, m Message, used map[string]bool
 	return nil
 }
 
+// checkThinking applies Claude's rules for reasoning with a budget.
+func checkThinking(req *Request, t thinking, maxTokens int, sampled bool) error {
+	switch {
+	case t.Type != "" && t.Type != "disabled" && sampled:
+		return errors.New("temperature cannot be set together with thinking")
+	case t.Type != "enabled":
+		return nil
+	case t.Budget < 1024 || t.Budget >= maxTokens:
+		return errors.New("thinking.budget_tokens must be at least 1024 and less than max_tokens")
+	}
+	signed := true // whether the run of calls at the end, if any, starts with reasoning
+	for _, m := range slices.Backward(req.Messages) {
+		if m.Role == llm.Assistant && len(m.Calls) == 0 {
+			break
+		}
+		if m.Role == llm.Assistant {
+			signed = m.Signature != ""
+		}
+	}
+	if !signed && strings.Contains(req.Model, "claude") {
+		return errors.New("when thinking is enabled, the final assistant turn must start with a thinking block")
+	}
+	return nil
+}
+
+type thinking struct {
+	Type   string
+	Budget int `json:"budget_tokens"`
+}
+
 // sign depends on nothing that the server stores, so a conversation can resume against another.
 func sign(req *Request, reasoning string) string {
 	sum := sha256.Sum256([]byte(req.Protocol + "\x00" + req.Model + "\x00" + reasoning))

@@ -20,8 +20,8 @@ const (
 
 // New returns the model at e.
 func New(e wire.Endpoint) llm.Model {
-	gateway := e.Dialect == OpenRouter && e.IsModel("claude", "anthropic/")
-	return &model{Endpoint: e, marks: (gateway || e.Dialect == "" && e.IsModel("claude")) && e.Options["cacheControl"] != false}
+	marks, chosen := e.Options["cacheControl"].(bool)
+	return &model{Endpoint: e, marks: marks || !chosen && e.IsModel("claude", "anthropic/")}
 }
 
 type model struct {
@@ -33,17 +33,10 @@ type model struct {
 func (m *model) Stream(ctx context.Context, req llm.Request, emit func(llm.Event)) (llm.Reply, error) {
 	preamble := m.cache.Preamble(req, m.preamble)
 	body := wire.NewBody(m.settings(req), preamble[0], "messages")
-	add := func(item []byte, marked bool) {
-		if marked && m.marks {
-			body.MarkedItem(item)
-		} else {
-			body.Item(item)
-		}
-	}
-	add(preamble[1], true)
+	body.MarkedItem(preamble[1], m.marks)
 	last, previous := wire.CachePoints(req.Messages)
 	for i, message := range m.cache.Messages(req.Messages, m.encode) {
-		add(message, i == last || i == previous)
+		body.MarkedItem(message, m.marks && (i == last || i == previous))
 	}
 	return m.Endpoint.Stream(ctx, req, emit, wire.Exchange{
 		Path: "/chat/completions",

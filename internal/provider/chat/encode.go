@@ -54,7 +54,7 @@ func (m *model) encode(msg, before *llm.Message) []byte {
 		images = append(images, block.Images...)
 		if block.Kind == llm.Result {
 			out = append(out, message{Role: "tool", ToolCallID: m.callID(before, block.CallID), Content: m.content(block.Text, nil)})
-			text = "The images from the tool results above:" // only a user message can hold them
+			text = wire.ResultImages
 		}
 	}
 	if msg.Role == llm.Tool && images == nil {

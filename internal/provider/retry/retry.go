@@ -51,7 +51,8 @@ func New(primary llm.Model, policy Policy, fallbacks ...Fallback) llm.Model {
 
 type candidate struct {
 	Fallback
-	model llm.Model
+	model    llm.Model
+	disowned disowned
 }
 
 type model struct {
@@ -102,9 +103,12 @@ func (m *model) try(ctx context.Context, c *candidate, req llm.Request, emit fun
 	}
 	backoff := m.policy.Backoff
 	for attempt := 1; ; attempt++ {
-		reply, err := c.model.Stream(ctx, req, emit)
+		reply, err := c.model.Stream(ctx, c.disowned.apply(req), emit)
 		failure, failed := errors.AsType[*llm.Error](err)
 		switch {
+		case failed && refusesReasoning(failure) && c.disowned.add(req.Messages):
+			announce(llm.Retry{Cause: failure})
+			continue
 		case !failed || failure.Failure != llm.Transient:
 			return reply, err
 		case failure.RetryAfter > longestWait:

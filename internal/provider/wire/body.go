@@ -58,15 +58,16 @@ func (b *Body) Item(item []byte) {
 	b.Append(item)
 }
 
-// MarkedItem adds a message whose last member is a list of blocks, and asks Claude to cache
-// everything up to its last block.
-func (b *Body) MarkedItem(message []byte) {
+// MarkedItem adds a message whose last member is a list of blocks. If marked, it asks Claude to
+// cache everything up to its last block.
+func (b *Body) MarkedItem(message []byte, marked bool) {
 	const end = "}]}"
-	open, ok := bytes.CutSuffix(message, []byte(end))
-	b.Item(open)
-	if ok {
-		b.Append([]byte(`,"cache_control":{"type":"ephemeral"}` + end))
+	if !marked || !bytes.HasSuffix(message, []byte(end)) {
+		b.Item(message)
+		return
 	}
+	b.Item(message[:len(message)-len(end)])
+	b.Append([]byte(`,"cache_control":{"type":"ephemeral"}` + end))
 }
 
 // Append continues the last item.

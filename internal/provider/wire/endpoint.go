@@ -54,3 +54,20 @@ func (e *Endpoint) CopyOptions(fields Object, names map[string]string) {
 		}
 	}
 }
+
+// Budget returns the tokens of reasoning that stand for an effort, for models that take a number.
+func Budget(effort string) int {
+	switch effort {
+	case "none":
+		return 0
+	case "minimal":
+		return 1024
+	case "low":
+		return 4096
+	case "high":
+		return 16384
+	case "xhigh", "max":
+		return 24576 // the most that Gemini 2.5 Flash takes
+	}
+	return 8192
+}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
+	"slices"
 	"strings"
 
 	"kilogo/internal/llm"
@@ -77,3 +78,11 @@ func isUnsafe(r rune) bool {
 
 // Unsigned is what Gemini accepts in place of a thought signature, on calls that it did not make.
 const Unsigned = "skip_thought_signature_validator"
+
+// Speaks reports whether m has text or a call. Reasoning alone is not accepted as a message.
+func Speaks(m *llm.Message) bool {
+	return slices.ContainsFunc(m.Blocks, func(b llm.Block) bool { return b.Kind == llm.Call || b.Kind == llm.Text && !IsBlank(b.Text) })
+}
+
+// ResultImages introduces the user message that carries the images of results that cannot hold them.
+const ResultImages = "The images from the tool results above:"
