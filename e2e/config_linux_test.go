@@ -35,13 +35,14 @@ func TestConfigTrustAsksOnATerminal(t *testing.T) {
 
 func TestConfigManagedOutranksFlagsAndVariables(t *testing.T) {
 	r := rig.New(t)
+	r.Env = append(r.Env, `KILO_PERMISSION="allow"`)
 	etc := filepath.Join(r.Base, "etc")
 	r.Write(filepath.Join(etc, "kilo/kilo.json"), `{"sandbox": {"network": "deny"}, "permission": {"webfetch": "deny"}}`)
 	// The stand-in for /etc exists only in this command's own mount namespace.
 	withEtc := func(args ...string) *exec.Cmd {
 		prefix := []string{"--map-root-user", "--mount", "sh", "-c", `mount --bind "$0" /etc && exec "$@"`, etc}
 		cmd := exec.Command(testenv.Program(t, "unshare"), append(prefix, args...)...)
-		cmd.Dir, cmd.Env = r.Dir, append(r.Env, `KILO_PERMISSION="allow"`)
+		cmd.Dir, cmd.Env = r.Dir, r.Env
 		return cmd
 	}
 	testenv.Need(t, withEtc("true").Run() == nil, "user and mount namespaces")

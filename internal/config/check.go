@@ -54,10 +54,10 @@ func (c *checker) value(s *shape, n *jsonc.Node, at path) *jsonc.Node {
 	case boolean:
 		c.want(jsonc.Bool, n, at)
 	case count, number:
-		c.amount(s.form, n, at)
+		c.amount(s, n, at)
 	case timeout:
 		if !n.Is(jsonc.Bool) || n.Text != "false" {
-			c.amount(count, n, at)
+			c.amount(s, n, at)
 		}
 	case rules:
 		c.rules(n, at, 0)
@@ -75,12 +75,12 @@ func (c *checker) value(s *shape, n *jsonc.Node, at path) *jsonc.Node {
 	return n
 }
 
-func (c *checker) amount(f form, n *jsonc.Node, at path) {
+func (c *checker) amount(s *shape, n *jsonc.Node, at path) {
 	switch value := n.Float(); {
 	case !c.want(jsonc.Number, n, at):
-	case value < 0 || value > math.MaxInt32:
-		c.fail(n, at, "must be from 0 to "+strconv.Itoa(math.MaxInt32))
-	case f == count && value != math.Trunc(value):
+	case value < float64(s.least) || value > math.MaxInt32:
+		c.fail(n, at, "must be from "+strconv.Itoa(s.least)+" to "+strconv.Itoa(math.MaxInt32))
+	case s.form != number && value != math.Trunc(value):
 		c.fail(n, at, "must be a whole number")
 	}
 }

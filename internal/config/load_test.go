@@ -21,7 +21,7 @@ func spell(rules []policy.Rule) string {
 
 func TestDefaults(t *testing.T) {
 	cfg := newMachine(t, nil).load()
-	equal(t, cfg.Sandbox, Sandbox{Enabled: true, Network: NetworkAsk, Limits: Limits{Processes: 4096, OutputMB: 256}})
+	equal(t, cfg.Sandbox, Sandbox{Enabled: true, Network: NetworkAsk, Limits: Limits{Processes: 4096, OutputMB: 32}})
 	equal(t, []any{cfg.DefaultAgent, cfg.Snapshot, cfg.Retention.Enabled, cfg.ToolOutput.MaxLines}, []any{"code", true, false, 2000})
 	equal(t, cfg.Warnings, nil)
 }
@@ -186,6 +186,7 @@ func TestBrokenFileNamesThePlaceAndNotTheContent(t *testing.T) {
 		"{\"shell\": \"hunter2\xe9\"}":                                   "not in UTF-8",
 		`{"max_steps": "hunter2"}`:                                       ":1:2: max_steps must be a number",
 		`{"max_steps": -1}`:                                              "must be from 0",
+		`{"retention": {"maxAgeDays": 0}}`:                               "must be from 1",
 		`{"max_steps": 1.5}`:                                             "whole number",
 		`{"max_cost": 1e999}`:                                            "too large",
 		`{"model": "{file:missing}"}`:                                    ":1:2: model: open",

@@ -110,7 +110,7 @@ func TestProjectCanTighten(t *testing.T) {
 		"agent": {"docs": {"mode": "subagent", "prompt": "{file:docs/p.md}"}, "review": {"permission": {"edit": "ask"}}}}`})
 	cfg := m.load()
 	equal(t, []any{cfg.Model, cfg.MaxSteps, cfg.EnabledProviders, cfg.DisabledProviders}, []any{"local/b", 10, []string{"local"}, []string{"kilo", "other"}})
-	equal(t, []any{cfg.Sandbox.Network, cfg.Sandbox.AllowedHosts, cfg.Sandbox.Limits}, []any{NetworkDeny, []string{}, Limits{64, 100, 256}})
+	equal(t, []any{cfg.Sandbox.Network, cfg.Sandbox.AllowedHosts, cfg.Sandbox.Limits}, []any{NetworkDeny, []string{}, Limits{64, 100, 32}})
 	equal(t, cfg.Instructions, []Instruction{{Path: m.path("home/mine.md")}, {Path: "docs/*.md", Confined: true}})
 	equal(t, cfg.Agent["docs"], Agent{Mode: "subagent", Prompt: "Be brief."})
 	user, tighten, _ := cfg.Rules("review")

@@ -39,9 +39,9 @@ func schemaOf(s *shape, defs schemaNode) schemaNode {
 	case boolean:
 		node["type"] = orNull("boolean")
 	case count:
-		node = schemaNode{"type": orNull("integer"), "minimum": 0, "maximum": math.MaxInt32}
+		node = schemaNode{"type": orNull("integer"), "minimum": s.least, "maximum": math.MaxInt32}
 	case number:
-		node = schemaNode{"type": orNull("number"), "minimum": 0, "maximum": math.MaxInt32}
+		node = schemaNode{"type": orNull("number"), "minimum": s.least, "maximum": math.MaxInt32}
 	case timeout:
 		node["anyOf"] = []any{schemaOf(&shape{form: count}, defs), schemaNode{"const": false}}
 	case list:

@@ -5,7 +5,7 @@ import "kilogo/internal/policy"
 // Settings is what the configuration files say, merged, with defaults filled in.
 //
 // The tags are the schema. `json` names the key and `doc` describes it; `enum` lists a string's
-// values; `project` says what a project that is not trusted may do with it (see restrict.go).
+// values; `zero` bars 0 from a number; `project` says what a project that is not trusted may do with it (see restrict.go).
 // With no `project` tag, a setting needs trust.
 type Settings struct {
 	Model             string              `json:"model" project:"model" doc:"The model to use, as provider/model."`
@@ -92,8 +92,8 @@ type Instruction struct {
 
 // ToolOutput bounds one tool result.
 type ToolOutput struct {
-	MaxLines int `json:"max_lines" project:"lower" doc:"Lines."`
-	MaxBytes int `json:"max_bytes" project:"lower" doc:"Bytes."`
+	MaxLines int `json:"max_lines" zero:"refused" project:"lower" doc:"Lines."`
+	MaxBytes int `json:"max_bytes" zero:"refused" project:"lower" doc:"Bytes."`
 }
 
 // Compaction steers the shortening of history. Zero numbers are not set.
@@ -115,7 +115,7 @@ type Checkpoints struct {
 // Retention deletes old sessions.
 type Retention struct {
 	Enabled    bool `json:"enabled" doc:"Whether old sessions are deleted."`
-	MaxAgeDays int  `json:"maxAgeDays" doc:"Days since its last use after which a session is old."`
+	MaxAgeDays int  `json:"maxAgeDays" zero:"refused" doc:"Days since its last use after which a session is old."`
 }
 
 // Experimental holds those of Kilo's experimental settings that act.
@@ -158,7 +158,7 @@ type Sandbox struct {
 type Limits struct {
 	Processes int `json:"processes" project:"lower" doc:"Processes and threads."`
 	MemoryMB  int `json:"memory_mb" project:"lower" doc:"Memory, in MiB."`
-	OutputMB  int `json:"output_mb" project:"lower" doc:"Output of one command, in MiB."`
+	OutputMB  int `json:"output_mb" zero:"refused" project:"lower" doc:"How much of one command's output is saved for the model to look up, in MiB."`
 }
 
 // Locked says which sandbox values managed configuration has fixed. No grant may add to them.
@@ -173,5 +173,5 @@ const defaults = `{
 	"compaction": {"auto": true, "prune": true, "tail_turns": 2},
 	"snapshot": true,
 	"retention": {"enabled": false, "maxAgeDays": 30},
-	"sandbox": {"enabled": true, "network": "ask", "limits": {"processes": 4096, "output_mb": 256}}
+	"sandbox": {"enabled": true, "network": "ask", "limits": {"processes": 4096, "output_mb": 32}}
 }`

@@ -30,6 +30,7 @@ type shape struct {
 	name    string // of its Go struct
 	doc     string
 	enum    []string
+	least   int    // of a count or number
 	project string // the `project` tag
 	index   int    // in the Go struct; -1 for a key that has no field
 	fields  map[string]*shape
@@ -114,6 +115,9 @@ func structShape(t reflect.Type, known map[reflect.Type]*shape) *shape {
 			member.index, member.doc, member.project = i, field.Tag.Get("doc"), field.Tag.Get("project")
 			if enum := field.Tag.Get("enum"); enum != "" {
 				member.enum = strings.Split(enum, ",")
+			}
+			if field.Tag.Get("zero") != "" {
+				member.least = 1
 			}
 			s.fields[key] = member
 		}
