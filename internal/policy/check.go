@@ -21,6 +21,8 @@ type check struct {
 	asks string
 	// guarded subjects are not covered by a blanket allow.
 	guarded bool
+	// scratch subjects are not restricted by a blanket rule.
+	scratch bool
 	// always lists the patterns that could be saved for the subject, widest first.
 	always []string
 }
@@ -42,7 +44,11 @@ func (v verdict) stricter(other verdict) verdict {
 // last returns the index of the last rule that matches, or -1.
 func (c *check) last(rules []rule, matches matcher) int {
 	for i := len(rules) - 1; i >= 0; i-- {
-		if r := &rules[i]; r.governs(c.permission) && (r.blanket || matches(r)) {
+		r := &rules[i]
+		if c.scratch && r.blanket && r.Action != Allow {
+			continue
+		}
+		if r.governs(c.permission) && (r.blanket || matches(r)) {
 			return i
 		}
 	}

@@ -54,8 +54,10 @@ func (p *Policy) useChecks(use fileUse) []check {
 		return p.folderChecks(use.path)
 	}
 	checks := p.fileChecks(use.permission, p.names(use.path))
-	// The sandbox guards these files from every command, redirected or not.
 	for i := 0; p.opts.Sandboxed && i < len(checks); i++ {
+		// The sandbox's /tmp is thrown away, so an agent that may edit nothing can still keep output there.
+		checks[i].scratch = strings.HasPrefix(checks[i].subject, "/tmp/")
+		// The sandbox guards secrets and configuration from every command, redirected or not.
 		checks[i].asks, checks[i].guarded = "", false
 	}
 	return checks

@@ -86,6 +86,15 @@ func TestRedirectionsCountAsWrites(t *testing.T) {
 	expectLines(t, p, Allow, "echo > out 2>&1", "(cd secrets); echo > a", "cd src && echo > secrets/a", "cat < secrets/a", "ls > >(cat) 2>/dev/null", "echo > kilo.json")
 }
 
+func TestBlanketRulesLeaveTheSandboxItsTemporaryFolder(t *testing.T) {
+	list := rules("bash *=allow", "edit /tmp/shared/*=deny", "edit *=deny")
+	p := inProject(Options{Sandboxed: true, Rules: list})
+	expectLines(t, p, Allow, "go test > /tmp/out")
+	expectLines(t, p, Deny, "go test > out", "echo > /tmp/shared/a", "echo > /tmp/../home/u/tests/app/a")
+	expectLines(t, inProject(Options{Rules: list}), Deny, "go test > /tmp/out")
+	expectLines(t, New(Options{Root: "/tmp/app", Sandboxed: true, Rules: list}), Deny, "go test > /tmp/app/out")
+}
+
 func TestWithNoSandboxCommandsAskBeforeLeavingTheWorkspace(t *testing.T) {
 	p := inProject(Options{Rules: rules("bash *=allow")})
 	expectLines(t, p, Allow, "rm -r build/*.o", "cd src && cat ../go.mod", "go test >/dev/null")
