@@ -1,0 +1,131 @@
+package gitrepo
+
+import (
+	"cmp"
+	"net/url"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"kilogo/internal/confine/subtree"
+)
+
+// User is the user's own git configuration.
+type User struct {
+	Config
+	Files []string // where it came from, or would if they existed
+
+	home, xdg string
+}
+
+// LoadUser reads the system's and the user's configuration as it applies to repo, which may be nil.
+func LoadUser(home string, getenv func(string) string, repo *Repo) User {
+	u := User{home: home, xdg: filepath.Join(cmp.Or(getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")}
+	files := []string{filepath.Join(u.xdg, "config"), filepath.Join(home, ".gitconfig")}
+	if global := getenv("GIT_CONFIG_GLOBAL"); global != "" {
+		files = []string{global}
+	}
+	if getenv("GIT_CONFIG_NOSYSTEM") == "" {
+		files = slices.Insert(files, 0, cmp.Or(getenv("GIT_CONFIG_SYSTEM"), "/etc/gitconfig"))
+	}
+	loader := Loader{Home: home, Applies: func(condition, file string) bool { return repo != nil && repo.meets(condition, file, home) }}
+	for _, file := range files {
+		u.Config = append(u.Config, loader.Load(file)...)
+	}
+	u.Files = append(files, loader.Included...)
+	return u
+}
+
+// meets decides the conditions by which people choose an identity: the repository's place or remote.
+func (r *Repo) meets(condition, file, home string) bool {
+	if pattern, ok := strings.CutPrefix(condition, "hasconfig:remote.*.url:"); ok {
+		return slices.ContainsFunc(r.config(), func(s Setting) bool {
+			return s.Key() == "remote.*.url" && doublestar.MatchUnvalidated(pattern, s.Value)
+		})
+	}
+	kind, pattern, _ := strings.Cut(condition, ":")
+	if strings.HasSuffix(pattern, "/") {
+		pattern += "**"
+	}
+	if strings.HasPrefix(pattern, "~/") || strings.HasPrefix(pattern, "./") || filepath.IsAbs(pattern) {
+		pattern = filepath.ToSlash(subtree.Real(Expand(pattern, filepath.Dir(file), home)))
+	} else {
+		pattern = "**/" + pattern
+	}
+	gitDir := filepath.ToSlash(r.GitDir)
+	return kind == "gitdir" && doublestar.MatchUnvalidated(pattern, gitDir) ||
+		kind == "gitdir/i" && doublestar.MatchUnvalidated(strings.ToLower(pattern), strings.ToLower(gitDir))
+}
+
+func (r *Repo) config() Config { return new(Loader).Load(filepath.Join(r.Common, "config")) }
+
+// portableKeys decide who the author is and what git makes of a work tree. Signing is left out:
+// the keys are out of reach, so it would fail every commit.
+var portableKeys = []string{
+	"user.name", "user.email", "author.name", "author.email", "committer.name", "committer.email",
+	"core.autocrlf", "core.eol", "core.safecrlf", "core.filemode", "core.ignorecase", "core.quotepath", "core.hookspath",
+	"init.defaultbranch", "pull.rebase", "pull.ff", "merge.ff", "merge.conflictstyle", "rebase.autostash", "push.default",
+	"safe.directory", "protocol.*.allow", "url.*.insteadof", "http.sslcainfo", "submodule.recurse",
+	"filter.*.clean", "filter.*.smudge", "filter.*.process", "filter.*.required",
+}
+
+// Portable returns the settings that git needs to act as the user's does. None is a credential.
+func (u User) Portable() Config {
+	return slices.DeleteFunc(slices.Clone(u.Config), func(s Setting) bool {
+		address, err := url.Parse(s.Subsection)
+		signsIn := s.Section == "url" && strings.HasPrefix(s.Subsection, "http") && (err != nil || address.User != nil)
+		return !slices.Contains(portableKeys, s.Key()) || signsIn || s.Section == "filter" && s.Subsection != "lfs"
+	})
+}
+
+// Ignores returns the text of the user's global ignore file.
+func (u User) Ignores() []byte { return u.read("core.excludesfile", "ignore") }
+
+// Attributes returns the text of the user's global attributes file.
+func (u User) Attributes() []byte { return u.read("core.attributesfile", "attributes") }
+
+func (u User) read(key, name string) []byte {
+	text, _ := readFile(Expand(cmp.Or(u.Get(key), name), u.xdg, u.home), maxConfigBytes)
+	return text
+}
+
+// SubmoduleURLs returns the settings that `git submodule init` would add to the repository's own
+// configuration, and then does not need to.
+func (r *Repo) SubmoduleURLs() Config {
+	text, _ := readFile(filepath.Join(r.Top, ".gitmodules"), maxConfigBytes)
+	listed, _ := ParseConfig(text)
+	if len(listed) == 0 {
+		return nil
+	}
+	origin := r.Top
+	for _, s := range r.config() {
+		if s.Key() == "remote.*.url" && s.Subsection == "origin" {
+			origin = s.Value
+		}
+	}
+	var settings Config
+	for _, s := range listed {
+		if s.Key() == "submodule.*.url" {
+			s.Value = resolveURL(origin, s.Value)
+			settings = append(settings, s)
+		}
+	}
+	return settings
+}
+
+// resolveURL reads a submodule's address, which may be relative to that of its repository.
+func resolveURL(base, address string) string {
+	if !strings.HasPrefix(address, "./") && !strings.HasPrefix(address, "../") {
+		return address
+	}
+	if parsed, err := url.Parse(base); err == nil && parsed.Host != "" {
+		return parsed.JoinPath(address).String()
+	}
+	if host, dir, ok := strings.Cut(base, ":"); ok && !strings.Contains(host, "/") { // user@host:dir
+		return host + ":" + path.Join(dir, address)
+	}
+	return path.Join(base, address)
+}

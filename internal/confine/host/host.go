@@ -1,0 +1,108 @@
+// Package host works out what commands need of the user's machine: system folders, toolchains,
+// build caches, settings and variables. Everything is an allow-list, and nothing starts a process.
+package host
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"kilogo/internal/confine/subtree"
+	"kilogo/internal/sandbox"
+)
+
+// Machine is the user's side of a sandbox.
+type Machine struct {
+	Home   string
+	Env    []string
+	Getenv func(name string) string
+	// Writable are the real paths that commands can change. Links in them are not followed.
+	Writable subtree.Set
+	// Private are the real paths that must stay out of reach.
+	Private subtree.Set
+}
+
+// Rules returns read access to the system and the user's toolchains, less their credentials.
+func (m Machine) Rules() []sandbox.Rule {
+	v := &view{Machine: m, realHome: subtree.Real(m.Home)}
+	v.showSystem()
+	v.showToolchains()
+	return v.rules
+}
+
+// Shows returns read access to those of paths that exist and are safe to show.
+func (m Machine) Shows(paths ...string) []sandbox.Rule {
+	v := &view{Machine: m, realHome: subtree.Real(m.Home)}
+	for _, path := range paths {
+		v.show(path)
+	}
+	return v.rules
+}
+
+// Program returns the real path of a program on PATH that commands cannot have put there, or "".
+func (m Machine) Program(name string) string {
+	for _, dir := range filepath.SplitList(m.Getenv("PATH")) {
+		if candidate := filepath.Join(dir, name); filepath.IsAbs(dir) && exists(candidate) {
+			if path, steered := m.Writable.Resolve(candidate); !steered && !m.Writable.Has(path) {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+// view collects rules.
+type view struct {
+	Machine
+	realHome string
+	rules    []sandbox.Rule
+	shown    subtree.Set
+}
+
+// show makes path readable, unless it is missing or holds more than a tool could need.
+func (v *view) show(path string) bool {
+	if !filepath.IsAbs(path) || !exists(path) {
+		return false
+	}
+	path = filepath.Clean(path)
+	resolved, steered := v.Writable.Resolve(path)
+	if steered || v.Writable.Has(resolved) || v.Private.Has(resolved) || v.tooWide(resolved) {
+		return false
+	}
+	if !v.shown.Has(path) || !v.shown.Has(resolved) {
+		v.rules = append(v.rules, sandbox.Rule{Path: path, Access: sandbox.Read})
+		v.shown = append(v.shown, path, resolved)
+	}
+	return true
+}
+
+// hide takes a file or folder out of what is shown.
+func (v *view) hide(path string) {
+	rule := sandbox.Rule{Path: path, Access: sandbox.Hide}
+	if v.shown.Has(path) && exists(path) && !slices.Contains(v.rules, rule) {
+		v.rules = append(v.rules, rule)
+	}
+}
+
+// tooWide reports whether dir is a place where secrets are kept, or holds one.
+func (v *view) tooWide(dir string) bool {
+	holds := func(path string) bool { return subtree.Has(dir, path) }
+	if slices.ContainsFunc(v.Private, holds) || slices.ContainsFunc([]string{v.realHome, "/etc", "/var", "/run", "/tmp", "/home"}, holds) {
+		return true
+	}
+	return slices.ContainsFunc([]string{".config", ".local/share", ".cache", ".ssh", ".cargo", "Library", "Documents", "Downloads", "Desktop"},
+		func(name string) bool { return holds(filepath.Join(v.realHome, name)) })
+}
+
+// setting returns the path that a variable names, or else fallback in the home folder.
+func (m Machine) setting(variable, fallback string) string {
+	if path := m.Getenv(variable); filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(m.Home, fallback)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

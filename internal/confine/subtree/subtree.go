@@ -1,0 +1,58 @@
+// Package subtree answers whether a path lies in a folder. Paths are absolute and clean.
+package subtree
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Has reports whether path is dir or lies below it.
+func Has(dir, path string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && dir != "" && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(dir[len(dir)-1]))
+}
+
+// Set is a list of folders.
+type Set []string
+
+// Has reports whether path is or lies below one of the folders.
+func (s Set) Has(path string) bool {
+	return slices.ContainsFunc(s, func(dir string) bool { return Has(dir, path) })
+}
+
+// Resolve returns path without symbolic links; its last elements need not exist. It also reports
+// whether a link on the way lies in s, so that whoever can write there has chosen the result.
+func (s Set) Resolve(path string) (resolved string, steered bool) {
+	const maxLinks = 40
+	separator := string(filepath.Separator)
+	resolved = filepath.VolumeName(path) + separator
+	rest := path[len(filepath.VolumeName(path)):]
+	for links := 0; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, separator)
+		next := filepath.Join(resolved, name)
+		target, err := os.Readlink(next)
+		if err != nil {
+			resolved = next
+			continue
+		}
+		if links++; links > maxLinks {
+			return path, true
+		}
+		steered = steered || s.Has(next)
+		if filepath.IsAbs(target) {
+			volume := filepath.VolumeName(target)
+			resolved, target = volume+separator, target[len(volume):]
+		}
+		rest = target + separator + rest
+	}
+	return resolved, steered
+}
+
+// Real returns path without symbolic links; its last elements need not exist.
+func Real(path string) string {
+	resolved, _ := Set(nil).Resolve(path)
+	return resolved
+}
