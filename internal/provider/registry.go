@@ -111,17 +111,7 @@ func (r *Registry) admit(ctx context.Context, ref string) (_ string, err error) 
 }
 
 func (r *Registry) open(ctx context.Context, choice Choice) (llm.Model, llm.Info, error) {
-	providerID, modelID, _ := strings.Cut(choice.Model, "/")
-	from, err := r.connect(ctx, providerID)
-	if err != nil {
-		return nil, llm.Info{}, err
-	}
-	if modelID == "" {
-		if modelID, err = r.defaultModel(ctx, from); err != nil {
-			return nil, llm.Info{}, err
-		}
-	}
-	t, err := r.target(ctx, from, modelID)
+	t, err := r.find(ctx, choice.Model)
 	if err != nil {
 		return nil, llm.Info{}, err
 	}
@@ -130,6 +120,18 @@ func (r *Registry) open(ctx context.Context, choice Choice) (llm.Model, llm.Info
 		return nil, llm.Info{}, err
 	}
 	return metered{speak(protocol, endpoint, t.model.ToolCall), t}, t.info(choice.Variant, endpoint.MaxOutput), nil
+}
+
+func (r *Registry) find(ctx context.Context, ref string) (target, error) {
+	providerID, modelID, _ := strings.Cut(ref, "/")
+	from, err := r.connect(ctx, providerID)
+	if err == nil && modelID == "" {
+		modelID, err = r.defaultModel(ctx, from)
+	}
+	if err != nil {
+		return target{}, err
+	}
+	return r.target(ctx, from, modelID)
 }
 
 func (r *Registry) notice(format string, args ...any) {
