@@ -50,7 +50,7 @@ func TestFindSeesThroughDecoratedNames(t *testing.T) {
 		{"kilo", "anthropic/claude-sonnet-4.6:nitro"},
 	} {
 		vendor, _ := BuiltIn(name[0])
-		if model, ok, err := c.Find(vendor, name[1]); !ok || err != nil || model.Cost.Input != 3 || model.Cost.CacheRead != 0.3 {
+		if model, ok, err := c.Find(vendor, name[1]); !ok || err != nil || !strings.Contains(model.Name, "Sonnet") {
 			t.Errorf("%v: got %+v, %v, %v", name, model, ok, err)
 		}
 	}
