@@ -18,7 +18,7 @@ const kilo = "kilo"
 const Personal = "personal"
 
 func (r *Registry) accountFile() gateway.AccountFile {
-	return gateway.AccountIn(r.cfg.Dirs.Data, r.store.Profile)
+	return gateway.AccountFile(r.cfg.Dirs.AccountFile(r.cfg.AuthProfile))
 }
 
 // account returns what is remembered of the gateway, unless that belongs to another token.

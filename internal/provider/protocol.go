@@ -1,23 +1,31 @@
 package provider
 
 import (
-	"context"
-
 	"kilogo/internal/catalog"
 	"kilogo/internal/llm"
+	"kilogo/internal/provider/anthropic"
+	"kilogo/internal/provider/bedrock"
 	"kilogo/internal/provider/chat"
+	"kilogo/internal/provider/gemini"
+	"kilogo/internal/provider/responses"
+	"kilogo/internal/provider/textcalls"
 	"kilogo/internal/provider/wire"
 )
 
 func speak(protocol catalog.Protocol, e wire.Endpoint, nativeCalls bool) llm.Model {
-	if protocol != catalog.Chat || !nativeCalls {
-		return unspoken(protocol)
+	codec := chat.New
+	switch protocol {
+	case catalog.Responses:
+		codec = responses.New
+	case catalog.Anthropic:
+		codec = anthropic.New
+	case catalog.Gemini:
+		codec = gemini.New
+	case catalog.Bedrock:
+		codec = bedrock.New
 	}
-	return chat.New(e)
-}
-
-type unspoken catalog.Protocol
-
-func (u unspoken) Stream(context.Context, llm.Request, func(llm.Event)) (llm.Reply, error) {
-	return llm.Reply{}, &llm.Error{Message: "only Chat Completions with native tool calls is built so far, not " + string(u)}
+	if !nativeCalls {
+		return textcalls.New(codec(e))
+	}
+	return codec(e)
 }

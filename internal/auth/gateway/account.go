@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
-	"path/filepath"
 
 	"kilogo/internal/atomicfile"
 )
@@ -67,11 +65,6 @@ func (c Client) Account(ctx context.Context) (Account, error) {
 
 // AccountFile is the place of one credential profile's Account.
 type AccountFile string
-
-// AccountIn returns that place.
-func AccountIn(dataDir, profile string) AccountFile {
-	return AccountFile(filepath.Join(dataDir, "kilo-account", url.QueryEscape(profile)+".json"))
-}
 
 // Read returns the account, which is zero if none was saved.
 func (f AccountFile) Read() (account Account, err error) {
