@@ -1,0 +1,182 @@
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"kilogo/internal/checkpoint/blob"
+	"kilogo/internal/checkpoint/tree"
+)
+
+// A workspace's store is collected when it has grown by this much, or nears the limit.
+const (
+	collectAfterBytes = 256 << 20
+	collectAfterFiles = 256
+	sweepEvery        = time.Hour
+)
+
+// Forget deletes a session's checkpoints. If another turn is running in the workspace, the content
+// that they saved goes at the next collection instead of now.
+func (s *Store) Forget(session string) error {
+	turns, err := s.Turns()
+	found := false
+	for _, info := range turns {
+		if info.Session == session {
+			found, err = true, errors.Join(err, os.Remove(s.logPath(info.ID)))
+		}
+	}
+	if err != nil || !found {
+		return err
+	}
+	return unless(s.collect(), ErrBusy)
+}
+
+func (s *Store) collectIfDue() error {
+	size, files, err := blob.Usage(s.blobDir())
+	var lastSize int64
+	var lastFiles int
+	if data, err := os.ReadFile(filepath.Join(s.dir, "collected")); err == nil {
+		_, _ = fmt.Sscan(string(data), &lastSize, &lastFiles) // if damaged, collect as if for the first time
+	}
+	due := size > lastSize && size > s.maxBytes/4*3 || size > 2*lastSize+collectAfterBytes || files > lastFiles+collectAfterFiles
+	if due {
+		err = errors.Join(err, unless(s.collect(), ErrBusy))
+	}
+	stamp := filepath.Join(s.base, "swept")
+	if info, statErr := os.Stat(stamp); due || statErr != nil || time.Since(info.ModTime()).Abs() > sweepEvery {
+		err = errors.Join(err, os.WriteFile(stamp, nil, 0o600), s.sweep())
+	}
+	if err != nil {
+		return fmt.Errorf("cannot delete old checkpoints: %w", err)
+	}
+	return nil
+}
+
+// collect keeps the newest turns that fit in half the limit, and deletes the content that neither
+// they nor the next baseline need.
+func (s *Store) collect() error {
+	lock, err := seize(s.dir, "lock")
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := s.recoverKilled(); err != nil {
+		return err
+	}
+	turns, err := s.headings()
+	if err != nil {
+		return err
+	}
+	live, used := map[blob.ID]bool{}, int64(0)
+	if err := s.collectSlots(func(state tree.State) {
+		if !live[state.ID] {
+			live[state.ID], used = true, used+state.Size
+		}
+	}); err != nil {
+		return err
+	}
+	for age, info := range slices.Backward(turns) {
+		needs := map[blob.ID]bool{}
+		// A damaged log keeps what can be read of it.
+		_, size, _ := readLog(s.logPath(info.ID), func(l line) {
+			for _, state := range []*tree.State{l.Before, l.After} {
+				if state != nil && state.HasBlob() && !live[state.ID] && !needs[state.ID] {
+					needs[state.ID], used = true, used+state.Size
+				}
+			}
+		})
+		if used += size; used > s.maxBytes/2 && age < len(turns)-1 {
+			err = errors.Join(err, os.Remove(s.logPath(info.ID)))
+			continue
+		}
+		for id := range needs {
+			live[id] = true
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := blob.Compact(s.blobDir(), live); err != nil {
+		return err
+	}
+	size, files, err := blob.Usage(s.blobDir())
+	return errors.Join(err, os.WriteFile(filepath.Join(s.dir, "collected"), fmt.Appendln(nil, size, files), 0o600))
+}
+
+// collectSlots deletes the trees of turns that ran side by side, and visits the files of the first.
+func (s *Store) collectSlots(visit func(tree.State)) error {
+	for _, slot := range s.slots() {
+		if slot != firstSlot {
+			if err := unless(os.Remove(s.slotFile(slot, ".tree")), fs.ErrNotExist); err != nil {
+				return err
+			}
+		}
+	}
+	t, err := tree.Load(s.slotFile(firstSlot, ".tree"), &blob.Index{}, tree.Options{Roots: s.roots})
+	if err != nil {
+		return err
+	}
+	t.EachSaved(visit)
+	return t.Close()
+}
+
+// sweep empties the stores of other workspaces, longest unused first, until all fit in the limit.
+func (s *Store) sweep() error {
+	type usage struct {
+		dir  string
+		size int64
+		used time.Time
+	}
+	entries, err := os.ReadDir(s.base)
+	if err != nil || len(entries) <= 2 { // this store and the stamp
+		return err
+	}
+	var stores []usage
+	var total int64
+	for _, entry := range entries {
+		u := usage{dir: filepath.Join(s.base, entry.Name())}
+		_ = filepath.Walk(u.dir, func(_ string, info fs.FileInfo, err error) error {
+			if err == nil && info.Mode().IsRegular() { // else it is being deleted
+				if u.size += info.Size(); info.ModTime().After(u.used) {
+					u.used = info.ModTime()
+				}
+			}
+			return nil
+		})
+		if total += u.size; entry.IsDir() && u.dir != s.dir && u.size > 0 {
+			stores = append(stores, u)
+		}
+	}
+	slices.SortFunc(stores, func(a, b usage) int { return a.used.Compare(b.used) })
+	for _, u := range stores {
+		if total <= s.maxBytes {
+			break
+		}
+		if err := emptyStore(u.dir); err == nil {
+			total -= u.size
+		} else if !errors.Is(err, ErrBusy) {
+			return err
+		}
+	}
+	return nil
+}
+
+func emptyStore(dir string) error {
+	lock, err := seize(dir, "lock")
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	// The lock's file stays, since another process may be waiting on it.
+	for _, name := range []string{"trees", "turns", "blobs", "collected"} {
+		if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+// Package gitdata reads git's files as data. Running git instead would run whatever programs the
+// repository configures.
+package gitdata
+
+import (
+	"bytes"
+	"crypto/sha1"
+	"encoding/binary"
+	"errors"
+	"io"
+	"sort"
+)
+
+// ErrFormat means that a file is damaged, or in a variant of its format that is not read here.
+var ErrFormat = errors.New("damaged or unknown git data")
+
+// ID is an object's SHA-1 name.
+type ID = [sha1.Size]byte
+
+const (
+	indexMagic = "\xfftOc\x00\x00\x00\x02"
+	namesStart = int64(len(indexMagic) + 256*4)
+	// searchRun is the number of names that one read fetches.
+	searchRun = 128
+)
+
+// PackIndex finds objects in a pack by reading its .idx file, version 2, in place.
+type PackIndex struct {
+	file io.ReaderAt
+	ends [256]uint32 // how many names start with this byte or a lower one
+}
+
+// OpenPackIndex reads the heading of an index of the given size.
+func OpenPackIndex(file io.ReaderAt, size int64) (*PackIndex, error) {
+	head := make([]byte, namesStart)
+	if _, err := file.ReadAt(head, 0); err != nil || !bytes.HasPrefix(head, []byte(indexMagic)) {
+		return nil, ErrFormat
+	}
+	x := &PackIndex{file: file}
+	for i := range x.ends {
+		x.ends[i] = binary.BigEndian.Uint32(head[len(indexMagic)+4*i:])
+	}
+	// The size alone tells an index of SHA-256 names from one of SHA-1 names.
+	wideOffsets := size - namesStart - x.count()*(sha1.Size+8) - 2*sha1.Size
+	if wideOffsets < 0 || wideOffsets > 8*x.count() {
+		return nil, ErrFormat
+	}
+	return x, nil
+}
+
+func (x *PackIndex) count() int64 { return int64(x.ends[255]) }
+
+// Has reports whether the pack holds the object.
+func (x *PackIndex) Has(id ID) bool {
+	_, ok := x.position(id)
+	return ok
+}
+
+func (x *PackIndex) position(id ID) (int64, bool) {
+	low, high := int64(0), int64(x.ends[id[0]])
+	if id[0] > 0 {
+		low = int64(x.ends[id[0]-1])
+	}
+	names := make([]byte, sha1.Size*min(max(high-low, 0), searchRun))
+	for high-low > searchRun {
+		middle := (low + high) / 2
+		if _, err := x.file.ReadAt(names[:sha1.Size], namesStart+middle*sha1.Size); err != nil {
+			return 0, false
+		}
+		if bytes.Compare(id[:], names[:sha1.Size]) < 0 {
+			high = middle
+		} else {
+			low = middle
+		}
+	}
+	if _, err := x.file.ReadAt(names, namesStart+low*sha1.Size); err != nil {
+		return 0, false
+	}
+	i, found := sort.Find(int(high-low), func(i int) int {
+		return bytes.Compare(id[:], names[i*sha1.Size:][:sha1.Size])
+	})
+	return low + int64(i), found
+}
+
+func (x *PackIndex) offset(id ID) (int64, error) {
+	position, ok := x.position(id)
+	if !ok {
+		return 0, ErrFormat
+	}
+	const wide = 1 << 31
+	var word [8]byte
+	offsets := namesStart + x.count()*(sha1.Size+4)
+	if _, err := x.file.ReadAt(word[:4], offsets+4*position); err != nil {
+		return 0, err
+	}
+	offset := int64(binary.BigEndian.Uint32(word[:]))
+	if offset < wide {
+		return offset, nil
+	}
+	_, err := x.file.ReadAt(word[:], offsets+4*x.count()+8*(offset-wide))
+	return int64(binary.BigEndian.Uint64(word[:])), err
+}

@@ -1,0 +1,198 @@
+package checkpoint
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"kilogo/internal/checkpoint/tree"
+)
+
+// afterKill is how long after a turn's last sign of life a change still counts as its own.
+const afterKill = time.Second
+
+// Edit is the net change of one path.
+type Edit struct {
+	Path          string
+	Before, After tree.State
+	// Unsure says that the user may have made the change, and not the agent.
+	Unsure bool
+
+	// interjected holds the changes that others made in between.
+	interjected [][2]tree.State
+}
+
+// edits nets changes by path.
+type edits map[string]*Edit
+
+func (m edits) add(path string, before, after tree.State, unsure bool) {
+	e := m[path]
+	switch {
+	case e == nil:
+		m[path] = &Edit{Path: path, Before: before, After: after, Unsure: unsure}
+		return
+	case e.After.Same(after) && !e.After.Same(before):
+		return // the same change, seen once by a tool and once by a scan
+	case !e.After.SameContent(before) || e.After.Mode != before.Mode && before.Kind != tree.Folder:
+		e.interjected = append(e.interjected, [2]tree.State{e.After, before})
+	}
+	if unsure && !e.Unsure {
+		e.interjected = append(e.interjected, [2]tree.State{before, after})
+	} else if e.Unsure && !unsure {
+		e.Unsure, e.interjected = false, append(e.interjected, [2]tree.State{e.Before, e.After})
+	}
+	e.After = after
+}
+
+// sorted returns the edits that amount to something, with each folder before its content.
+func (m edits) sorted() []Edit {
+	var list []Edit
+	for _, path := range slices.Sorted(maps.Keys(m)) {
+		if e := m[path]; !e.Before.Same(e.After) || e.Before.Gap != tree.TooMany && e.After.Gap == tree.TooMany {
+			list = append(list, *e)
+		}
+	}
+	return list
+}
+
+// gapNote describes what an edit involves that was not saved.
+func gapNote(e Edit) (Note, tree.Gap) {
+	gap := e.Before.Gap
+	if gap == tree.Saved {
+		gap = e.After.Gap
+	}
+	if gap == tree.Dependency {
+		return Note{path.Dir(e.Path), gap.Reason()}, gap // one note for the folder
+	}
+	return Note{e.Path, gap.Reason()}, gap
+}
+
+// pass is one undo or redo of a turn.
+type pass struct {
+	mark  string
+	time  time.Time
+	edits edits
+	done  bool
+}
+
+// Record is all that is known of a turn.
+type Record struct {
+	Info
+	Edits []Edit
+
+	roots     tree.Roots
+	outside   []Note
+	unwatched []Note
+	passes    []pass
+	logSize   int64
+}
+
+// Undone reports whether the turn was undone to the end, and not redone since.
+func (r *Record) Undone() bool { return r.last().mark == markUndo && r.last().done }
+
+func (r *Record) interrupted() bool { return len(r.passes) > 0 && !r.last().done }
+
+func (r *Record) last() pass {
+	if len(r.passes) == 0 {
+		return pass{}
+	}
+	return r.passes[len(r.passes)-1]
+}
+
+// Files returns the edits to files and links outside git folders.
+func (r *Record) Files() []Edit {
+	return slices.DeleteFunc(slices.Clone(r.Edits), func(e Edit) bool { return !isFile(r.roots, e) })
+}
+
+func isFile(roots tree.Roots, e Edit) bool {
+	_, _, inGit := roots.GitDir(e.Path)
+	counts := func(s tree.State) bool {
+		return (s.Kind == tree.File || s.Kind == tree.Link) && s.Gap != tree.Dependency
+	}
+	return !inGit && (counts(e.Before) || counts(e.After))
+}
+
+// Read returns the record of a turn.
+func (s *Store) Read(id string) (*Record, error) {
+	r, own, announced := &Record{}, edits{}, map[string]line{}
+	var err error
+	r.Info, r.logSize, err = readLog(s.logPath(id), func(l line) {
+		path, current := string(l.Path), own
+		if len(r.passes) > 0 {
+			current = r.last().edits
+		}
+		switch {
+		case l.Mark == markOutside:
+			r.outside = append(r.outside, outsideNote(path))
+		case l.Mark == markUnwatched:
+			r.unwatched = append(r.unwatched, Note{path, l.Gap.Reason()})
+		case l.Mark == markUndo || l.Mark == markRedo:
+			r.passes = append(r.passes, pass{mark: l.Mark, time: l.Time, edits: edits{}})
+		case l.Mark == markDone && len(r.passes) > 0:
+			r.passes[len(r.passes)-1].done = true
+		case l.Before != nil && l.After == nil:
+			announced[path] = l
+		case l.Before != nil:
+			if len(r.passes) == 0 {
+				delete(announced, path)
+			}
+			current.add(path, *l.Before, *l.After, l.Unsure)
+		}
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("that turn's checkpoint is gone: it was deleted, or made room for newer ones")
+	} else if err != nil {
+		return nil, err
+	}
+	r.ID, r.roots = id, tree.Roots{Workspace: s.roots.Workspace, GitDirs: r.GitDirs}
+	// Only the disk knows how far a write came before the turn was killed.
+	cursor := tree.Cursor{Roots: r.roots}
+	defer cursor.Close()
+	for path, l := range announced {
+		if seen, err := cursor.Look(path, tree.Hasher{}, s.limits.FileBytes); err == nil {
+			own.add(path, *l.Before, seen.State, seen.Kind != tree.Folder && seen.Changed.After(l.Time.Add(afterKill)))
+		}
+	}
+	r.Edits = own.sorted()
+	return r, nil
+}
+
+func outsideNote(path string) Note { return Note{path, "outside the workspace"} }
+
+// toUndo returns the edits that an undo reverses.
+func (r *Record) toUndo() []Edit {
+	list := slices.Clone(r.Edits)
+	// What a forced redo overwrote has to come back, rather than what the turn found.
+	redone := r.latest(markRedo)
+	for i, e := range list {
+		if redo := redone[e.Path]; redo != nil {
+			list[i].Before, list[i].Unsure, list[i].interjected = redo.Before, false, nil
+		}
+	}
+	return list
+}
+
+// latest nets the last unbroken series of undos or of redos.
+func (r *Record) latest(mark string) edits {
+	end := len(r.passes)
+	for end > 0 && r.passes[end-1].mark != mark {
+		end--
+	}
+	net := edits{}
+	for i := end - 1; i >= 0 && r.passes[i].mark == mark; i-- {
+		for path, e := range r.passes[i].edits {
+			// A pass that resumes a killed one finds paths vacated, and folders without their mode.
+			later := net[path]
+			if later == nil || !r.passes[i].done && (later.Before.Kind == tree.Absent || later.Before.Kind == tree.Folder) {
+				net[path] = e
+			}
+		}
+	}
+	return net
+}
+
+func logID(name string) (string, bool) { return strings.CutSuffix(name, logSuffix) }

@@ -1,0 +1,218 @@
+package checkpoint
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"kilogo/internal/checkpoint/blob"
+	"kilogo/internal/checkpoint/gitdata"
+	"kilogo/internal/checkpoint/tree"
+)
+
+const maxRefsSize = 64 << 20
+
+func (p *planner) roleOf(path string) gitdata.Role {
+	if _, rel, inGit := p.cursor.Roots.GitDir(path); inGit {
+		return gitdata.RoleOf(rel)
+	}
+	return gitdata.State
+}
+
+// compareSteps puts folders before their content, and objects before the refs that name them.
+func (p *planner) compareSteps(a, b step) int {
+	rank := func(s step) int {
+		switch {
+		case s.Before.Kind == tree.Folder:
+			return 0
+		case p.roleOf(s.Path) == gitdata.Object:
+			return 1
+		}
+		return 2
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a.Path, b.Path))
+}
+
+// planRepository chooses among the steps in one git folder. Lost objects always come back, and new
+// ones stay, since a later commit may use them. Refs, index and the rest go back together or not at
+// all: half of them would be a repository that never was.
+func (p *planner) planRepository(dir string, steps []step) []step {
+	var always, together, objects []step
+	objection, unsure := "", false
+	for _, s := range steps {
+		role := p.roleOf(s.Path)
+		switch {
+		case role == gitdata.Index && p.clearIndex(&s):
+		case role == gitdata.Object || role == gitdata.Catalog:
+			if s.Before.Kind == tree.Absent {
+				objects = append(objects, s)
+			} else if role == gitdata.Object || s.conflict == "" {
+				always = append(always, s)
+			}
+		case role == gitdata.Lock || role == gitdata.Scratch:
+			// A lock that came back would stop git for good.
+			if s.conflict == "" && (role == gitdata.Scratch || s.Before.Kind == tree.Absent) {
+				together = append(together, s)
+			}
+		default:
+			together = append(together, s)
+			if unsure = unsure || s.Unsure && !s.settled(); s.conflict != "" {
+				objection = cmp.Or(objection, strings.TrimPrefix(s.Path, dir+"/")+" "+s.conflict)
+			}
+		}
+	}
+	together = append(together, p.inRemovedRepositories(objects, together)...)
+	if !slices.ContainsFunc(together, func(s step) bool { return !s.settled() }) {
+		return always
+	}
+	if objection == "" {
+		objection = p.objection(dir, slices.Concat(always, together))
+	}
+	switch {
+	case objection != "":
+		p.result.conflict(Note{dir, "the repository has moved on (" + objection + ")"}, p.ForceGit || p.Force || p.SkipConflicts)
+		if p.result.GitConflict = true; !p.ForceGit {
+			return always
+		}
+	case unsure && !p.Force && !p.ForceGit:
+		p.result.Spared = append(p.result.Spared, Note{dir, unsureReason})
+		return always
+	}
+	return append(always, together...)
+}
+
+// clearIndex discounts what `git status` did to an index, and reports whether that leaves nothing to do.
+func (p *planner) clearIndex(s *step) bool {
+	same := func(a, b tree.State) bool { return p.contents.sameIndex(s.Path, a, b) }
+	if s.Before.Mode == s.After.Mode && (same(s.Before, s.After) || same(s.Before, s.seen.State)) {
+		return true
+	}
+	if same(s.seen.State, s.After) && !slices.ContainsFunc(s.interjected, func(c [2]tree.State) bool { return !same(c[0], c[1]) }) {
+		s.conflict = ""
+	}
+	return false
+}
+
+// removedRepositories returns the git folders that lose their HEAD, and so cease to be one.
+func removedRepositories(steps []step) (dirs []string) {
+	for _, s := range steps {
+		dir, name := path.Split(s.Path)
+		if name == "HEAD" && s.Before.Kind == tree.Absent && !strings.Contains(dir, "/logs/") && !strings.Contains(dir, "/refs/") {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+func (p *planner) inRemovedRepositories(objects, others []step) []step {
+	dirs := removedRepositories(others)
+	return slices.DeleteFunc(objects, func(s step) bool {
+		return !slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(s.Path, dir) })
+	})
+}
+
+// objection finds how paths that the turn never touched stand against the steps.
+func (p *planner) objection(dir string, steps []step) string {
+	planned := map[string]step{}
+	for _, s := range steps {
+		planned[s.Path] = s
+	}
+	if _, ours := planned[dir+"/index.lock"]; !ours && p.exists(dir+"/index.lock") {
+		return "git is at work, or left index.lock behind"
+	}
+	for _, removed := range removedRepositories(steps) {
+		if name := p.foreignFile(path.Clean(removed), planned); name != "" {
+			return strings.TrimPrefix(name, dir+"/") + " is new"
+		}
+	}
+	head, _ := p.cursor.ReadFile(dir+"/HEAD", maxRefsSize)
+	branch := strings.TrimSpace(strings.TrimPrefix(string(head), "ref: "))
+	_, movesHead := planned[dir+"/HEAD"]
+	_, movesOwnLog := planned[dir+"/logs/HEAD"]
+	_, movesPacked := planned[dir+"/packed-refs"]
+	_, headAssumed := p.assumed[dir+"/HEAD"]
+	if s, ok := planned[dir+"/"+branch]; ok && s.Before.Kind == tree.Absent && !movesHead && !movesOwnLog && !movesPacked && !headAssumed {
+		return branch + " is checked out"
+	}
+	return p.prunedRef(dir, steps)
+}
+
+func (p *planner) exists(path string) bool {
+	if state, ok := p.assumed[path]; ok {
+		return state.Kind != tree.Absent
+	}
+	seen, err := p.cursor.Look(path, tree.Hasher{}, 0)
+	return err == nil && seen.Kind != tree.Absent
+}
+
+// foreignFile returns a file below dir that the plan does not know, and that holds someone's work.
+func (p *planner) foreignFile(dir string, planned map[string]step) string {
+	entries, _ := p.cursor.List(dir)
+	for _, entry := range entries {
+		name := dir + "/" + entry.Name()
+		if entry.IsDir() {
+			if found := p.foreignFile(name, planned); found != "" {
+				return found
+			}
+		} else if _, ok := planned[name]; !ok && p.roleOf(name) == gitdata.State && p.exists(name) && !strings.HasPrefix(entry.Name(), ".kilogo") {
+			return name
+		}
+	}
+	return ""
+}
+
+// prunedRef finds a ref that would come back although git has deleted its object since.
+func (p *planner) prunedRef(dir string, steps []step) string {
+	restored := map[string]bool{}
+	for _, s := range steps {
+		restored[s.Path] = s.Before.Kind == tree.File
+		if restored[s.Path] && strings.HasPrefix(s.Path, dir+"/objects/pack/") && !s.settled() {
+			return "" // the turn did the pruning itself
+		}
+	}
+	if len(p.assumed) > 0 || p.exists(dir+"/objects/info/alternates") {
+		return ""
+	}
+	packs, closeAll := p.packIndexes(dir)
+	defer closeAll()
+	for _, s := range steps {
+		rel := strings.TrimPrefix(s.Path, dir+"/")
+		if s.settled() || s.Before.Size > maxRefsSize || rel != "HEAD" && rel != "packed-refs" && !strings.HasPrefix(rel, "refs/") {
+			continue
+		}
+		text, _ := p.contents.Read(s.Path, s.Before)
+		for line := range strings.Lines(string(text)) {
+			name, _, _ := strings.Cut(strings.TrimSpace(line), " ")
+			var id blob.ID
+			if id.UnmarshalText([]byte(name)) != nil || slices.ContainsFunc(packs, func(x *gitdata.PackIndex) bool { return x.Has(id) }) {
+				continue
+			}
+			if loose := dir + "/objects/" + name[:2] + "/" + name[2:]; !restored[loose] && !p.exists(loose) {
+				return rel + " would name " + name[:12] + ", which git has pruned"
+			}
+		}
+	}
+	return ""
+}
+
+func (p *planner) packIndexes(dir string) (packs []*gitdata.PackIndex, closeAll func()) {
+	var closers []func() error
+	entries, _ := p.cursor.List(dir + "/objects/pack")
+	for _, entry := range entries {
+		if path.Ext(entry.Name()) != ".idx" {
+			continue
+		}
+		if file, size, err := p.cursor.Open(dir + "/objects/pack/" + entry.Name()); err == nil {
+			closers = append(closers, file.Close)
+			if index, err := gitdata.OpenPackIndex(file, size); err == nil {
+				packs = append(packs, index)
+			}
+		}
+	}
+	return packs, func() {
+		for _, closeFile := range closers {
+			_ = closeFile() // it was only read
+		}
+	}
+}

@@ -1,0 +1,294 @@
+package checkpoint
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"kilogo/internal/checkpoint/blob"
+	"kilogo/internal/checkpoint/tree"
+)
+
+// ErrConflict means that nothing was restored, because of Result.Conflicts.
+var ErrConflict = errors.New("others have changed the same files")
+
+var errMoving = errors.New("it changed during the restore")
+
+// RestoreOptions say how to undo or redo.
+type RestoreOptions struct {
+	DryRun        bool
+	SkipConflicts bool // leave what is in conflict, and restore the rest
+	Force         bool // overwrite files that are in conflict; they are saved first
+	ForceGit      bool // rewind a repository that is in conflict; its state is saved first
+}
+
+// Result tells what an undo or redo did, or in a dry run would do.
+type Result struct {
+	// Files were changed from Before to After.
+	Files []Edit
+	// Folders counts the folders that were made, removed or given another mode.
+	Folders int
+	// Repositories are the git folders that were changed.
+	Repositories []string
+
+	Conflicts   []Note
+	GitConflict bool   // one of Conflicts is a repository
+	Spared      []Note // left alone, because it is or may be the user's
+	Uncovered   []Note // left alone, because checkpoints do not cover it by design
+	Failed      []Note // should have been restored, and was not
+
+	blocked, worthRetrying bool
+}
+
+func (r *Result) conflict(note Note, decided bool) {
+	r.Conflicts = append(r.Conflicts, note)
+	r.blocked = r.blocked || !decided
+}
+
+func (r *Result) fail(path string, err error) {
+	r.Failed = append(r.Failed, Note{path, cause(err)})
+	r.worthRetrying = r.worthRetrying || !errors.Is(err, blob.ErrMissing)
+}
+
+// Undo takes back the changes of turns, given by id and newest first. If it is killed, another Undo
+// finishes the work, and Redo takes it back.
+func (s *Store) Undo(ids []string, options RestoreOptions) (Result, error) {
+	return s.restore(ids, markUndo, options)
+}
+
+// Redo takes back the undo of turns, given by id and oldest first.
+func (s *Store) Redo(ids []string, options RestoreOptions) (Result, error) {
+	return s.restore(ids, markRedo, options)
+}
+
+func (s *Store) restore(ids []string, mark string, options RestoreOptions) (Result, error) {
+	lock, err := seize(s.dir, "lock")
+	if err != nil {
+		return Result{}, err
+	}
+	defer lock.Close()
+	if err := s.recoverKilled(); err != nil {
+		return Result{}, err
+	}
+	contents, err := s.contents(lock.Unlock)
+	if err != nil {
+		return Result{}, err
+	}
+	defer contents.Close()
+	var jobs []*restoring
+	for _, id := range ids {
+		r, err := s.Read(id)
+		if err != nil {
+			return Result{}, err
+		}
+		jobs = append(jobs, &restoring{Record: r, store: s, mark: mark, options: options, contents: contents})
+	}
+
+	// Every conflict is known before anything is touched.
+	rehearsal, assumed := newOutcome(), map[string]tree.State{}
+	for _, job := range jobs {
+		job.plan(rehearsal, assumed)
+		for _, step := range job.steps {
+			rehearsal.add(step)
+			assumed[step.Path] = step.Before
+		}
+	}
+	if rehearsal.blocked {
+		return rehearsal.result(s.roots, jobs), ErrConflict
+	} else if options.DryRun {
+		return rehearsal.result(s.roots, jobs), nil
+	}
+	done := newOutcome()
+	for _, job := range jobs {
+		if len(jobs) == 1 {
+			done.Result = rehearsal.Result
+		} else {
+			job.plan(done, nil)
+		}
+		if err = job.run(done); err != nil {
+			break
+		}
+	}
+	return done.result(s.roots, jobs), s.saveError(err)
+}
+
+// outcome gathers a Result.
+type outcome struct {
+	Result
+	changes edits
+}
+
+func newOutcome() *outcome { return &outcome{changes: edits{}} }
+
+func (o *outcome) add(s step) {
+	if !s.settled() {
+		o.changes.add(s.Path, s.seen.State, s.Before, false)
+	}
+}
+
+func (o *outcome) result(roots tree.Roots, jobs []*restoring) Result {
+	for _, job := range jobs {
+		roots.GitDirs = slices.Concat(roots.GitDirs, job.GitDirs)
+	}
+	r := o.Result
+	for _, e := range o.changes.sorted() {
+		if dir, _, inGit := roots.GitDir(e.Path); inGit {
+			r.Repositories = append(r.Repositories, dir)
+		} else if isFile(roots, e) {
+			r.Files = append(r.Files, e)
+		} else {
+			r.Folders++
+		}
+	}
+	slices.Sort(r.Repositories)
+	r.Repositories = slices.Compact(r.Repositories)
+	r.Conflicts, r.Spared = sortNotes(r.Conflicts), sortNotes(r.Spared)
+	r.Uncovered, r.Failed = sortNotes(r.Uncovered), sortNotes(r.Failed)
+	return r
+}
+
+// restoring is the undo or redo of one turn.
+type restoring struct {
+	*Record
+	store    *Store
+	mark     string
+	options  RestoreOptions
+	contents *Contents
+	steps    []step
+}
+
+func (r *restoring) plan(o *outcome, assumed map[string]tree.State) {
+	r.contents.roots = r.roots
+	p := planner{
+		RestoreOptions: r.options, contents: r.contents, result: &o.Result,
+		cursor: tree.Cursor{Roots: r.roots, Access: 0o500}, resuming: r.interrupted(), assumed: assumed,
+	}
+	if r.mark == markRedo {
+		r.steps = p.plan(r.latest(markUndo).sorted())
+		return
+	}
+	r.steps = p.plan(r.toUndo())
+	o.Failed, o.Uncovered = append(o.Failed, r.outside...), append(o.Uncovered, r.unwatched...)
+}
+
+// run saves what will be overwritten and announces the steps, both durably, before it takes them.
+func (r *restoring) run(o *outcome) error {
+	cursor := tree.Cursor{Roots: r.roots, Access: 0o700}
+	defer cursor.Close()
+	if err := r.saveCurrent(&cursor, o); err != nil {
+		return err
+	}
+	log := r.store.appendLog(r.Info, r.logSize)
+	defer log.Close()
+	log.add(line{Mark: r.mark, Time: time.Now()})
+	for _, s := range r.steps {
+		if !s.settled() {
+			log.add(changeLine(s.Path, s.seen.State, s.Before, false))
+		}
+	}
+	if err := log.Sync(); err != nil {
+		return err
+	}
+	r.apply(&cursor, o)
+	if o.worthRetrying && !r.options.SkipConflicts {
+		return nil // left unfinished, so that the next attempt picks this turn again
+	}
+	log.add(line{Mark: markDone})
+	return log.Flush()
+}
+
+func (r *restoring) saveCurrent(cursor *tree.Cursor, o *outcome) error {
+	blobs := blob.NewWriter(r.store.blobDir(), math.MaxInt64)
+	defer blobs.Close()
+	var ready []step
+	for _, s := range r.steps {
+		if s.seen.Kind != tree.Absent && s.seen.Kind != tree.Folder && !s.settled() && !s.modeOnly() {
+			seen, err := cursor.Look(s.Path, blobs, math.MaxInt64)
+			if err != nil {
+				return err
+			}
+			if seen.Gap == tree.Unreadable {
+				o.fail(s.Path, errors.New(seen.Gap.Reason()))
+				continue
+			} else if !seen.Same(s.seen.State) {
+				o.fail(s.Path, errMoving)
+				continue
+			}
+		}
+		ready = append(ready, s)
+	}
+	r.steps = ready
+	return blobs.Sync()
+}
+
+func (s step) modeOnly() bool {
+	want := s.Before
+	want.Mode = s.seen.Mode
+	return s.seen.Is(want)
+}
+
+func (s step) removes() bool {
+	return s.seen.Kind != tree.Absent && !s.modeOnly() &&
+		(s.Before.Kind == tree.Absent || s.Before.Kind == tree.Folder || s.seen.Kind == tree.Folder)
+}
+
+func (r *restoring) apply(cursor *tree.Cursor, o *outcome) {
+	if r.interrupted() {
+		for path := range r.last().edits {
+			_ = cursor.RemoveTemp(path) // if it stays, writing next to it fails with a reason
+		}
+	}
+	stopped, removed := map[string]bool{}, map[string]bool{}
+	try := func(s step, act func() error) {
+		if stopped[s.Path] {
+			return
+		}
+		if err := act(); err != nil {
+			stopped[s.Path] = true
+			o.fail(s.Path, err)
+		}
+	}
+	deepestFirst := slices.SortedFunc(slices.Values(r.steps), func(a, b step) int { return strings.Compare(b.Path, a.Path) })
+	for _, s := range deepestFirst {
+		if !s.removes() {
+			continue
+		}
+		try(s, func() error {
+			if !cursor.Unchanged(s.Path, s.seen) {
+				return errMoving
+			}
+			if s.seen.Kind == tree.Folder && s.Before.Kind == tree.Absent {
+				if rest, _ := cursor.List(s.Path); len(rest) > 0 {
+					stopped[s.Path] = true // what is in it is the user's, or has a note of its own
+					return nil
+				}
+			}
+			removed[strings.ToLower(s.Path)] = true
+			return cursor.Remove(s.Path)
+		})
+	}
+	for _, s := range r.steps {
+		// Where names ignore case, removing "A" has also removed "a".
+		vacated := removed[strings.ToLower(s.Path)] && cursor.Unchanged(s.Path, tree.Sighting{})
+		if s.Before.Kind == tree.Absent || s.modeOnly() && !vacated {
+			continue
+		}
+		try(s, func() error {
+			if !vacated && !cursor.Unchanged(s.Path, s.seen) {
+				return errMoving
+			}
+			return cursor.Put(s.Path, s.Before, r.contents.blobs)
+		})
+	}
+	for _, s := range deepestFirst {
+		folder := s.Before.Kind == tree.Folder && (!s.settled() || removed[strings.ToLower(s.Path)])
+		if folder || s.Before.Kind == tree.File && s.modeOnly() && !s.settled() {
+			try(s, func() error { return cursor.SetMode(s.Path, s.Before) })
+		}
+		if !stopped[s.Path] {
+			o.add(s)
+		}
+	}
+}
