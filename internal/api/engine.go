@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"strings"
 	"time"
 )
 
@@ -86,10 +87,12 @@ type Question struct {
 	Patterns   []string // exactly what needs it
 	Reason     string
 	Always     []string // what the answer Always would allow from now on; empty if it is not offered
-	// Flag is set if a yes would widen the sandbox, which only a person may decide. It is the
-	// command-line flag that grants the same.
-	Flag string
+	// NeedsPerson forbids an automatic yes: it would widen the sandbox, or might get past a deny rule.
+	NeedsPerson bool
 }
+
+// Summary says in one line what is asked for.
+func (q *Question) Summary() string { return q.Permission + " " + strings.Join(q.Patterns, ", ") }
 
 // Answer is the reply to a Question.
 type Answer string

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"kilogo/internal/term"
 )
@@ -34,7 +35,7 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 // Main runs the command that args name and returns the exit code.
 func Main(args []string, streams Streams) int {
-	root := rootCommand(streams)
+	root := rootCommand(streams, args)
 	root.SetArgs(args)
 	err := root.Execute()
 	if code, ok := errors.AsType[exitCode](err); ok {
@@ -47,7 +48,7 @@ func Main(args []string, streams Streams) int {
 	return 0
 }
 
-func rootCommand(streams Streams) *cobra.Command {
+func rootCommand(streams Streams, args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "kilogo",
 		Short:         "An AI coding agent that works inside a kernel sandbox",
@@ -58,10 +59,21 @@ func rootCommand(streams Streams) *cobra.Command {
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
+	acceptKiloFlags(root)
+	root.AddCommand(runCommand(streams, args), demoCommand(streams))
 	root.AddCommand(slices.Concat(
 		configCommands(streams),
 		sandboxCommands(streams),
 		providerCommands(streams),
 	)...)
 	return root
+}
+
+// acceptKiloFlags lets Kilo's global flags pass. They govern its logs and plugins, and kilogo has neither.
+func acceptKiloFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.Bool("print-logs", false, "")
+	flags.String("log-level", "", "")
+	flags.Bool("pure", false, "")
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 }

@@ -22,10 +22,10 @@ const (
 )
 
 // System returns the system prompt of a session that began at started, and warnings for the user.
-func System(cfg *config.Config, started time.Time) (text string, warnings []string, err error) {
+func System(cfg *config.Config, started time.Time, sandboxed bool) (text string, warnings []string, err error) {
 	var prompt strings.Builder
 	prompt.WriteString(system)
-	if cfg.Sandbox.Enabled && runtime.GOOS != "windows" {
+	if sandboxed {
 		fmt.Fprintf(&prompt, "- %s\n", confined)
 	} else {
 		fmt.Fprintf(&prompt, "- %s\n", unconfined)

@@ -1,10 +1,13 @@
 package session
 
 import (
+	"crypto/sha256"
 	"database/sql"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"kilogo/internal/api"
 )
@@ -105,5 +108,15 @@ func adopt(parts []api.Part, owner api.MessageInfo, renamed map[string]string) {
 		if part.State != nil {
 			adopt(part.State.Attachments, owner, renamed)
 		}
+	}
+}
+
+// New returns the heading of a session that starts now in directory, within the workspace root.
+func New(directory, root, version string) api.Session {
+	id, now := api.NewID("ses"), api.Now()
+	project := sha256.Sum256([]byte(root))
+	return api.Session{
+		ID: id, Slug: strings.ToLower(id[len(id)-8:]), ProjectID: hex.EncodeToString(project[:20]),
+		Directory: directory, Version: version, Time: api.SessionTime{Created: now, Updated: now},
 	}
 }

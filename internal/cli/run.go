@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	xterm "golang.org/x/term"
+
+	"kilogo/internal/config"
+	"kilogo/internal/engine"
+	"kilogo/internal/headless"
+)
+
+type runOptions struct {
+	headless.Options
+	flags                 config.Flags
+	dir, format           string
+	files                 []string
+	thinking, interactive bool
+	share, cloudFork      bool
+	attach                string
+}
+
+func runCommand(streams Streams, args []string) *cobra.Command {
+	var options runOptions
+	cmd := &cobra.Command{
+		Use:   "run [message...]",
+		Short: "Do a task in the sandbox, and exit",
+		Example: `  kilogo run "fix the failing test"
+  git diff | kilogo run --agent ask "review this"
+  kilogo run --continue --check "go test ./..." "now handle empty input"`,
+		RunE: func(_ *cobra.Command, words []string) error {
+			options.Prompt.Text = strings.Join(words, " ")
+			return run(streams, options)
+		},
+	}
+	// A script that asked for events gets one even for a flag that cannot be parsed.
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		format := slices.Index(args, "--format") + 1
+		wantsJSON := slices.Contains(args, "--format=json") || format > 0 && format < len(args) && args[format] == "json"
+		printer := headless.Printer{Out: streams.Out, Err: streams.Err, JSON: wantsJSON}
+		return reported(printer.Fail(fmt.Errorf("%w; see `kilogo run --help`", err)))
+	})
+	addConfigFlags(cmd, &options.flags)
+	options.bind(cmd.Flags())
+	return cmd
+}
+
+func (o *runOptions) bind(set *pflag.FlagSet) {
+	set.StringVarP(&o.Prompt.Model, "model", "m", "", "use this `provider/model`")
+	set.StringVar(&o.Prompt.Variant, "variant", "", "use this variant of the model, such as the reasoning `effort` high")
+	set.StringVar(&o.Prompt.Agent, "agent", "", "work as agent `NAME`: code, debug, plan, ask or one of your own")
+	set.StringVar(&o.Prompt.Command, "command", "", "run command `NAME`, with the message as its arguments")
+	set.StringArrayVarP(&o.files, "file", "f", nil, "attach a text file or image at `PATH` (repeatable)")
+	set.BoolVarP(&o.Target.Continue, "continue", "c", false, "continue this folder's latest session")
+	set.StringVarP(&o.Target.SessionID, "session", "s", "", "continue session `ID`")
+	set.BoolVar(&o.Target.Fork, "fork", false, "with --continue or --session, go on in a copy")
+	set.StringVar(&o.Target.Title, "title", "", "the session's `title` (default: the start of the message)")
+	set.StringVar(&o.dir, "dir", "", "work in this `folder`")
+	set.StringVar(&o.format, "format", "default", "print `default` text, or json events")
+	set.BoolVar(&o.thinking, "thinking", false, "show the model's reasoning")
+	set.BoolVarP(&o.interactive, "interactive", "i", false, "ask for approvals and further messages on the terminal")
+	set.BoolVar(&o.Auto, "auto", false, "approve what permission rules ask about; never widens the sandbox")
+	set.StringVar(&o.Prompt.Check, "check", "", "finish only once this shell `command` passes in the sandbox")
+	set.IntVar(&o.Prompt.MaxSteps, "max-steps", 0, "stop after `N` model calls")
+	set.Float64Var(&o.Prompt.MaxCost, "max-cost", 0, "stop after spending this many US `dollars`")
+
+	// The rest of Kilo's flags, so that its command lines get an answer that fits.
+	kilo := pflag.NewFlagSet("", pflag.ContinueOnError)
+	kilo.BoolVar(&o.Auto, "yolo", false, "")
+	kilo.BoolVar(&o.Auto, "dangerously-skip-permissions", false, "")
+	kilo.BoolVar(&o.share, "share", false, "")
+	kilo.BoolVar(&o.cloudFork, "cloud-fork", false, "")
+	kilo.StringVar(&o.attach, "attach", "", "")
+	kilo.StringP("password", "p", "", "")
+	kilo.StringP("username", "u", "", "")
+	kilo.Int("port", 0, "")
+	kilo.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
+	set.AddFlagSet(kilo)
+}
+
+func (o *runOptions) check(streams Streams) error {
+	switch {
+	case o.format != "default" && o.format != "json":
+		return fmt.Errorf("--format is %q; use default or json", o.format)
+	case o.Target.Fork && !o.Target.Continue && o.Target.SessionID == "":
+		return errors.New("--fork needs a session to copy; add --continue or --session ID")
+	case o.Prompt.MaxSteps < 0 || !(o.Prompt.MaxCost >= 0):
+		return errors.New("--max-steps and --max-cost must be positive, or 0 for no limit")
+	case o.attach != "":
+		return errors.New("--attach is not supported; leave it out to run the task here")
+	case o.cloudFork:
+		return errors.New("--cloud-fork is not supported; export the session from Kilo, and use `kilogo import`")
+	case o.interactive && !isTerminal(streams.In):
+		return errors.New("--interactive needs a terminal as standard input; leave it out, and attach files with --file")
+	}
+	return nil
+}
+
+func run(streams Streams, options runOptions) error {
+	printer := &headless.Printer{
+		Out: streams.Out, Err: streams.Err,
+		JSON: options.format == "json", Thinking: options.thinking, Live: isTerminal(streams.Out),
+	}
+	cfg, err := options.prepare(streams)
+	if err != nil {
+		return reported(printer.Fail(err))
+	}
+	return drive(cfg, printer, options.Options)
+}
+
+// drive runs an engine from start to end.
+func drive(cfg *config.Config, printer *headless.Printer, options headless.Options) error {
+	sessions, err := engine.New(engine.Options{Config: cfg, Version: Version, Attended: options.Person != nil})
+	if err != nil {
+		return reported(printer.Fail(err))
+	}
+	options.Turn = untilInterrupted
+	err = headless.Run(sessions, printer, options)
+	return reported(errors.Join(err, printer.Fail(sessions.Close())))
+}
+
+func (o *runOptions) prepare(streams Streams) (*config.Config, error) {
+	if err := o.check(streams); err != nil {
+		return nil, err
+	}
+	cfg, err := loadConfig(streams, o.dir, o.flags)
+	if err != nil {
+		return nil, err
+	}
+	if o.share {
+		streams.warn("--share does nothing: kilogo uploads no session. `kilogo export --format html` makes a page to pass on")
+	}
+	if o.Prompt.Files, err = readAttachments(cfg.Dir, o.files); err != nil {
+		return nil, err
+	}
+	if o.interactive {
+		o.Person = streams.In
+		return cfg, nil
+	}
+	if o.Prompt.Text, err = withPipedInput(streams, o.Prompt.Text, o.Prompt.Command != ""); err != nil {
+		return nil, err
+	}
+	if strings.TrimSpace(o.Prompt.Text) == "" && o.Prompt.Command == "" {
+		return nil, errors.New(`there is no message; give one, as in: kilogo run "fix the failing test"`)
+	}
+	return cfg, nil
+}
+
+// untilInterrupted returns a context that the first signal cancels. The second has its usual effect.
+func untilInterrupted() (context.Context, context.CancelFunc) {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// reported turns an error that the user has seen into an exit code.
+func reported(err error) error {
+	if err != nil {
+		return exitCode(1)
+	}
+	return nil
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && xterm.IsTerminal(int(file.Fd()))
+}

@@ -1,0 +1,97 @@
+// Package headless is the front end of `kilogo run`: plain lines or JSON events, with no screen.
+package headless
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"kilogo/internal/api"
+	"kilogo/internal/term"
+)
+
+// Options describe one run.
+type Options struct {
+	Target api.Target
+	Prompt api.Prompt
+	// Auto answers yes to whatever the permission rules ask about. It never widens the sandbox.
+	Auto bool
+	// Person, if set, is where someone types answers and further messages.
+	Person io.Reader
+	// Turn returns the context of one turn, which the first Ctrl-C cancels.
+	Turn func() (context.Context, context.CancelFunc)
+}
+
+// Run carries out the prompt, and then those that the person types. It has reported its error.
+func Run(engine api.Engine, printer *Printer, options Options) error {
+	session, err := engine.Open(options.Target)
+	if err != nil {
+		return printer.Fail(err)
+	}
+	printer.sessionID = session.ID
+	r := &run{Options: options, engine: engine, printer: printer, sessionID: session.ID}
+	if options.Person != nil {
+		r.person = newPerson(options.Person, printer.Err)
+	}
+	defer engine.Subscribe(r.handle)()
+	prompt := options.Prompt
+	if r.person == nil {
+		return r.turn(prompt)
+	}
+	for {
+		if prompt.Text != "" || prompt.Command != "" {
+			err = r.turn(prompt)
+			prompt.Files = nil
+		}
+		line, more := r.person.ask(context.Background(), "\n> ")
+		if !more || line == "/exit" {
+			return err
+		}
+		prompt.Text, prompt.Command = line, ""
+		if name, value, _ := strings.Cut(line, " "); name == "/model" {
+			prompt.Text, prompt.Model, prompt.Variant = "", strings.TrimSpace(value), ""
+		} else if name == "/agent" {
+			prompt.Text, prompt.Agent = "", strings.TrimSpace(value)
+		}
+	}
+}
+
+type run struct {
+	Options
+	engine    api.Engine
+	printer   *Printer
+	sessionID string
+	person    *person
+}
+
+func (r *run) turn(prompt api.Prompt) error {
+	ctx, stop := r.Turn()
+	defer stop()
+	if r.person != nil {
+		r.person.enter(ctx)
+	}
+	if err := r.engine.Prompt(ctx, r.sessionID, prompt); err != nil {
+		return r.printer.Fail(err)
+	}
+	return r.printer.Fail(r.printer.writeErr)
+}
+
+func (r *run) handle(event api.Event) {
+	question := event.Question
+	if question == nil {
+		r.printer.print(event)
+		return
+	}
+	answer := api.Reject
+	switch {
+	case r.Auto && !question.NeedsPerson:
+		answer = api.Once
+	case r.person != nil:
+		r.printer.endLine()
+		answer = r.person.decide(question)
+	default:
+		fmt.Fprintf(r.printer.Err, "refused, as nobody is here to approve it: %s\n", term.Line(question.Summary()))
+	}
+	r.engine.Answer(question.ID, answer)
+}
