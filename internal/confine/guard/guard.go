@@ -190,6 +190,18 @@ func (g *Guard) protects(path string) bool {
 	return protected
 }
 
+// Protected returns the protected files that exist.
+func (g *Guard) Protected() (paths []string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for path, f := range g.files {
+		if f.content.exists() && !g.free.Has(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // Release lets commands change a protected file, or all in a protected folder. A grant of any
 // other path releases nothing: the user who allows "src" has not thought of src/.git/hooks.
 func (g *Guard) Release(path string) {
