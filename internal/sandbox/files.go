@@ -16,7 +16,7 @@ var ErrNotRegular = errors.New("not a regular file")
 // files implements Files with the rights of the calling thread. It also applies the rules that take
 // access away, which the kernel cannot do in every mode. Each operation resolves its path, checks
 // the result, and then follows no link, so a link that is swapped in meanwhile leads nowhere.
-type files struct{ rules ruleIndex }
+type files struct{ rules layout }
 
 func (f files) Resolve(path string) (string, error) {
 	resolved, err := resolve(path)
@@ -33,10 +33,7 @@ func (f files) WriteFile(path string, data []byte) error {
 }
 
 func (f files) Rename(from, to string) error {
-	if err := f.rename(from, to); err != nil {
-		return &os.LinkError{Op: "rename", Old: from, New: to, Err: cause(err)}
-	}
-	return nil
+	return renameError(from, to, f.rename(from, to))
 }
 
 func (f files) Remove(path string) error {
@@ -52,7 +49,7 @@ func (f files) open(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if access, _ := f.rules.find(path); access == Hide {
+	if f.rules.hides(path) {
 		return nil, syscall.EACCES
 	}
 	file, _, err := openPlain(path, os.O_RDONLY)
@@ -84,7 +81,7 @@ func openPlain(path string, flag int) (*os.File, fs.FileInfo, error) {
 }
 
 func (f files) mayChange(path string) error {
-	if access, ok := f.rules.find(path); ok && (access == Read || access == Hide) {
+	if _, ok := f.rules.find(path); ok && !f.rules.allowsWrite(path) {
 		return syscall.EACCES
 	}
 	return nil
@@ -126,7 +123,7 @@ func (f files) create(path string, do func() error) error {
 	if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) || dir == path {
 		return do()
 	}
-	if _, named := f.rules[indexKey(path)]; named {
+	if f.rules.names(path) {
 		f = files{} // a grant for a missing path covers the folders that lead to it
 	}
 	return f.create(dir, func() error {

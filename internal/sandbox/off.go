@@ -14,13 +14,13 @@ type offBox struct {
 	env []string
 
 	mu     sync.Mutex
-	rules  ruleIndex
+	rules  layout
 	trees  []*tree
 	closed bool
 }
 
 func startOff(plan Plan) *offBox {
-	return &offBox{env: plan.Env, rules: ruleIndex{}.with(plan.Rules)}
+	return &offBox{env: plan.Env, rules: layout{}.with(plan.Rules)}
 }
 
 func (b *offBox) files() files {
@@ -72,6 +72,16 @@ func (b *offBox) Listen(port int) (net.Listener, error) { return net.Listen("tcp
 
 func (b *offBox) Dial(ctx context.Context, port int) (net.Conn, error) {
 	return dialLoopback(ctx, port)
+}
+
+func (b *offBox) Idle() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if anyAlive(b.trees) {
+		return false
+	}
+	b.trees = nil
+	return true
 }
 
 func (b *offBox) Close() error {

@@ -1,43 +1,118 @@
 package sandbox
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
-// ruleIndex finds the rule for a path that has no links. It is never changed once made.
-type ruleIndex map[string]Access
+// layout is a set of rules whose paths have no links. It is never changed once made.
+type layout struct {
+	rules map[string]Rule   // by ruleKey
+	links map[string]string // the links that led to the rules' paths, and their targets
+}
 
-// with returns the index with more rules. Of two rules for one path the later wins.
-func (x ruleIndex) with(rules []Rule) ruleIndex {
-	next := make(ruleIndex, len(x)+len(rules))
-	maps.Copy(next, x)
+// with returns the layout with more rules. Of two rules for one path the later wins.
+//
+// A link that commands could have made widens nothing. Otherwise a repository would get at any
+// secret by shipping a link to it under a protected name, which is a Read rule.
+func (l layout) with(rules []Rule) layout {
+	next := layout{rules: map[string]Rule{}, links: map[string]string{}}
+	maps.Copy(next.rules, l.rules)
+	maps.Copy(next.links, l.links)
+	type traced struct {
+		Rule
+		links []link
+	}
+	var all, planted []traced
+	writable := layout{rules: map[string]Rule{}}
 	for _, r := range rules {
-		// A rule for a link covers the link and what it leads to.
-		for _, form := range []func(string) (string, error){resolveParent, resolve} {
-			if path, err := form(filepath.Clean(r.Path)); err == nil {
-				next[indexKey(path)] = r.Access
+		path, links, err := trace(filepath.Clean(r.Path))
+		if err != nil { // a loop, or a folder that may not be searched: commands get no further
+			path = filepath.Clean(r.Path)
+		}
+		r.Path = path
+		all = append(all, traced{r, links})
+		if r.Access == Write {
+			writable.set(r)
+		}
+	}
+	for _, r := range l.rules {
+		if r.Access == Write {
+			writable.set(r)
+		}
+	}
+	isPlanted := func(k link) bool { _, ok := writable.find(k.path); return ok }
+	for _, t := range all {
+		if slices.ContainsFunc(t.links, isPlanted) {
+			planted = append(planted, t)
+			continue
+		}
+		next.set(t.Rule)
+		for _, k := range t.links {
+			next.links[k.path] = k.target
+		}
+	}
+	for _, t := range planted {
+		if t.Access != Read && t.Access != Hide {
+			continue
+		}
+		if t.Access == Hide || next.allowsWrite(t.Path) {
+			next.set(t.Rule)
+		}
+		for _, k := range t.links {
+			if next.allowsWrite(k.path) { // or the link could be replaced
+				next.set(Rule{Path: k.path, Access: Read})
 			}
 		}
 	}
 	return next
 }
 
-// find returns the access of the deepest rule at or above path.
-func (x ruleIndex) find(path string) (Access, bool) {
-	for path = indexKey(path); ; path = filepath.Dir(path) {
-		if access, ok := x[path]; ok || path == filepath.Dir(path) {
-			return access, ok
+func (l layout) set(r Rule) { l.rules[ruleKey(r.Path)] = r }
+
+// find returns the deepest rule at or above path.
+func (l layout) find(path string) (Rule, bool) {
+	for path = ruleKey(path); ; path = filepath.Dir(path) {
+		if r, ok := l.rules[path]; ok || path == filepath.Dir(path) {
+			return r, ok
 		}
 	}
 }
 
-// indexKey folds case where file systems usually do, or ".ENV" would get around a rule for ".env".
-func indexKey(path string) string {
+func (l layout) names(path string) bool {
+	_, ok := l.rules[ruleKey(path)]
+	return ok
+}
+
+func (l layout) hides(path string) bool {
+	r, _ := l.find(path)
+	return r.Access == Hide
+}
+
+func (l layout) allowsWrite(path string) bool {
+	r, _ := l.find(path)
+	return r.Access == Write || r.Access == Cache
+}
+
+// sorted returns the rules, each after those above it.
+func (l layout) sorted() []Rule {
+	return slices.SortedFunc(maps.Values(l.rules), func(a, b Rule) int { return cmp.Compare(ruleKey(a.Path), ruleKey(b.Path)) })
+}
+
+// ruleKey folds case where file systems usually do, or ".ENV" would get around a rule for ".env".
+func ruleKey(path string) string {
 	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
 		return strings.ToLower(path)
 	}
 	return path
+}
+
+// beneath reports whether path is top or lies in it.
+func beneath(path, top string) bool {
+	const separator = string(filepath.Separator)
+	return strings.HasPrefix(path+separator, strings.TrimSuffix(top, separator)+separator)
 }

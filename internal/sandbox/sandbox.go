@@ -24,12 +24,15 @@ type Access int
 // The kinds of access.
 const (
 	Read  Access = iota // read and execute; inside a Write rule, it protects
-	Write               // also change; the path itself cannot be renamed or removed
+	Write               // also change; a folder so named cannot be renamed or removed
 	Cache               // reads see Path, changes go to Store
 	Hide                // inside another rule: the content is out of reach
 )
 
-// Rule gives access to an absolute path and all below it. The rule with the deepest path wins.
+// Rule gives access to an absolute path and all below it. The rule with the deepest path wins, and
+// of two for one path the later. A path may lead through links, but one that lies in a writable
+// folder widens nothing. A rule whose path is missing is skipped; Read inside Write, and Hide, take
+// effect once it exists.
 type Rule struct {
 	Path   string
 	Access Access
@@ -47,7 +50,7 @@ type Plan struct {
 	Mode        Mode
 	Rules       []Rule
 	Env         []string // the whole environment of a command
-	Scratch     string   // an empty host folder that backs the private temporary folder and home
+	Scratch     string   // a host folder of this box alone; its "tmp" and "home" become TMPDIR and HOME
 	Home        string   // where the empty, writable home appears, in modes that can remap paths
 	HostNetwork bool     // share the host's network instead of having only a loopback
 	Limits      Limits
@@ -100,6 +103,8 @@ type Box interface {
 	Listen(port int) (net.Listener, error)
 	// Dial connects to a port on which a command listens.
 	Dial(ctx context.Context, port int) (net.Conn, error)
+	// Idle reports whether no process of any command is alive.
+	Idle() bool
 	// Close ends every process in the box.
 	Close() error
 }

@@ -20,7 +20,15 @@ func Start(plan Plan) (Box, error) {
 	if plan.Mode == Off {
 		return startOff(plan), nil
 	}
-	return nil, fmt.Errorf("sandbox mode %q is %w", plan.Mode, ErrUnavailable)
+	if !filepath.IsAbs(plan.Scratch) {
+		return nil, fmt.Errorf("the sandbox needs an absolute scratch folder, not %q", plan.Scratch)
+	}
+	return startConfined(plan)
+}
+
+// unavailable says why a mode cannot be enforced here.
+func unavailable(mode Mode, why error) error {
+	return fmt.Errorf("the %s sandbox is %w: %w", mode, ErrUnavailable, why)
 }
 
 func checkRules(rules []Rule) error {
@@ -36,7 +44,3 @@ func checkRules(rules []Rule) error {
 	}
 	return nil
 }
-
-// RunIfSupervisor never returns if this process was started as a supervisor. Every program that
-// starts a Box, test binaries too, calls it first.
-func RunIfSupervisor() {}

@@ -59,7 +59,7 @@ func (t *tree) Signal(sig os.Signal) error {
 	if !ok {
 		return syscall.EINVAL
 	}
-	if t.ended() && len(members([]*tree{t})) == 0 { // its number may be another's by now
+	if t.ended() && !anyAlive([]*tree{t}) { // its number may be another's by now
 		return nil
 	}
 	return signalGroup(t.pid, number)
@@ -73,6 +73,8 @@ func signalGroup(group int, sig syscall.Signal) error {
 }
 
 func (t *tree) Kill() error { return killTrees(t) }
+
+func anyAlive(trees []*tree) bool { return len(trees) > 0 && len(members(trees)) > 0 }
 
 func killTrees(trees ...*tree) error {
 	if len(trees) == 0 {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 	"unsafe"
@@ -115,19 +116,26 @@ func (t *tree) Kill() error {
 	if err := windows.TerminateJobObject(t.job, killedCode); err != nil {
 		return err
 	}
+	for deadline := time.Now().Add(10 * time.Second); t.alive(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			return errSurvivors
+		}
+	}
+	return nil
+}
+
+func (t *tree) alive() bool {
+	defer runtime.KeepAlive(t)
 	var info jobAccounting
 	var pin runtime.Pinner
 	pin.Pin(&info)
 	defer pin.Unpin()
-	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		err := windows.QueryInformationJobObject(t.job, windows.JobObjectBasicAccountingInformation,
-			uintptr(unsafe.Pointer(&info)), uint32(unsafe.Sizeof(info)), nil)
-		if err != nil || info.active == 0 {
-			return err
-		}
-	}
-	return errSurvivors
+	err := windows.QueryInformationJobObject(t.job, windows.JobObjectBasicAccountingInformation,
+		uintptr(unsafe.Pointer(&info)), uint32(unsafe.Sizeof(info)), nil)
+	return err != nil || info.active > 0
 }
+
+func anyAlive(trees []*tree) bool { return slices.ContainsFunc(trees, (*tree).alive) }
 
 func killTrees(trees ...*tree) error {
 	var errs []error

@@ -1,0 +1,104 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+func startConfined(plan Plan) (Box, error) {
+	var launch launcher
+	switch plan.Mode {
+	case Full:
+		launch = func(files []*os.File) (*os.Process, error) { return launchInNamespaces(plan, files) }
+	default:
+		return nil, unavailable(plan.Mode, errors.ErrUnsupported)
+	}
+	box, err := startRemote(plan, launch)
+	if err != nil {
+		return nil, err
+	}
+	return box, nil
+}
+
+// launchSupervisor runs this binary again, also if an upgrade has replaced its file.
+func launchSupervisor(files []*os.File, attr *syscall.SysProcAttr) (*os.Process, error) {
+	attr.Setsid = true // Ctrl-C is the agent's to handle
+	return os.StartProcess("/proc/self/exe", []string{"kilogo", supervisorArgument},
+		&os.ProcAttr{Dir: "/", Env: []string{"GOMAXPROCS=4"}, Files: files, Sys: attr})
+}
+
+func newJail(plan Plan) (jail, privateFolders, error) {
+	// Commands have the same user as the supervisor: this keeps them out of its memory and descriptors.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return nil, privateFolders{}, unavailable(plan.Mode, err)
+	}
+	_ = os.WriteFile("/proc/self/comm", []byte("kilogo-sandbox"), 0) // for ps, which would say "exe"
+	// Whatever the agent inherited without this flag must not reach commands.
+	if err := unix.CloseRange(3, ^uint(0), unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return nil, privateFolders{}, unavailable(plan.Mode, fmt.Errorf("close_range, which needs Linux 5.11: %w", err))
+	}
+	scratch, err := resolve(plan.Scratch)
+	if err != nil {
+		return nil, privateFolders{}, pathError("resolve", plan.Scratch, err)
+	}
+	plan.Scratch = scratch
+	private := privateFolders{home: filepath.Join(scratch, "home"), temp: filepath.Join(scratch, "tmp")}
+	if err := errors.Join(os.MkdirAll(private.home, 0o700), os.MkdirAll(private.temp, 0o700)); err != nil {
+		return nil, private, err
+	}
+	return newFullJail(plan, private)
+}
+
+func isMainThread() bool { return unix.Gettid() == os.Getpid() }
+
+// dropPrivileges leaves the calling thread no capability, and no way for its children to gain one.
+func dropPrivileges() error {
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("forbid new privileges: %w", err)
+	}
+	// This ends at the last capability, or at once for a thread that has none to begin with.
+	for c := uintptr(0); unix.Prctl(unix.PR_CAPBSET_DROP, c, 0, 0, 0) == nil; {
+		c++
+	}
+	var none [2]unix.CapUserData
+	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]); err != nil {
+		return fmt.Errorf("drop capabilities: %w", err)
+	}
+	return nil
+}
+
+// checkThread verifies by trying that the calling thread is confined. outside is a folder that
+// must be out of its reach, if there is one.
+func checkThread(outside string) error {
+	var caps [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &caps[0])
+	if err != nil || caps != [2]unix.CapUserData{} {
+		return errors.New("self-check: commands would keep capabilities")
+	}
+	var tag unix.Rlimit
+	if unix.Getrlimit(tagResource, &tag) != nil || unix.Setrlimit(tagResource, &tag) == nil {
+		return errors.New("self-check: the system call filter has no effect")
+	}
+	if fd, err := unix.Open(outside, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0); err == nil {
+		unix.Close(fd)
+		return fmt.Errorf("self-check: commands could open %s", outside)
+	}
+	return nil
+}
+
+// ignoreCommandSignals removes Go's signal handlers. The first process of a PID namespace gets no
+// signal from inside it for which it has no handler, so "kill 1" then does nothing.
+func ignoreCommandSignals() {
+	var defaultAction [4]uint64
+	for sig := range uintptr(32) {
+		if sig != uintptr(unix.SIGURG) { // the runtime's own, and harmless
+			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, sig, uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
+		}
+	}
+}

@@ -1,0 +1,12 @@
+//go:build !linux
+
+package sandbox
+
+import "errors"
+
+func startConfined(plan Plan) (Box, error) {
+	return nil, unavailable(plan.Mode, errors.ErrUnsupported)
+}
+
+// RunIfSupervisor does nothing: this system has no supervisor.
+func RunIfSupervisor() {}

@@ -1,0 +1,357 @@
+//go:build linux
+
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// The role comes from an argument: something in between may strip a variable.
+	supervisorArgument = "__sandbox-supervisor"
+	farewell           = "ended\n"
+)
+
+// RunIfSupervisor never returns if this process was started as a supervisor. Every program that
+// starts a Box, test binaries too, calls it first.
+func RunIfSupervisor() {
+	if len(os.Args) != 2 || os.Args[1] != supervisorArgument {
+		return
+	}
+	s := &supervisor{children: newChildren()}
+	go (&channel{file: os.Stdin}).serve(s.handle)
+	// The end is awaited apart from the requests, so that a stuck one cannot keep commands alive.
+	_, _ = os.Stdout.Read(make([]byte, 1))
+	err := s.children.endAll()
+	time.AfterFunc(time.Second, func() { syscall.Exit(1) })
+	s.writing.Lock() // a write in progress finishes, and leaves no temporary file
+	if err != nil {
+		fmt.Print(err)
+	} else {
+		fmt.Print(farewell)
+	}
+	shutdown(os.Stdout, unix.SHUT_WR)
+	syscall.Exit(0)
+}
+
+// jail is the kernel's part in a mode.
+type jail interface {
+	// apply brings rules into force, and reports whether confined threads are now out of date.
+	apply(rules layout) (stale bool, err error)
+	// refresh repairs what changes on the host have undone, and reports like apply.
+	refresh() (stale bool, err error)
+	// confineFiles confines the calling thread for good.
+	confineFiles() error
+	// confineCommands does so for a thread that starts commands, and verifies it. They may reopen
+	// streams, as /dev/stdout does.
+	confineCommands(streams []*os.File) error
+	// listen binds socket so that commands reach it at port.
+	listen(socket, port int) error
+}
+
+// supervisor serves one Box. Only the goroutine that answers the control channel changes it.
+type supervisor struct {
+	plan     Plan
+	rules    layout
+	jail     jail
+	spawner  *thread
+	children *children
+	writing  sync.Mutex
+}
+
+func (s *supervisor) handle(o op, args *fields, passed []*os.File) (message, *os.File, error) {
+	if (s.jail == nil) != (o == opStart) {
+		return nil, nil, errMalformed
+	}
+	var file *os.File
+	err := errMalformed
+	switch o {
+	case opStart:
+		if plan := args.plan(); args.err == nil {
+			file, err = s.start(plan)
+		}
+	case opExtend:
+		if rules := args.rules(); args.err == nil {
+			file, err = s.extend(rules)
+		}
+	case opSpawn:
+		cmd := Command{Argv: args.strings(), Dir: args.string(), Env: args.strings(), Terminal: args.bool()}
+		if args.err == nil && len(passed) == 4 {
+			id, pid, err := s.spawn(cmd, passed[:3], take(passed, 3))
+			return message{}.int(id).int(pid), nil, err
+		}
+	case opSignal:
+		if id, pid, sig := args.int(), args.int(), args.int(); args.err == nil {
+			err = s.children.signal(id, pid, syscall.Signal(sig))
+		}
+	case opKill:
+		if id := args.int(); args.err == nil && len(passed) == 1 {
+			later := take(passed, 0)
+			go func() { sendLast(later, message{}.error(s.children.kill(id))) }()
+			err = nil
+		}
+	case opIdle:
+		return message{}.bool(s.children.idle()), nil, nil
+	case opListen:
+		if port := args.int(); args.err == nil {
+			file, err = s.listen(port)
+		}
+	case opSocket:
+		if family := args.int(); args.err == nil {
+			file, err = newSocket(family)
+		}
+	}
+	return nil, file, err
+}
+
+// take keeps a passed socket beyond its request.
+func take(passed []*os.File, i int) *channel {
+	c := &channel{file: passed[i]}
+	passed[i] = nil
+	return c
+}
+
+func sendLast(c *channel, m message) {
+	_ = c.send(m) // nobody may be waiting any more
+	c.file.Close()
+}
+
+func (s *supervisor) start(plan Plan) (*os.File, error) {
+	jail, private, err := newJail(plan)
+	if err != nil {
+		return nil, err
+	}
+	plan.Env = environment(plan.Env, []string{"HOME=" + private.home, "TMPDIR=" + private.temp})
+	s.plan, s.jail = plan, jail
+	if err := s.children.prepare(plan); err != nil {
+		return nil, unavailable(plan.Mode, err)
+	}
+	return s.extend(append(private.rules, plan.Rules...))
+}
+
+// privateFolders are a box's own home and temporary folder, as its commands see them.
+type privateFolders struct {
+	home, temp string
+	rules      []Rule // what the plan needs in addition
+}
+
+// extend adds rules, and returns a channel to a new file thread that has them.
+func (s *supervisor) extend(rules []Rule) (*os.File, error) {
+	next := s.rules.with(rules)
+	stale, err := s.jail.apply(next)
+	if err != nil {
+		if s.rules.rules != nil { // or the refused rule would fail every later command
+			_, _ = s.jail.apply(s.rules)
+		}
+		return nil, err
+	}
+	s.rules = next
+	if err := s.renewSpawner(stale); err != nil {
+		return nil, err
+	}
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	t, err := startThread(s.jail.confineFiles)
+	if err != nil {
+		closeAll([]*os.File{ours, theirs})
+		return nil, err
+	}
+	t.finishWith(func() { (&channel{file: ours}).serve(fileServer{files{next}, &s.writing}.handle) })
+	return theirs, nil
+}
+
+// renewSpawner makes sure of a spawner with the present rules: a thread cannot shed its own.
+func (s *supervisor) renewSpawner(stale bool) (err error) {
+	if stale && s.spawner != nil {
+		s.spawner.stop()
+		s.spawner = nil
+	}
+	if s.spawner == nil {
+		if s.spawner, err = startThread(func() error { return s.jail.confineCommands(nil) }); err != nil {
+			return unavailable(s.plan.Mode, err)
+		}
+	}
+	return nil
+}
+
+func (s *supervisor) spawn(cmd Command, streams []*os.File, exit *channel) (id, pid int, err error) {
+	defer func() {
+		if err != nil {
+			exit.file.Close()
+		}
+	}()
+	stale, err := s.jail.refresh()
+	if err == nil {
+		err = s.renewSpawner(stale)
+	}
+	if err != nil {
+		return 0, 0, err
+	}
+	spawner := s.spawner
+	if named := namedStreams(streams); len(named) > 0 {
+		if spawner, err = startThread(func() error { return s.jail.confineCommands(named) }); err != nil {
+			return 0, 0, err
+		}
+		defer spawner.stop()
+	}
+	return s.children.start(exit, func() (pid int, err error) {
+		spawner.run(func() { pid, err = forkExec(cmd, s.plan.Env, streams) })
+		return pid, err
+	})
+}
+
+// namedStreams returns the streams that are files or terminals, whose names no rule need cover.
+func namedStreams(streams []*os.File) (named []*os.File) {
+	for _, stream := range streams {
+		var stat unix.Stat_t
+		if unix.Fstat(int(stream.Fd()), &stat) != nil {
+			continue
+		}
+		_, notTerminal := unix.IoctlGetWinsize(int(stream.Fd()), unix.TIOCGWINSZ)
+		if stat.Mode&unix.S_IFMT == unix.S_IFREG || notTerminal == nil {
+			named = append(named, stream)
+		}
+	}
+	return named
+}
+
+// forkExec starts cmd in a session of its own, which parts it from the user's terminal.
+func forkExec(cmd Command, base []string, streams []*os.File) (int, error) {
+	program, env, err := prepare(cmd, base)
+	if err != nil {
+		return 0, err
+	}
+	pid, err := syscall.ForkExec(program, cmd.Argv, &syscall.ProcAttr{
+		Dir: cmd.Dir, Env: env, Files: []uintptr{streams[0].Fd(), streams[1].Fd(), streams[2].Fd()},
+		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: cmd.Terminal},
+	})
+	return pid, pathError("start", program, err)
+}
+
+func newSocket(family int) (*os.File, error) {
+	fd, err := closeOnExecSocket(family)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), "socket"), nil
+}
+
+func (s *supervisor) listen(port int) (*os.File, error) {
+	socket, err := newSocket(unix.AF_INET)
+	if err != nil {
+		return nil, err
+	}
+	if err := use(socket, func(fd int) error { return s.jail.listen(fd, port) }); err != nil {
+		socket.Close()
+		return nil, err
+	}
+	return socket, nil
+}
+
+func listenOnLoopback(socket, port int) error {
+	err := errors.Join(unix.SetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
+		unix.Bind(socket, &unix.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}))
+	if err != nil {
+		return err
+	}
+	return unix.Listen(socket, 4096)
+}
+
+// fileServer answers the file requests on a confined thread.
+type fileServer struct {
+	files   Files
+	writing *sync.Mutex
+}
+
+func (s fileServer) handle(o op, args *fields, _ []*os.File) (answer message, file *os.File, err error) {
+	path := args.string()
+	var second []byte
+	if o == opWrite || o == opRename {
+		second = args.bytes()
+	}
+	switch {
+	case args.err != nil:
+		err = args.err
+	case o == opOpen:
+		file, err = s.files.Open(path)
+	case o == opResolve:
+		path, err = s.files.Resolve(path)
+		answer = answer.string(path)
+	case o == opWrite:
+		s.writing.Lock()
+		defer s.writing.Unlock()
+		err = s.files.WriteFile(path, second)
+	case o == opRename:
+		err = s.files.Rename(path, string(second))
+	case o == opRemove:
+		err = s.files.Remove(path)
+	default:
+		err = errMalformed
+	}
+	return answer, file, cause(err)
+}
+
+// thread is a system thread with rights of its own. Linux keeps the root folder, capabilities,
+// Landlock and seccomp for each thread, and children inherit those of the one that forks.
+type thread struct {
+	work chan func()
+	done chan struct{}
+}
+
+func startThread(confine func() error) (*thread, error) {
+	t := &thread{work: make(chan func()), done: make(chan struct{}, 1)}
+	confined := make(chan error)
+	onDisposableThread(func() {
+		err := confine()
+		if confined <- err; err != nil {
+			return
+		}
+		for work := range t.work {
+			work()
+			t.done <- struct{}{}
+		}
+	})
+	if err := <-confined; err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *thread) run(work func()) {
+	t.work <- work
+	<-t.done
+}
+
+// finishWith gives the thread its last work, and does not wait for it.
+func (t *thread) finishWith(work func()) {
+	t.work <- work
+	t.stop()
+}
+
+func (t *thread) stop() { close(t.work) }
+
+// onDisposableThread starts do on a thread that nothing else uses, then or later.
+func onDisposableThread(do func()) {
+	go func() {
+		runtime.LockOSThread() // a goroutine that ends while locked ends its thread
+		if !isMainThread() {
+			do()
+			return
+		}
+		// That one cannot end, and stands for the whole process. Occupy it until another is found.
+		defer runtime.UnlockOSThread()
+		found := make(chan struct{})
+		onDisposableThread(func() { close(found); do() })
+		<-found
+	}()
+}
