@@ -92,12 +92,29 @@ func TestFailureToSaveIsReported(t *testing.T) {
 }
 
 func TestLineReader(t *testing.T) {
-	lines := NewLineReader(Decode(strings.NewReader("\ufeffa\r\n\xe9\nabcé\n"+strings.Repeat("x", 9000)+"\n\nend")), 4)
+	lines := NewLineReader(Decode(strings.NewReader("\ufeffa\r\n\xe9\nabcé d\n"+strings.Repeat("x", 9000)+"\n\nend")), 4)
 	var got []string
 	for line, err := lines.Next(); err == nil; line, err = lines.Next() {
 		got = append(got, line)
 	}
-	if want := []string{"a", "\uFFFD", "abc[2 bytes cut]", "xxxx[8996 bytes cut]", "", "end"}; !slices.Equal(got, want) {
+	if want := []string{"a", "\uFFFD", "abcé[2 bytes cut]", "xxxx[8996 bytes cut]", "", "end"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestCutsLeaveCredentialsWholeOrOut(t *testing.T) {
+	const key = "@@-@@@@_@@@@/@@@@+@@@@="
+	spill := &Spill{Dir: t.TempDir()}
+	for shift := range 40 {
+		line := strings.Repeat(" ", shift) + strings.Repeat(`{"key":"`+key+`"},`, 300)
+		out := NewOutput(Limits{Bytes: 200 + shift}, spill)
+		_, _ = io.WriteString(out, line)
+		clipped, _ := out.Close()
+		read, _ := NewLineReader(strings.NewReader(line), 100).Next()
+		for _, text := range []string{clipped, read, Line(line, 3000, 100)} {
+			if !strings.Contains(text, key) || strings.Contains(strings.ReplaceAll(text, key, ""), "@") {
+				t.Fatalf("got %q", text)
+			}
+		}
 	}
 }

@@ -32,42 +32,53 @@ func (l Limits) OrDefault() Limits {
 
 // Line returns about limit bytes of line, as valid UTF-8, that include the byte at focus.
 func Line(line string, focus, limit int) string {
-	start := max(0, min(focus-limit/4, len(line)-limit))
-	kept := line[start:]
+	from := max(0, min(focus-limit/4, len(line)-limit))
+	start := wordStart(line, from)
+	kept := cutLine(line[start:], len(line)-start, limit+from-start)
 	if start == 0 {
-		return cutLine(kept, len(kept), limit)
+		return kept
 	}
-	kept = suffix(line, len(kept))
-	return fmt.Sprintf("[%d bytes cut]", len(line)-len(kept)) + cutLine(kept, len(kept), limit)
+	return fmt.Sprintf("[%d bytes cut]%s", start, kept)
 }
 
-// cutLine shortens a line of the given size, of which start holds more than limit bytes or all.
+// cutLine shortens a line of the given size to about limit bytes, given enough of its start.
 func cutLine(start string, size, limit int) string {
-	if size <= limit {
+	if start = start[:wordEnd(start, min(limit, len(start)))]; len(start) == size {
 		return valid(start)
 	}
-	start = prefix(start, limit)
 	return fmt.Sprintf("%s[%d bytes cut]", valid(start), size-len(start))
 }
 
-// prefix returns at most the first n bytes of s, in whole characters.
-func prefix(s string, n int) string {
-	if n >= len(s) {
-		return s
+// maxWord is above the length of an API key. Cuts avoid words, since credentials are masked
+// afterwards, and half of one would not be recognised.
+const maxWord = 256
+
+func inWord(b byte) bool { return b > ' ' && strings.IndexByte(`"'(),:;<>[]{}&?`, b) < 0 }
+
+// wordStart moves a cut back to the start of its word or, in a very long word, of its character.
+func wordStart(s string, at int) int {
+	for i := at; i >= at-maxWord; i-- {
+		if i == 0 || !inWord(s[i-1]) {
+			return i
+		}
 	}
-	for floor := max(0, n-utf8.UTFMax+1); n > floor && !utf8.RuneStart(s[n]); {
-		n--
+	for floor := at - utf8.UTFMax + 1; at > floor && at < len(s) && !utf8.RuneStart(s[at]); {
+		at--
 	}
-	return s[:n]
+	return at
 }
 
-// suffix returns at most the last n bytes of s, in whole characters.
-func suffix(s string, n int) string {
-	s = s[max(0, len(s)-n):]
-	for i := 1; i < utf8.UTFMax && s != "" && !utf8.RuneStart(s[0]); i++ {
-		s = s[1:]
+// wordEnd moves a cut on to the end of its word or, in a very long word, of its character.
+func wordEnd(s string, at int) int {
+	for i := at; i <= at+maxWord; i++ {
+		if i == len(s) || !inWord(s[i]) {
+			return i
+		}
 	}
-	return s
+	for ceiling := at + utf8.UTFMax - 1; at < ceiling && !utf8.RuneStart(s[at]); {
+		at++
+	}
+	return at
 }
 
 func valid(s string) string {
@@ -108,7 +119,7 @@ type LineReader struct {
 
 // NewLineReader returns a reader that cuts the lines of text to limit bytes.
 func NewLineReader(text io.Reader, limit int) *LineReader {
-	return &LineReader{bufio.NewReaderSize(text, max(4096, 2*limit)), limit}
+	return &LineReader{bufio.NewReaderSize(text, max(4096, limit+2*maxWord)), limit}
 }
 
 // Next returns the next line, without its ending and as valid UTF-8, or io.EOF.

@@ -86,7 +86,9 @@ func (o *Output) Close() (text string, truncated bool) {
 
 // firstLines returns the start of text within limits, in whole lines unless that loses too much.
 func firstLines(text string, limits Limits) string {
-	text = prefix(text, limits.Bytes)
+	if len(text) > limits.Bytes {
+		text = text[:wordStart(text, limits.Bytes)]
+	}
 	end := 0
 	for range limits.Lines {
 		next := strings.IndexByte(text[end:], '\n')
@@ -120,17 +122,21 @@ func (t *Tail) Add(p []byte) {
 // not whole, unless that loses too much.
 func (t *Tail) Last(limits Limits, tidy bool) string {
 	from := max(0, len(t.kept)-limits.Bytes)
-	text := suffix(string(t.kept[from:]), limits.Bytes)
+	text := string(t.kept[from:])
+	whole := !tidy || from > 0 && t.kept[from-1] == '\n'
 	start := len(text)
 	for range limits.Lines {
 		previous := strings.LastIndexByte(text[:max(0, start-1)], '\n')
-		if previous < 0 && (!tidy || from > 0 && t.kept[from-1] == '\n' || start > len(text)/2) {
+		switch {
+		case previous >= 0:
+			start = previous + 1
+		case whole:
 			return text
+		case start > len(text)/2:
+			return text[wordEnd(text, 0):]
+		default:
+			return text[start:]
 		}
-		if previous < 0 {
-			break
-		}
-		start = previous + 1
 	}
 	return text[start:]
 }

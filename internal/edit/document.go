@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/aymanbagabas/go-udiff/lcs"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
@@ -84,27 +83,31 @@ func (d *document) apply(splices []splice) (string, error) {
 		}
 		return d.body[from:inBody]
 	}
+	ending, lineEnd := "", -1
 	for _, s := range splices {
 		out.WriteString(advance(s.start))
-		if strings.Contains(s.with, "\n") && d.endsInCRLF(inBody) {
-			s.with = strings.ReplaceAll(s.with, "\n", "\r\n")
+		if inBody > lineEnd {
+			ending, lineEnd = d.endingAt(inBody)
 		}
-		out.WriteString(s.with)
+		out.WriteString(strings.ReplaceAll(s.with, "\n", ending))
 		advance(s.end)
 	}
 	out.WriteString(d.body[inBody:])
 	return d.save(out.String())
 }
 
-func (d *document) endsInCRLF(at int) bool {
-	if len(d.body) == len(d.text) {
-		return false
+// endingAt returns the ending of the line at body[at], and how far that line goes. A last line
+// without an ending has that of the one before.
+func (d *document) endingAt(at int) (ending string, until int) {
+	until = at + strings.IndexByte(d.body[at:], '\n')
+	newline := until
+	if until < at {
+		newline, until = strings.LastIndexByte(d.body, '\n'), len(d.body)
 	}
-	end := strings.IndexByte(d.body[at:], '\n')
-	if end < 0 {
-		end = strings.LastIndexByte(d.body, '\n') - at
+	if newline > 0 && d.body[newline-1] == '\r' {
+		return "\r\n", until
 	}
-	return strings.HasSuffix(d.body[:at+end], "\r")
+	return "\n", until
 }
 
 // save encodes body, unless that would put UTF-8 into a file of another encoding.
@@ -129,18 +132,10 @@ func (d *document) narrow(s splice) []splice {
 	if len(d.body) == len(d.text) && !d.legacy {
 		return []splice{s}
 	}
-	var before []string
-	starts := []int{s.start}
-	for line := range strings.Lines(d.text[s.start:s.end]) {
-		before, starts = append(before, shown(line)), append(starts, starts[len(starts)-1]+len(line))
-	}
-	after := strings.SplitAfter(s.with, "\n")
-	if last := len(after) - 1; after[last] == "" {
-		after = after[:last]
-	}
-	var splices []splice
-	for _, diff := range lcs.DiffLines(before, after) {
-		splices = append(splices, splice{starts[diff.Start], starts[diff.End], strings.Join(after[diff.ReplStart:diff.ReplEnd], "")})
+	splices := lineSplices(d.text[s.start:s.end], s.with)
+	for i := range splices {
+		splices[i].start += s.start
+		splices[i].end += s.start
 	}
 	return splices
 }

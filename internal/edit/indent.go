@@ -6,7 +6,10 @@ import (
 	"strings"
 )
 
-const blanks = " \t"
+const (
+	blanks    = " \t"
+	maxIndent = 400
+)
 
 func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, blanks))] }
 
@@ -67,7 +70,7 @@ func hasText(line string) bool { return !isBlank(line) }
 
 func opensBlock(line string) bool {
 	line = code(line)
-	return line != "" && strings.Contains(`:{([,\=>`, line[len(line)-1:]) ||
+	return line != "" && strings.IndexByte(`:{([,\=>`, line[len(line)-1]) >= 0 ||
 		strings.HasSuffix(line, " do") || strings.HasSuffix(line, " then")
 }
 
@@ -122,10 +125,9 @@ func firstIndent(sources ...[]string) string {
 }
 
 func (c conversion) indent(given string) (string, bool) {
-	const maxWidth = 1000
 	offset := len(given) - c.base
 	width := c.baseTo + offset*c.stepTo/c.step
-	if strings.Trim(given, c.from) != "" || offset*c.stepTo%c.step != 0 || width < 0 || width > maxWidth ||
+	if strings.Trim(given, c.from) != "" || offset*c.stepTo%c.step != 0 || width < 0 || width > maxIndent ||
 		offset < 0 && !c.allowShallower || offset != 0 && c.stepTo == 0 {
 		return "", false
 	}

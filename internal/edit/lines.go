@@ -103,9 +103,9 @@ func (v *lineView) apply(splices []splice) (string, error) {
 		return v.doc.apply(splices)
 	}
 	padded := *v.doc
-	ending := "\r\n" // also after a last byte of CR, which a bare LF would turn into an ending
-	if !padded.endsInCRLF(len(padded.body)) && !strings.HasSuffix(padded.body, "\r") {
-		ending = "\n"
+	ending, _ := padded.endingAt(len(padded.body))
+	if strings.HasSuffix(padded.body, "\r") {
+		ending = "\r\n" // a bare LF would turn that CR into half of an ending
 	}
 	padded.text, padded.body, padded.bom, padded.encoding = padded.text+"\n", padded.body+ending, "", nil
 	body, err := padded.apply(splices)

@@ -146,7 +146,7 @@ func (v *lineView) blockEnd(at int) int {
 	depth := len(indentOf(v.lines[at]))
 	for i := at + 1; i < len(v.lines); i++ {
 		line := v.lines[i]
-		if width := len(indentOf(line)); hasText(line) && width <= depth && !strings.Contains(")]{}", line[width:width+1]) {
+		if width := len(indentOf(line)); hasText(line) && width <= depth && strings.IndexByte(")]{}", line[width]) < 0 {
 			return i
 		}
 	}

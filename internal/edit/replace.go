@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
 // maxListed bounds the matches that an error lists, and so the search for them.
@@ -71,7 +69,8 @@ func (d *document) splitsCharacter(at int) bool {
 // fit checks a match that leaves out some of its line's indentation: the model may have written
 // the replacement for a line that is indented less.
 func (d *document) fit(s splice) (_ splice, sound bool) {
-	old, lineStart := d.text[s.start:s.end], len(strings.TrimRight(d.text[:s.start], blanks))
+	from := max(0, s.start-maxIndent)
+	old, lineStart := d.text[s.start:s.end], from+len(strings.TrimRight(d.text[from:s.start], blanks))
 	indent := d.text[lineStart:s.start]
 	if indent == "" || lineStart > 0 && d.text[lineStart-1] != '\n' || old[0] == '\n' {
 		return s, true
@@ -105,7 +104,7 @@ func (d *document) replaceLines(old, with string) (string, error) {
 		old, with = old[1:], with[1:]
 	}
 	h := hunk{before: splitLines(old), after: splitLines(with)}
-	h.changes = lcs.DiffLines(h.before, h.after)
+	h.changes = diffLines(h.before, h.after)
 	lines := d.lines()
 	found := lines.find(h.before, 0)
 	switch {

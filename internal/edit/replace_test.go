@@ -108,6 +108,20 @@ func TestRewrite(t *testing.T) {
 	}
 }
 
+func TestManyChangesSpareTheLinesBetween(t *testing.T) {
+	var src string
+	for i := range 600 {
+		src += fmt.Sprintf("old %d\r\nkept %d\n", i, i)
+	}
+	want := strings.ReplaceAll(src, "old", "new")
+	if got, err := Rewrite(src, toLF(want)); got != want {
+		t.Errorf("the endings differ: %v", err)
+	}
+	if removed := strings.Count(Diff("a", "b", src, want), "\n-"); removed != 600 {
+		t.Errorf("the diff removes %d lines", removed)
+	}
+}
+
 // Whatever form a file has, an edit and a patch of some lines leave the bytes of all others.
 func TestOtherLinesKeepTheirBytes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"kilogo/internal/edit"
 	"kilogo/internal/secret"
 )
@@ -210,7 +208,7 @@ func (c *Change) fail(path string, err error) error {
 
 func (c *Change) addDiff(path string, existed, exists bool, before, after string) {
 	label := map[bool]string{true: c.dir.Name(path), false: "/dev/null"}
-	c.diff.WriteString(udiff.Unified(label[existed], label[exists], before, after))
+	c.diff.WriteString(edit.Diff(label[existed], label[exists], before, after))
 }
 
 // Diff returns the changes as a unified diff.

@@ -10,7 +10,7 @@ import (
 	_ "image/png"
 	"io"
 
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // likewise
 
 	"kilogo/internal/llm"
 	"kilogo/internal/tool"
