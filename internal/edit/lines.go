@@ -118,7 +118,12 @@ func (v *lineView) apply(splices []splice) (string, error) {
 // closest ends an error about lines that were not found, showing the passage most like them.
 func (v *lineView) closest(want []string) string {
 	advice := "; read the file again and copy the text exactly"
-	if v.doc.legacy {
+	switch {
+	case len(v.lines) == 0:
+		return ", which is empty"
+	case len(v.lines) == 1 && strings.Contains(v.lines[0], "\r"):
+		return ", whose lines end in a lone CR; edit within one line, or convert the file with tr first"
+	case v.doc.legacy:
 		advice += " (the file is not UTF-8: leave out text shown with \uFFFD)"
 	}
 	places := map[string]int{}
@@ -129,7 +134,7 @@ func (v *lineView) closest(want []string) string {
 			longest = i
 		}
 	}
-	if len(want) == 0 || len(v.lines) == 0 {
+	if len(want) == 0 {
 		return advice
 	}
 	// Each line votes, with the length of what it shares with want, for where want would start.

@@ -36,6 +36,7 @@ func TestReplace(t *testing.T) {
 		"CRLF in the edit":       {"a\nb\n", "a\r\nb", "x\r\ny", "x\ny\n"},
 		"CRLF, no final newline": {"a\r\nb", "b", "b\nc", "a\r\nb\r\nc"},
 		"mixed endings":          {"a\r\nb\nc\r\nd\n", "a\nb\nc\nd", "a\nb\nx\ny\nd", "a\r\nb\nx\r\ny\r\nd\n"},
+		"lone CR":                {"a\rb\r", "a\nb", "x", "!lone CR"},
 		"BOM":                    {"\ufeffa\nb\n", "a", "é", "\ufeffé\nb\n"},
 		"Latin-1":                {"caf\xe9\nx = 1\n", "x = 1", "x = 2", "caf\xe9\nx = 2\n"},
 		"Latin-1 as context":     {"caf\xe9\nx\nx\n", "caf\uFFFD\nx", "caf\uFFFD\ny", "caf\xe9\ny\nx\n"},
