@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"cmp"
+	"context"
 	"io"
 	"os"
 	"regexp"
@@ -43,8 +45,8 @@ func TestToolsBashSurvivesAGigabyteOfOutput(t *testing.T) {
 			toolsBash("printf start; head -c 1G /dev/zero; printf 'the end'", "start", notes, "with a filter", "the end") +
 			"hold measure\nsay done")
 	cmd := r.Command("run", "print a lot")
-	wait := r.Start(cmd)
-	toolsCheck(t, model.Await(t.Context(), 3))
+	running, wait := toolsStart(t, r, cmd)
+	toolsCheck(t, model.Await(running, 3))
 	status := r.Read("/proc/" + strconv.Itoa(cmd.Process.Pid) + "/status")
 	model.Release("measure")
 	wait().OK("done")
@@ -57,8 +59,8 @@ func TestToolsClippedOutputCanBeLookedUp(t *testing.T) {
 	r := toolsRig(t, "")
 	r.Config(`{"tool_output": {"max_lines": 9}, "shell": "sh"}`)
 	model := r.Script(toolsBash("echo $0; seq 1000", "sh\n1\n2\n[", "cut from lines 4-995", "]\n995\n") + "hold path\n" + toolsBash("true"))
-	wait := r.Start(r.Command("run", "--format", "json", "count"))
-	toolsCheck(t, model.Await(t.Context(), 2))
+	running, wait := toolsStart(t, r, r.Command("run", "--format", "json", "count"))
+	toolsCheck(t, model.Await(running, 2))
 	saved := regexp.MustCompile(`output in (.*)\]`).FindStringSubmatch(model.Requests()[1].New)[1]
 	steps, err := llmtest.Parse(toolsStep("read", toolsArgs{"filePath": saved, "offset": 501}, "501: 500") +
 		toolsStep("grep", toolsArgs{"pattern": "^600$", "path": saved}, "601: 600") + toolsBash("sed -n 701p "+saved, "700") + "say done")
@@ -129,8 +131,12 @@ func TestToolsInterruptKillsEveryDescendant(t *testing.T) {
 		r.Script(toolsBash(toolsBusy+"echo >started; yes | wc") + "expect-anywhere so far\nexpect-anywhere the turn was interrupted\n" +
 			toolsBash("flock -n lock echo free", "free") + "say done")
 		cmd := r.Command("run", "--auto", "spin")
-		wait := r.Start(cmd)
-		r.Read("started")
+		running, wait := toolsStart(t, r, cmd)
+		started, err := os.OpenFile(r.Path("started"), os.O_RDWR, 0)
+		toolsCheck(t, err)
+		context.AfterFunc(running, func() { started.Close() })
+		_, err = started.Read(make([]byte, 1))
+		toolsCheck(t, cmp.Or(context.Cause(running), err))
 		toolsCheck(t, cmd.Process.Signal(os.Interrupt))
 		if result := wait(); result.Code == 0 {
 			t.Errorf("got %s", result)

@@ -5,13 +5,16 @@ package e2e
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"image"
 	"image/png"
 	"net"
 	"os"
+	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -57,6 +60,14 @@ func toolsRig(t *testing.T, sandbox string) *rig.Rig {
 	r := rig.New(t)
 	r.Config(`{"sandbox": {` + sandbox + `}, "provider": {"fake": {"models": {"gpt-5": {"tool_call": true}}}}}`)
 	return r
+}
+
+// toolsStart is Rig.Start with a context that ends if kilogo does, so that no test waits in vain.
+func toolsStart(t *testing.T, r *rig.Rig, cmd *exec.Cmd) (running context.Context, wait func() rig.Result) {
+	running, ended := context.WithCancelCause(t.Context())
+	finish := sync.OnceValue(r.Start(cmd))
+	go func() { ended(fmt.Errorf("kilogo has ended: %s", finish())) }()
+	return running, finish
 }
 
 func toolsCheck(t *testing.T, err error) {
@@ -139,8 +150,8 @@ func TestToolsNoticeTheUsersChangesByContent(t *testing.T) {
 	model := r.Script(toolsStep("read", toolsArgs{"filePath": "touched"}) + toolsStep("read", toolsArgs{"filePath": "changed"}) +
 		"hold user\n" + toolsStep("edit", toolsArgs{"filePath": "touched", "oldString": "one", "newString": "two"}, "Edited") +
 		toolsStep("write", toolsArgs{"filePath": "changed", "content": "two\n"}, "read it again") + "say done")
-	wait := r.Start(r.Command("run", "edit them"))
-	toolsCheck(t, model.Await(t.Context(), 3))
+	running, wait := toolsStart(t, r, r.Command("run", "edit them"))
+	toolsCheck(t, model.Await(running, 3))
 	toolsCheck(t, os.Chtimes(r.Path("touched"), time.Time{}, time.Unix(1, 0)))
 	r.Write("changed", "own\n")
 	model.Release("user")
