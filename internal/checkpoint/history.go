@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"kilogo/internal/checkpoint/blob"
-	"kilogo/internal/checkpoint/gitdata"
 	"kilogo/internal/checkpoint/tree"
+	"kilogo/internal/gitdata"
 )
 
 // Turns returns the turns that have a checkpoint, oldest first. One that changed nothing has none.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"kilogo/internal/checkpoint/blob"
-	"kilogo/internal/checkpoint/gitdata"
 	"kilogo/internal/checkpoint/tree"
+	"kilogo/internal/gitdata"
 )
 
 const maxRefsSize = 64 << 20

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"kilogo/internal/checkpoint/gitdata"
+	"kilogo/internal/gitdata"
 )
 
 // ErrMissing means that the folder holds no sound copy of a blob.

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"sync"
 
-	"kilogo/internal/checkpoint/gitdata"
 	"kilogo/internal/checkpoint/spool"
+	"kilogo/internal/gitdata"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"kilogo/internal/checkpoint/gitdata"
+	"kilogo/internal/gitdata"
 	"kilogo/internal/ignore"
 )
 

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"kilogo/internal/checkpoint/blob"
-	"kilogo/internal/checkpoint/gitdata"
+	"kilogo/internal/gitdata"
 )
 
 const (
