@@ -132,7 +132,7 @@ func (s *Sandbox) checkCommands() {
 		return
 	}
 	// Asked first: a process that is gone by then has made its last change before the check.
-	s.quiet = s.idle()
+	s.quiet = s.box.Idle()
 	author := guard.Command
 	if s.opts.ReadOnly {
 		author = guard.User
@@ -140,10 +140,8 @@ func (s *Sandbox) checkCommands() {
 	s.note(s.apply(s.guard.Check(author, s.runGit))...)
 }
 
-func (s *Sandbox) idle() bool {
-	box, ok := s.box.(interface{ Idle() bool })
-	return ok && box.Idle()
-}
+// Idle reports whether no process of any command is alive.
+func (s *Sandbox) Idle() bool { return s.Ready() != nil || s.box.Idle() }
 
 // apply tells the user of the guard's findings, and returns the notes for the model.
 func (s *Sandbox) apply(findings guard.Findings) (notes []string) {

@@ -64,6 +64,9 @@ type Sandbox struct {
 	notes []string                  // for the model, after its next command
 }
 
+// Enforced reports whether commands will be confined, or else not run at all.
+func Enforced(cfg *config.Config) bool { return cfg.Sandbox.Enabled && runtime.GOOS != "windows" }
+
 // Start returns at once, and starts the sandbox in the background. The caller must Close it.
 func Start(opts Options) *Sandbox {
 	s := &Sandbox{opts: opts, cfg: opts.Config, started: make(chan struct{}), quiet: true, rules: map[string]sandbox.Access{}}
@@ -79,7 +82,7 @@ func Start(opts Options) *Sandbox {
 func (s *Sandbox) start() (err error) {
 	s.places = findPlaces(s.cfg)
 	s.log = record.New(LogDir(s.cfg), s.opts.Session)
-	if !s.cfg.Sandbox.Enabled || runtime.GOOS == "windows" {
+	if !Enforced(s.cfg) {
 		return s.startOff()
 	}
 	if err := s.places.checkWorkspace(); err != nil {

@@ -85,9 +85,24 @@ func (s *Sandbox) writeExcludes() error {
 	return os.WriteFile(filepath.Join(s.scratch.support(), "ignore"), slices.Concat(s.git.user.Ignores(), []byte("\n"), s.guard.Excludes()), 0o600)
 }
 
+// Git runs the user's own git in dir, confined, and returns its output.
+func (s *Sandbox) Git(dir string, input []byte, args ...string) (output []byte, err error) {
+	err = s.act(func() error {
+		s.quiet = false
+		defer s.checkCommands()
+		output, err = s.runGit(dir, input, args...)
+		return err
+	})
+	return output, err
+}
+
 // runGit is a guard.Git. Nothing that a command can set may change its answer.
 func (s *Sandbox) runGit(dir string, input []byte, args ...string) ([]byte, error) {
 	const patience, maxOutput = 10 * time.Second, 16 << 20
+	program := s.machine().Program("git")
+	if program == "" {
+		return nil, errors.New("git is not on PATH")
+	}
 	inRead, inWrite, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -99,7 +114,7 @@ func (s *Sandbox) runGit(dir string, input []byte, args ...string) ([]byte, erro
 	}
 	defer outRead.Close()
 	process, err := s.box.Spawn(sandbox.Command{
-		Argv: append([]string{s.machine().Program("git"), "--no-replace-objects", "--literal-pathspecs", "-c", "safe.directory=*", "-c", "core.commitGraph=false"}, args...),
+		Argv: append([]string{program, "--no-replace-objects", "--literal-pathspecs", "-c", "safe.directory=*", "-c", "core.commitGraph=false"}, args...),
 		Dir:  dir, Env: []string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_GRAFT_FILE=/dev/null/none", "GIT_NO_LAZY_FETCH=1"},
 		Stdin: inRead, Stdout: outWrite,
 	})

@@ -112,7 +112,7 @@ func parseIndex(text []byte, idSize int, onlySubmodules bool) (index Index, exte
 		}
 		path = append(path[:shared], rest[at:at+length]...)
 		submodule := binary.BigEndian.Uint32(rest[modeAt:])>>12&0o17 == gitlink
-		if (submodule || !onlySubmodules) && len(path) <= maxPath {
+		if (submodule || !onlySubmodules) && len(path) > 0 && len(path) <= maxPath {
 			index = append(index, Entry{Path: string(path), Submodule: submodule, id: rest[statSize : statSize+idSize]})
 		}
 		rest = rest[end:]

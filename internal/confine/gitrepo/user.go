@@ -121,7 +121,7 @@ func resolveURL(base, address string) string {
 	if !strings.HasPrefix(address, "./") && !strings.HasPrefix(address, "../") {
 		return address
 	}
-	if parsed, err := url.Parse(base); err == nil && parsed.Host != "" {
+	if parsed, err := url.Parse(base); err == nil && strings.Contains(base, "://") {
 		return parsed.JoinPath(address).String()
 	}
 	if host, dir, ok := strings.Cut(base, ":"); ok && !strings.Contains(host, "/") { // user@host:dir

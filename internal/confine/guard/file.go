@@ -140,7 +140,7 @@ func (g *Guard) protectLinks(path string) {
 // seal protects all in a folder.
 func (g *Guard) seal(path string) {
 	if dir := *g.describe(path); dir.sealedFor == "" && g.roots.Has(filepath.Dir(path)) {
-		dir.sealedFor = filepath.Dir(path)
+		g.sealed[path] = true
 		g.poll(&dir)
 		g.list(&dir)
 	}
@@ -230,6 +230,7 @@ func (f *file) role() string { return "role " + strings.TrimPrefix(f.path, f.own
 // accept makes now the content to keep, and guards what it leads to.
 func (g *Guard) accept(f *file, now content, trusted bool) {
 	if f.content = now; !now.exists() {
+		f.locked = false // a mount goes with its file
 		return
 	}
 	g.known[now.key(f.path)], g.known[now.key(f.role())] = true, true

@@ -91,7 +91,7 @@ func (g *Guard) protectHooks(r *repo, setting string) {
 		return
 	}
 	g.hookDir[path] = true
-	g.protectLinks(named)
+	g.protectTarget(named) // against a link in its place
 	if filepath.Base(path) == "_" && filepath.Dir(path) != r.Top {
 		// Husky's hooks run helpers beside them and the scripts in the folder above.
 		g.seal(filepath.Dir(path))
@@ -156,7 +156,12 @@ func (g *Guard) checkedOut(f *file, now content, git Git) bool {
 	if err != nil || (len(listed) > 0) != now.exists() {
 		return false
 	}
-	if now.exists() {
+	if !now.exists() {
+		// A file that git never had is not missing because of a checkout.
+		if history, err := git(top, g.tips, "rev-list", "--max-count=1", "--ignore-missing", "--stdin", "--", path); err != nil || len(history) == 0 {
+			return false
+		}
+	} else {
 		lf := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
 		committed, err := git(top, nil, "cat-file", "blob", "HEAD:"+path)
 		if err != nil || !bytes.Equal(lf(committed), lf(now.Data)) || bytes.HasPrefix(listed, []byte("120000")) != now.isLink() {

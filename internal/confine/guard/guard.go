@@ -45,6 +45,7 @@ type Guard struct {
 	polled  map[string]*folder // those of folders that the watcher does not cover
 	repos   map[string]*repo   // by work tree
 	hookDir map[string]bool    // named by core.hooksPath
+	sealed  map[string]bool    // protected with all in them, whatever their names
 	files   map[string]*file
 	queue   []*file         // to be looked at in the current check
 	known   map[string]bool // versions of files that the user has had, see file.keys
@@ -78,7 +79,7 @@ func Scan(opts Options) (*Guard, error) {
 	g := &Guard{
 		opts: opts, roots: append(subtree.Set{opts.Workspace}, opts.GitDirs...), handles: map[string]*os.Root{},
 		folders: map[string]*folder{}, polled: map[string]*folder{}, repos: map[string]*repo{},
-		hookDir: map[string]bool{}, files: map[string]*file{}, known: map[string]bool{},
+		hookDir: map[string]bool{}, sealed: map[string]bool{}, files: map[string]*file{}, known: map[string]bool{},
 	}
 	for _, root := range g.roots {
 		handle, err := os.OpenRoot(root)
@@ -138,8 +139,7 @@ func (g *Guard) Rules(enforced bool) []sandbox.Rule {
 	}
 	for _, path := range slices.Sorted(maps.Keys(g.files)) {
 		f := g.files[path]
-		if f.locked = whole.Has(path); !f.locked && g.lockable(f) && !g.free.Has(path) {
-			f.locked = true
+		if f.locked = !whole.Has(path) && g.lockable(f) && !g.free.Has(path); f.locked {
 			rules = append(rules, sandbox.Rule{Path: path, Access: sandbox.Read})
 		}
 	}
@@ -156,6 +156,8 @@ func (g *Guard) Check(author Author, git Git) Findings {
 	g.author, g.hiding = author, author == User
 	g.findChanges()
 	g.checkIndexes()
+	// A mount goes with its folder.
+	g.lockedDirs = slices.DeleteFunc(g.lockedDirs, func(dir string) bool { return g.polled[dir] == nil || g.polled[dir].stamp == stamp{} })
 	g.queue = slices.AppendSeq(g.queue, maps.Values(g.files))
 	findings := g.settle(git)
 	findings.Rules = g.freshRules()

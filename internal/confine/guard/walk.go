@@ -72,6 +72,9 @@ func (g *Guard) list(dir *folder) {
 	old := g.folders[dir.path]
 	wasGitDir := old != nil && old.gitDir
 	g.folders[dir.path] = dir
+	if g.sealed[dir.path] {
+		dir.sealedFor = filepath.Dir(dir.path)
+	}
 	if dir.gitDir || dir.inGit || g.polled[dir.path] != nil || !g.watcher.add(dir.path) {
 		g.poll(dir)
 	}

@@ -5,6 +5,7 @@ package host
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"kilogo/internal/confine/subtree"
@@ -41,6 +42,9 @@ func (m Machine) Shows(paths ...string) []sandbox.Rule {
 
 // Program returns the real path of a program on PATH that commands cannot have put there, or "".
 func (m Machine) Program(name string) string {
+	if runtime.GOOS == "windows" {
+		name += ".exe"
+	}
 	for _, dir := range filepath.SplitList(m.Getenv("PATH")) {
 		if candidate := filepath.Join(dir, name); filepath.IsAbs(dir) && exists(candidate) {
 			if path, steered := m.Writable.Resolve(candidate); !steered && !m.Writable.Has(path) {
