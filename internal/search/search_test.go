@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -92,7 +93,7 @@ func BenchmarkGrep(b *testing.B) {
 	dir := filepath.Join(strings.TrimSpace(string(goroot)), "src")
 	for _, c := range []struct{ name, pattern string }{
 		{"literal", "ErrShortBuffer"}, {"anycase", "(?i)errshortbuffer"}, {"regexp", `func \w+Handler\(`},
-		{"either", "ErrShortBuffer|ErrNoProgress|SIGWINCH"}, {"classes", `[A-Z]{9}\d{4}[A-Z_]`},
+		{"either", "ErrShortBuffer|ErrNoProgress|SIGWINCH"}, {"classes", `[A-Z]{14}\d`},
 	} {
 		b.Run(c.name+"/kilogo", func(b *testing.B) {
 			for b.Loop() {
@@ -112,5 +113,20 @@ func BenchmarkGrep(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestProcIsNotEntered(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has this /proc")
+	}
+	root, err := os.Open("/")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer root.Close()
+	tree := Tree{Root: root, Path: "/", Hidden: func(path string, _ bool) bool { return !strings.HasPrefix(path, "/proc") }}
+	if paths, unreadable, err := tree.Files(t.Context(), nil, 1); len(paths) > 0 || unreadable != 1 || err != nil {
+		t.Errorf("got %q, %d unreadable, %v", paths, unreadable, err)
 	}
 }
