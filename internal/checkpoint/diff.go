@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 
 	"kilogo/internal/checkpoint/tree"
 )
@@ -57,7 +57,8 @@ func (c *Contents) Patch(e Edit) string {
 	if !isText || !stillText {
 		return patch.String() + fmt.Sprintf("Binary files %s and %s differ\n", from, to)
 	}
-	return patch.String() + udiff.Unified(from, to, before, after)
+	_, hunks, _ := bytes.Cut(diff.Diff(from, []byte(before), to, []byte(after)), []byte("\n")) // past its own heading
+	return patch.String() + string(hunks)
 }
 
 func gitMode(state tree.State) int {

@@ -70,23 +70,6 @@ func (s *Store) NextUndo(turns []Info) (*Record, error) {
 	return nil, nil
 }
 
-// NextRedo returns the one of turns that was undone last, or nil.
-func (s *Store) NextRedo(turns []Info) (next *Record, err error) {
-	for _, info := range slices.Backward(turns) {
-		if stat, err := os.Stat(s.logPath(info.ID)); err == nil && next != nil && stat.ModTime().Add(afterKill).Before(next.last().time) {
-			continue
-		}
-		r, err := s.Read(info.ID)
-		if err != nil && next == nil {
-			return nil, err
-		}
-		if err == nil && (r.Undone() || r.interrupted()) && (next == nil || r.last().time.After(next.last().time)) {
-			next = r
-		}
-	}
-	return next, nil
-}
-
 // Contents reads saved content, and keeps it from being collected until Close.
 type Contents struct {
 	blobs   *blob.Index
@@ -143,6 +126,16 @@ func (c *Contents) sameIndex(path string, a, b tree.State) bool {
 	first, _ := c.Read(path, a) // what cannot be read is no index, and differs
 	second, _ := c.Read(path, b)
 	return gitdata.SameIndex(first, second)
+}
+
+// Repositories returns the git folders that a turn changed.
+func (c *Contents) Repositories(r *Record) (dirs []string) {
+	for _, e := range r.Edits {
+		if dir, _, inGit := r.GitDir(e.Path); inGit && !slices.Contains(dirs, dir) && c.matters(r.roots, e) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 // matters tells a change from the traces that `git status` or a build leaves.

@@ -75,7 +75,7 @@ func TestChangesLongAfterAKillAreSpared(t *testing.T) {
 	r.must(os.Chtimes(r.slotFile(firstSlot, ".turn"), time.Time{}, time.Now().Add(-time.Hour)))
 	result, err := r.tryUndo(RestoreOptions{SkipConflicts: true})
 	r.must(err)
-	r.names(result.Conflicts, "a")
+	r.names(result.Skipped, "a")
 	r.names(result.Spared, "d", "d/c", "new")
 	r.prints("cat new", "command")
 }

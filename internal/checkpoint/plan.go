@@ -125,7 +125,7 @@ func (p *planner) permits(s step) bool {
 		p.result.Spared = append(p.result.Spared, Note{s.Path, unsureReason})
 		return false
 	case s.conflict != "":
-		p.result.conflict(Note{s.Path, s.conflict}, p.Force || p.SkipConflicts)
+		p.result.conflict(Note{s.Path, s.conflict}, p.Force, p.SkipConflicts)
 		return p.Force
 	}
 	return true

@@ -74,15 +74,22 @@ func gapNote(e Edit) (Note, tree.Gap) {
 // pass is one undo or redo of a turn.
 type pass struct {
 	mark  string
-	time  time.Time
 	edits edits
 	done  bool
+}
+
+// Change is one change that a turn recorded.
+type Change struct {
+	Path           string
+	Before, After  tree.State
+	Unsure, ByTool bool
 }
 
 // Record is all that is known of a turn.
 type Record struct {
 	Info
-	Edits []Edit
+	Changes []Change // in order
+	Edits   []Edit   // what they add up to, by path
 
 	roots     tree.Roots
 	outside   []Note
@@ -94,7 +101,8 @@ type Record struct {
 // Undone reports whether the turn was undone to the end, and not redone since.
 func (r *Record) Undone() bool { return r.last().mark == markUndo && r.last().done }
 
-func (r *Record) interrupted() bool { return len(r.passes) > 0 && !r.last().done }
+// Interrupted reports whether an undo or redo of the turn was killed, or could not write a file.
+func (r *Record) Interrupted() bool { return len(r.passes) > 0 && !r.last().done }
 
 func (r *Record) last() pass {
 	if len(r.passes) == 0 {
@@ -108,6 +116,9 @@ func (r *Record) Files() []Edit {
 	return slices.DeleteFunc(slices.Clone(r.Edits), func(e Edit) bool { return !isFile(r.roots, e) })
 }
 
+// GitDir splits a path of the turn at the outermost git folder that holds it, if there is one.
+func (r *Record) GitDir(path string) (dir, rel string, ok bool) { return r.roots.GitDir(path) }
+
 func isFile(roots tree.Roots, e Edit) bool {
 	_, _, inGit := roots.GitDir(e.Path)
 	counts := func(s tree.State) bool {
@@ -118,29 +129,26 @@ func isFile(roots tree.Roots, e Edit) bool {
 
 // Read returns the record of a turn.
 func (s *Store) Read(id string) (*Record, error) {
-	r, own, announced := &Record{}, edits{}, map[string]line{}
+	r, announced := &Record{}, map[string]line{}
 	var err error
 	r.Info, r.logSize, err = readLog(s.logPath(id), func(l line) {
-		path, current := string(l.Path), own
-		if len(r.passes) > 0 {
-			current = r.last().edits
-		}
-		switch {
+		switch path := string(l.Path); {
 		case l.Mark == markOutside:
 			r.outside = append(r.outside, outsideNote(path))
 		case l.Mark == markUnwatched:
 			r.unwatched = append(r.unwatched, Note{path, l.Gap.Reason()})
 		case l.Mark == markUndo || l.Mark == markRedo:
-			r.passes = append(r.passes, pass{mark: l.Mark, time: l.Time, edits: edits{}})
+			r.passes = append(r.passes, pass{mark: l.Mark, edits: edits{}})
 		case l.Mark == markDone && len(r.passes) > 0:
 			r.passes[len(r.passes)-1].done = true
 		case l.Before != nil && l.After == nil:
 			announced[path] = l
+		case l.Before != nil && len(r.passes) > 0:
+			r.last().edits.add(path, *l.Before, *l.After, false)
 		case l.Before != nil:
-			if len(r.passes) == 0 {
-				delete(announced, path)
-			}
-			current.add(path, *l.Before, *l.After, l.Unsure)
+			_, byTool := announced[path]
+			delete(announced, path)
+			r.Changes = append(r.Changes, Change{path, *l.Before, *l.After, l.Unsure, byTool})
 		}
 	})
 	if errors.Is(err, fs.ErrNotExist) {
@@ -154,8 +162,13 @@ func (s *Store) Read(id string) (*Record, error) {
 	defer cursor.Close()
 	for path, l := range announced {
 		if seen, err := cursor.Look(path, tree.Hasher{}, s.limits.FileBytes); err == nil {
-			own.add(path, *l.Before, seen.State, seen.Kind != tree.Folder && seen.Changed.After(l.Time.Add(afterKill)))
+			late := seen.Kind != tree.Folder && seen.Changed.After(l.Time.Add(afterKill))
+			r.Changes = append(r.Changes, Change{path, *l.Before, seen.State, late, true})
 		}
+	}
+	own := edits{}
+	for _, c := range r.Changes {
+		own.add(c.Path, c.Before, c.After, c.Unsure)
 	}
 	r.Edits = own.sorted()
 	return r, nil

@@ -71,7 +71,7 @@ func (p *planner) planRepository(dir string, steps []step) []step {
 	}
 	switch {
 	case objection != "":
-		p.result.conflict(Note{dir, "the repository has moved on (" + objection + ")"}, p.ForceGit || p.Force || p.SkipConflicts)
+		p.result.conflict(Note{dir, "the repository has moved on (" + objection + ")"}, p.ForceGit, p.Force || p.SkipConflicts)
 		if p.result.GitConflict = true; !p.ForceGit {
 			return always
 		}

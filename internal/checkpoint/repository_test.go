@@ -161,7 +161,7 @@ func TestNoRefComesBackWithoutItsCommit(t *testing.T) {
 	r.turn("git branch -qD feature")
 	r.sh("git reflog expire --expire=now --all; git prune --expire=now")
 	result, _ := r.tryUndo(RestoreOptions{Force: true})
-	r.names(result.Conflicts, ".git")
+	r.names(result.Skipped, ".git")
 	r.prints("git fsck --full --no-dangling; git branch", "* main")
 }
 

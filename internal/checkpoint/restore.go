@@ -33,23 +33,32 @@ type Result struct {
 	// Repositories are the git folders that were changed.
 	Repositories []string
 
-	Conflicts   []Note
-	GitConflict bool   // one of Conflicts is a repository
+	Conflicts   []Note // others have changed it too, and no option says what to do
+	Overwritten []Note // a conflict that was forced
+	Skipped     []Note // a conflict that was left alone
+	GitConflict bool   // one of these three is a repository
 	Spared      []Note // left alone, because it is or may be the user's
 	Uncovered   []Note // left alone, because checkpoints do not cover it by design
 	Failed      []Note // should have been restored, and was not
 
-	blocked, worthRetrying bool
+	// Unfinished says that a failure may pass, so the next attempt takes up the same turn.
+	Unfinished bool
 }
 
-func (r *Result) conflict(note Note, decided bool) {
-	r.Conflicts = append(r.Conflicts, note)
-	r.blocked = r.blocked || !decided
+func (r *Result) conflict(note Note, overwrite, skip bool) {
+	switch {
+	case overwrite:
+		r.Overwritten = append(r.Overwritten, note)
+	case skip:
+		r.Skipped = append(r.Skipped, note)
+	default:
+		r.Conflicts = append(r.Conflicts, note)
+	}
 }
 
 func (r *Result) fail(path string, err error) {
 	r.Failed = append(r.Failed, Note{path, cause(err)})
-	r.worthRetrying = r.worthRetrying || !errors.Is(err, blob.ErrMissing)
+	r.Unfinished = r.Unfinished || !errors.Is(err, blob.ErrMissing)
 }
 
 // Undo takes back the changes of turns, given by id and newest first. If it is killed, another Undo
@@ -95,7 +104,7 @@ func (s *Store) restore(ids []string, mark string, options RestoreOptions) (Resu
 			assumed[step.Path] = step.Before
 		}
 	}
-	if rehearsal.blocked {
+	if len(rehearsal.Conflicts) > 0 {
 		return rehearsal.result(s.roots, jobs), ErrConflict
 	} else if options.DryRun {
 		return rehearsal.result(s.roots, jobs), nil
@@ -106,6 +115,7 @@ func (s *Store) restore(ids []string, mark string, options RestoreOptions) (Resu
 			done.Result = rehearsal.Result
 		} else {
 			job.plan(done, nil)
+			done.Skipped, done.Conflicts = append(done.Skipped, done.Conflicts...), nil // they arose just now
 		}
 		if err = job.run(done); err != nil {
 			break
@@ -144,8 +154,9 @@ func (o *outcome) result(roots tree.Roots, jobs []*restoring) Result {
 	}
 	slices.Sort(r.Repositories)
 	r.Repositories = slices.Compact(r.Repositories)
-	r.Conflicts, r.Spared = sortNotes(r.Conflicts), sortNotes(r.Spared)
-	r.Uncovered, r.Failed = sortNotes(r.Uncovered), sortNotes(r.Failed)
+	for _, notes := range []*[]Note{&r.Conflicts, &r.Overwritten, &r.Skipped, &r.Spared, &r.Uncovered, &r.Failed} {
+		*notes = sortNotes(*notes)
+	}
 	return r
 }
 
@@ -163,14 +174,14 @@ func (r *restoring) plan(o *outcome, assumed map[string]tree.State) {
 	r.contents.roots = r.roots
 	p := planner{
 		RestoreOptions: r.options, contents: r.contents, result: &o.Result,
-		cursor: tree.Cursor{Roots: r.roots, Access: 0o500}, resuming: r.interrupted(), assumed: assumed,
+		cursor: tree.Cursor{Roots: r.roots, Access: 0o500}, resuming: r.Interrupted(), assumed: assumed,
 	}
 	if r.mark == markRedo {
 		r.steps = p.plan(r.latest(markUndo).sorted())
 		return
 	}
 	r.steps = p.plan(r.toUndo())
-	o.Failed, o.Uncovered = append(o.Failed, r.outside...), append(o.Uncovered, r.unwatched...)
+	o.Uncovered = slices.Concat(o.Uncovered, r.outside, r.unwatched)
 }
 
 // run saves what will be overwritten and announces the steps, both durably, before it takes them.
@@ -192,8 +203,8 @@ func (r *restoring) run(o *outcome) error {
 		return err
 	}
 	r.apply(&cursor, o)
-	if o.worthRetrying && !r.options.SkipConflicts {
-		return nil // left unfinished, so that the next attempt picks this turn again
+	if o.Unfinished = o.Unfinished && !r.options.SkipConflicts; o.Unfinished {
+		return nil
 	}
 	log.add(line{Mark: markDone})
 	return log.Flush()
@@ -235,7 +246,7 @@ func (s step) removes() bool {
 }
 
 func (r *restoring) apply(cursor *tree.Cursor, o *outcome) {
-	if r.interrupted() {
+	if r.Interrupted() {
 		for path := range r.last().edits {
 			_ = cursor.RemoveTemp(path) // if it stays, writing next to it fails with a reason
 		}

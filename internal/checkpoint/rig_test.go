@@ -110,6 +110,16 @@ func (r *rig) next(choose func([]Info) (*Record, error)) []string {
 	return []string{record.ID}
 }
 
+// lastUndone chooses the oldest turn that can be redone.
+func (r *rig) lastUndone(turns []Info) (*Record, error) {
+	for _, info := range turns {
+		if record, err := r.Read(info.ID); err != nil || record.Undone() || record.Interrupted() {
+			return record, err
+		}
+	}
+	return nil, nil
+}
+
 func (r *rig) tryUndo(options RestoreOptions) (Result, error) {
 	r.Helper()
 	return r.Undo(r.next(r.NextUndo), options)
@@ -131,7 +141,7 @@ func (r *rig) undo() Result {
 
 func (r *rig) redo() {
 	r.Helper()
-	r.clean(r.Redo(r.next(r.NextRedo), RestoreOptions{}))
+	r.clean(r.Redo(r.next(r.lastUndone), RestoreOptions{}))
 }
 
 // picture is a tree as the standard library sees it.

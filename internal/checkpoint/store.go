@@ -97,6 +97,9 @@ func resolve(path string) string {
 	return path
 }
 
+// Dir returns the store's folder, which may not exist yet.
+func (s *Store) Dir() string { return s.dir }
+
 func (s *Store) blobDir() string { return filepath.Join(s.dir, "blobs") }
 func (s *Store) turnDir() string { return filepath.Join(s.dir, "turns") }
 func (s *Store) treeDir() string { return filepath.Join(s.dir, "trees") }

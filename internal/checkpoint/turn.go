@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"sync"
 	"sync/atomic"
@@ -44,6 +45,7 @@ type Turn struct {
 	log       logFile
 	edits     edits
 	outside   []Note
+	elsewhere map[string]time.Time  // the age of files outside, before a tool writes them
 	announced map[string][]line     // by the path that a tool is writing
 	written   map[string]tree.State // by tools, since the last scan
 }
@@ -72,6 +74,7 @@ func (s *Store) Begin(label Label, background func() bool) *Turn {
 		baselineDone: make(chan struct{}),
 		cancel:       cancel,
 		edits:        edits{},
+		elsewhere:    map[string]time.Time{},
 		announced:    map[string][]line{},
 		written:      map[string]tree.State{},
 	}
@@ -115,8 +118,11 @@ func (t *Turn) BeforeWrite(name string) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	target, covered := t.store.roots.Path(name)
-	if err := t.hold(); err != nil || !covered {
+	if err := t.hold(); err != nil {
 		return t.store.saveError(err)
+	} else if !covered {
+		t.elsewhere[name] = modified(name)
+		return nil
 	}
 	cursor := tree.Cursor{Roots: t.store.roots}
 	defer cursor.Close()
@@ -154,6 +160,9 @@ func (t *Turn) AfterWrite(name string) error {
 	defer t.mu.Unlock()
 	target, covered := t.store.roots.Path(name)
 	if !covered {
+		if modified(name).Equal(t.elsewhere[name]) {
+			return nil // it went to the sandbox's own temporary folder or home
+		}
 		t.outside = append(t.outside, outsideNote(target))
 		t.log.add(line{Mark: markOutside, Path: rawPath(target)})
 		return t.store.saveError(t.flush())
@@ -161,6 +170,14 @@ func (t *Turn) AfterWrite(name string) error {
 	cursor := tree.Cursor{Roots: t.store.roots}
 	defer cursor.Close()
 	return t.store.saveError(errors.Join(t.finishWrite(target, &cursor), t.flush()))
+}
+
+func modified(name string) time.Time {
+	info, err := os.Lstat(name)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 func (t *Turn) finishWrite(target string, cursor *tree.Cursor) (failure error) {

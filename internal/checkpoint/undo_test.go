@@ -149,10 +149,10 @@ func TestUndoBringsBackWhatAForcedRedoOverwrote(t *testing.T) {
 	r.turn("echo agent > a")
 	r.undo()
 	r.sh("echo user > a")
-	if _, err := r.Redo(r.next(r.NextRedo), RestoreOptions{}); !errors.Is(err, ErrConflict) {
+	if _, err := r.Redo(r.next(r.lastUndone), RestoreOptions{}); !errors.Is(err, ErrConflict) {
 		t.Fatalf("got %v", err)
 	}
-	_, err := r.Redo(r.next(r.NextRedo), RestoreOptions{Force: true})
+	_, err := r.Redo(r.next(r.lastUndone), RestoreOptions{Force: true})
 	r.must(err)
 	r.prints("cat a", "agent")
 	r.undo()
@@ -227,7 +227,7 @@ func TestWhatCannotBeSavedIsNamedAndNeverDeleted(t *testing.T) {
 	r.must(err)
 	r.names(result.Failed, "here", "lost", "moved")
 	r.prints("ls; cat grown; find chmodded -perm -044", "chmodded\ngrown\nhere\npipe\nsmall\nchmodded")
-	_, err = r.Redo(r.next(r.NextRedo), RestoreOptions{})
+	_, err = r.Redo(r.next(r.lastUndone), RestoreOptions{})
 	r.must(err)
 	r.prints("tail -1 grown", "1000")
 }
@@ -300,11 +300,12 @@ func TestAWriteOutsideTheWorkspaceIsNamed(t *testing.T) {
 	r := newRig(t, Options{})
 	turn := r.begin()
 	r.write(turn, "../elsewhere", "text")
+	r.must(errors.Join(turn.BeforeWrite("/only/in/the/sandbox"), turn.AfterWrite("/only/in/the/sandbox")))
 	outside := filepath.Join(filepath.Dir(r.root), "elsewhere")
 	r.names(r.end(turn).Uncovered, outside)
 	result, err := r.tryUndo(RestoreOptions{})
 	r.must(err)
-	r.names(result.Failed, outside)
+	r.names(result.Uncovered, outside)
 }
 
 func TestPatchesApply(t *testing.T) {

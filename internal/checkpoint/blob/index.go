@@ -129,7 +129,12 @@ func (x *Index) addPack(path string) error {
 	if err != nil {
 		return errors.Join(err, file.Close())
 	}
-	index, err := gitdata.OpenPackIndex(file, info.Size())
+	var source io.ReaderAt = file
+	if info.Size() <= MaxSmall { // it is asked about every file
+		data, _ := io.ReadAll(file) // a short one fails to open
+		source = bytes.NewReader(data)
+	}
+	index, err := gitdata.OpenPackIndex(source, info.Size())
 	if err != nil {
 		return file.Close() // its objects count as missing, and are stored anew
 	}

@@ -1,0 +1,17 @@
+package checkpoint
+
+import (
+	"path/filepath"
+
+	"kilogo/internal/config"
+)
+
+// ForProject returns the Store of a configuration's workspace. Only a turn needs gitDirs.
+func ForProject(cfg *config.Config, gitDirs []string) *Store {
+	return Open(filepath.Join(cfg.Dirs.Data, "checkpoints"), cfg.Root, Options{
+		GitDirs:      gitDirs,
+		Exclude:      []string{cfg.Dirs.Data, cfg.Dirs.Cache},
+		MaxBytes:     int64(cfg.Checkpoints.MaxMB) << 20,
+		MaxFileBytes: int64(cfg.Checkpoints.MaxFileMB) << 20,
+	})
+}

@@ -1,0 +1,217 @@
+package rewind
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"kilogo/internal/api"
+	"kilogo/internal/checkpoint"
+	"kilogo/internal/session"
+)
+
+// Request says what to undo or redo.
+type Request struct {
+	Target
+	Files, Conversation bool
+	checkpoint.RestoreOptions
+}
+
+// Outcome tells what an undo or redo did, or in a dry run would do.
+type Outcome struct {
+	Turn Turn // the earliest that it concerns
+	checkpoint.Result
+	// Exchanges counts the turns that left the conversation, or came back.
+	Exchanges int
+	// MovedOn says that the conversation was not redone, since it has been continued.
+	MovedOn bool
+}
+
+// Undo goes back to before a turn, which takes back the later turns of its session too. If only files
+// are asked for, it takes back that turn alone. With [checkpoint.ErrConflict], nothing has changed.
+func (h History) Undo(request Request) (out Outcome, err error) {
+	if out.Turn, err = h.choose(request); err != nil {
+		return out, err
+	}
+	done := undone{Session: out.Turn.Session, Message: out.Turn.Message}
+	var log *session.Log
+	if request.Conversation && out.Turn.Number > 0 {
+		var messages []api.Message
+		if log, messages, err = h.acquire(out.Turn.Session); err != nil {
+			return out, err
+		}
+		defer log.Close()
+		if i := slices.IndexFunc(messages, func(m api.Message) bool { return m.Info.ID == out.Turn.Message }); i >= 0 {
+			out.Exchanges = len(slices.DeleteFunc(slices.Clone(messages[i:]), func(m api.Message) bool { return !m.StartsTurn() }))
+			done.Head = &move{From: lastID(messages), To: lastID(messages[:i]), Exchanges: out.Exchanges}
+		}
+	}
+	if request.Files {
+		if done.Checkpoints, err = h.since(out.Turn, request.Conversation); err != nil {
+			return out, err
+		}
+	}
+	if done.Head == nil && len(done.Checkpoints) == 0 {
+		return out, errors.New("that turn has nothing to undo: it has no checkpoint, or has left the conversation already")
+	}
+	if request.DryRun {
+		out.Result, err = h.Checkpoints.Undo(done.Checkpoints, request.RestoreOptions)
+		return out, err
+	}
+
+	stack, err := h.openStack()
+	if err != nil {
+		return out, err
+	}
+	defer stack.close()
+	// Noted first, so that redo also finds an undo that was killed.
+	earlier := stack.Undone
+	if err := stack.save(append(earlier, done)); err != nil {
+		return out, err
+	}
+	if len(done.Checkpoints) > 0 {
+		out.Result, err = h.Checkpoints.Undo(done.Checkpoints, request.RestoreOptions)
+	}
+	if errors.Is(err, checkpoint.ErrConflict) || errors.Is(err, checkpoint.ErrBusy) {
+		return out, errors.Join(err, stack.save(earlier))
+	}
+	if err == nil && done.Head != nil {
+		err = log.MoveHead(done.Head.To)
+	}
+	return out, err
+}
+
+func (h History) choose(request Request) (Turn, error) {
+	if request.Files || request.Turn != "" {
+		return h.Find(request.Target)
+	}
+	id, err := h.sessionOrLatest(request.Session)
+	if err != nil {
+		return Turn{}, err
+	}
+	turns, err := h.conversation(id)
+	if err != nil || len(turns) == 0 {
+		return Turn{}, cmp.Or(err, fmt.Errorf("the conversation of session %s is empty already", id))
+	}
+	return turns[len(turns)-1], nil
+}
+
+func (h History) acquire(sessionID string) (*session.Log, []api.Message, error) {
+	log, messages, err := h.Sessions.Acquire(sessionID)
+	if errors.Is(err, session.ErrBusy) {
+		err = fmt.Errorf("session %s is %w; let it finish or stop it, then try again", sessionID, session.ErrBusy)
+	}
+	return log, messages, err
+}
+
+// since returns the checkpoints to undo, newest first.
+func (h History) since(turn Turn, withLater bool) (ids []string, err error) {
+	var saved []checkpoint.Info
+	if withLater {
+		if saved, err = h.Checkpoints.Turns(); err != nil {
+			return nil, err
+		}
+	}
+	for _, info := range slices.Backward(saved) {
+		if info.Session != turn.Session || info.Message == turn.Message || info.Started.UnixMilli() < turn.started {
+			continue
+		}
+		record, err := h.Checkpoints.Read(info.ID)
+		if err != nil {
+			return nil, err
+		}
+		if !record.Undone() {
+			ids = append(ids, info.ID)
+		}
+	}
+	if turn.Record != nil {
+		ids = append(ids, turn.Record.ID)
+	}
+	return ids, nil
+}
+
+// Redo takes back the last undo that fits the request.
+func (h History) Redo(request Request) (out Outcome, err error) {
+	stack, err := h.openStack()
+	if err != nil {
+		return out, err
+	}
+	defer stack.close()
+	for i, done := range slices.Backward(stack.Undone) {
+		if request.Session != "" && request.Session != done.Session || request.Turn != "" && request.Turn != done.Message {
+			continue
+		}
+		var ids []string
+		rest := done
+		if request.Files {
+			if ids, err = h.redoable(done.Checkpoints); err != nil {
+				return out, err
+			}
+			rest.Checkpoints = nil
+		}
+		if request.Conversation {
+			rest.Head = nil
+		} else {
+			done.Head = nil
+		}
+		if out, err = h.redo(done, ids, request); err != nil {
+			return out, err
+		}
+		if len(ids) == 0 && out.Exchanges == 0 {
+			continue // that undo came to nothing, or has been overtaken
+		}
+		if request.DryRun || out.Unfinished {
+			return out, nil
+		}
+		if stack.Undone[i] = rest; rest.Head == nil && rest.Checkpoints == nil {
+			stack.Undone = slices.Delete(stack.Undone, i, i+1)
+		}
+		return out, stack.save(stack.Undone)
+	}
+	return Outcome{}, errors.New("there is no undo to take back; a conversation that was continued after its undo stays as it is")
+}
+
+func (h History) redo(done undone, ids []string, request Request) (out Outcome, err error) {
+	out.Turn = Turn{Session: done.Session, Message: done.Message}
+	var log *session.Log
+	if done.Head != nil {
+		var messages []api.Message
+		if log, messages, err = h.acquire(done.Session); err == nil {
+			defer log.Close()
+			if lastID(messages) == done.Head.To {
+				out.Exchanges = done.Head.Exchanges
+			}
+			out.MovedOn = out.Exchanges == 0 && !slices.ContainsFunc(messages, func(m api.Message) bool { return m.Info.ID == done.Head.From })
+		} else if !errors.Is(err, session.ErrNotFound) {
+			return out, err
+		}
+	}
+	if len(ids) > 0 {
+		if out.Result, err = h.Checkpoints.Redo(ids, request.RestoreOptions); err != nil {
+			return out, err
+		}
+	}
+	if out.Exchanges > 0 && !request.DryRun {
+		return out, log.MoveHead(done.Head.From)
+	}
+	return out, nil
+}
+
+// redoable returns those of the checkpoints that still exist and are undone, oldest first.
+func (h History) redoable(checkpoints []string) (ids []string, err error) {
+	saved, err := h.Checkpoints.Turns()
+	for _, info := range saved {
+		if !slices.Contains(checkpoints, info.ID) {
+			continue
+		}
+		record, err := h.Checkpoints.Read(info.ID)
+		if err != nil {
+			return nil, err
+		}
+		if record.Undone() || record.Interrupted() {
+			ids = append(ids, info.ID)
+		}
+	}
+	return ids, err
+}
