@@ -44,9 +44,9 @@ func (m Message) Text() string {
 	return strings.Join(texts, "\n")
 }
 
-// StartsTurn reports whether the message is a request from the user.
+// StartsTurn reports whether the message is a request from the user that began a turn.
 func (m Message) StartsTurn() bool {
-	if m.Info.Role != User {
+	if m.Info.Role != User || m.Info.Steers {
 		return false
 	}
 	for _, part := range m.Parts {
@@ -73,9 +73,13 @@ type MessageInfo struct {
 	Role      Role        `json:"role"`
 	Agent     string      `json:"agent"`
 	Time      MessageTime `json:"time"`
+	// Copied marks what a fork took over from its original, where its cost is counted.
+	Copied bool `json:"copied,omitempty"`
 
 	// For the user.
 	Model *ModelRef `json:"model,omitempty"`
+	// Steers marks a message that was sent in mid-turn, and belongs to that turn.
+	Steers bool `json:"steers,omitempty"`
 
 	// For the assistant.
 	ParentID   string   `json:"parentID,omitempty"`

@@ -1,10 +1,8 @@
 package session
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"kilogo/internal/api"
 )
@@ -12,91 +10,120 @@ import (
 const insertEntry = "INSERT INTO entry (session, data) VALUES (?, ?)"
 
 // entry is one row of a session's log, which only grows. Replayed in order, the entries make a
-// tree of messages and select one branch of it.
-type entry struct {
+// tree of messages and select one branch of it. I and P are api's types, or both Record.
+type entry[I, P any] struct {
 	// Info adds a message after the head, or replaces the info of the message with its id.
-	Info *api.MessageInfo `json:"info,omitempty"`
+	Info *I `json:"info,omitempty"`
 	// Parts are added to their messages, or replace the parts with their ids.
-	Parts []api.Part `json:"parts,omitempty"`
+	Parts []P `json:"parts,omitempty"`
 	// Head moves the head to a message, or with "" to before the first.
 	Head *string `json:"head,omitempty"`
 }
 
-// encode leaves "<" and "&" as they are. Escaped, a call's raw arguments would come back from the
-// database with other bytes, and a resumed session would miss the provider's cache.
-func encode(value any) (string, error) {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return strings.TrimSuffix(text.String(), "\n"), err
+type typedEntry = entry[api.MessageInfo, api.Part]
+
+type node[I, P any] struct {
+	info   *I
+	parts  []P
+	parent *node[I, P]
 }
 
-type node struct {
-	api.Message
-	parent *node
+type place struct{ message, part string }
+
+type tree[I, P any] struct {
+	idOf    func(*I) string
+	placeOf func(*P) place
+
+	nodes map[string]*node[I, P]
+	slots map[place]int // where each part is among its message's
+	head  *node[I, P]
 }
 
-type tree struct {
-	nodes map[string]*node
-	head  *node
-}
-
-func (s *Store) replay(key int64) (*tree, error) {
-	rows, err := s.db.Query("SELECT seq, data FROM entry WHERE session = ? ORDER BY seq", key)
-	if err != nil {
-		return nil, s.explain(err)
+// messages returns a session's selected branch.
+func (s *Store) messages(key int64) ([]api.Message, error) {
+	history := tree[api.MessageInfo, api.Part]{
+		idOf:    func(info *api.MessageInfo) string { return info.ID },
+		placeOf: func(part *api.Part) place { return place{part.MessageID, part.ID} },
 	}
-	defer rows.Close()
-	history := &tree{nodes: map[string]*node{}}
-	for rows.Next() {
+	if err := history.replay(s, key); err != nil {
+		return nil, err
+	}
+	branch := history.branch()
+	messages := slices.Grow([]api.Message(nil), len(branch))
+	for _, at := range branch {
+		messages = append(messages, api.Message{Info: *at.info, Parts: at.parts})
+	}
+	return messages, nil
+}
+
+// records returns a session's whole tree, with every field.
+func (s *Store) records(key int64) (*tree[Record, Record], error) {
+	history := &tree[Record, Record]{
+		idOf:    func(info *Record) string { return info.Text("id") },
+		placeOf: func(part *Record) place { return place{part.Text("messageID"), part.Text("id")} },
+	}
+	err := history.replay(s, key)
+	for _, at := range history.nodes {
+		at.info.unfit()
+		for _, part := range at.parts {
+			part.unfit()
+		}
+	}
+	return history, err
+}
+
+func (t *tree[I, P]) replay(s *Store, key int64) error {
+	t.nodes, t.slots = map[string]*node[I, P]{}, map[place]int{}
+	return s.explain(each(s.db, "SELECT seq, data FROM entry WHERE session = ? ORDER BY seq", []any{key}, func(scan scanner) error {
 		var seq int64
 		var data []byte
-		if err := rows.Scan(&seq, &data); err != nil {
-			return nil, s.explain(err)
+		if err := scan(&seq, &data); err != nil {
+			return err
 		}
-		if err := history.apply(data); err != nil {
-			return nil, s.explain(fmt.Errorf("entry %d is damaged (%w); other sessions are not affected", seq, err))
+		if err := t.apply(data); err != nil {
+			return fmt.Errorf("entry %d is damaged (%w); other sessions are not affected", seq, err)
 		}
-	}
-	return history, s.explain(rows.Err())
+		return nil
+	}))
 }
 
-func (t *tree) apply(data []byte) error {
-	var change entry
-	if err := json.Unmarshal(data, &change); err != nil {
+func (t *tree[I, P]) apply(data []byte) error {
+	var change entry[I, P]
+	if err := decode(data, &change); err != nil {
 		return err
 	}
 	if change.Head != nil {
 		t.head = t.nodes[*change.Head]
 	}
-	if info := change.Info; info != nil {
-		if t.nodes[info.ID] == nil {
-			t.head = &node{parent: t.head}
-			t.nodes[info.ID] = t.head
+	if change.Info != nil {
+		id := t.idOf(change.Info)
+		if t.nodes[id] == nil {
+			t.head = &node[I, P]{parent: t.head, parts: make([]P, 0, len(change.Parts)+1)}
+			t.nodes[id] = t.head
 		}
-		t.nodes[info.ID].Info = *info
+		t.nodes[id].info = change.Info
 	}
-	for _, part := range change.Parts {
-		owner := t.nodes[part.MessageID]
+	for i := range change.Parts {
+		at := t.placeOf(&change.Parts[i])
+		owner := t.nodes[at.message]
 		if owner == nil {
-			return fmt.Errorf("part %s has no message", part.ID)
+			return fmt.Errorf("part %s has no message", at.part)
 		}
-		if i := slices.IndexFunc(owner.Parts, func(p api.Part) bool { return p.ID == part.ID }); i >= 0 {
-			owner.Parts[i] = part
+		if slot, known := t.slots[at]; known {
+			owner.parts[slot] = change.Parts[i]
 		} else {
-			owner.Parts = append(owner.Parts, part)
+			t.slots[at], owner.parts = len(owner.parts), append(owner.parts, change.Parts[i])
 		}
 	}
 	return nil
 }
 
 // branch returns the messages from the first to the head.
-func (t *tree) branch() []api.Message {
-	var messages []api.Message
+func (t *tree[I, P]) branch() []*node[I, P] {
+	var nodes []*node[I, P]
 	for at := t.head; at != nil; at = at.parent {
-		messages = append(messages, at.Message)
+		nodes = append(nodes, at)
 	}
-	slices.Reverse(messages)
-	return messages
+	slices.Reverse(nodes)
+	return nodes
 }

@@ -23,33 +23,51 @@ type Log struct {
 	key    int64
 	lock   *flock.Flock
 	insert *sql.Stmt
+	title  string // as last stored through this Log
 }
 
 // Acquire takes a session's Log, and returns the messages so far.
 func (s *Store) Acquire(id string) (*Log, []api.Message, error) {
-	key, info, err := s.find(id)
-	if err != nil {
+	key, info, lock, err := s.lock(id)
+	if errors.Is(err, ErrBusy) {
+		return nil, nil, fmt.Errorf("%w; wait for it, or go on in a copy with --fork", err)
+	} else if err != nil {
 		return nil, nil, err
 	}
-	log := &Log{Session: info, store: s, key: key, lock: flock.New(s.lockPath(key))}
-	if locked, err := log.lock.TryLock(); err != nil {
-		return nil, nil, fmt.Errorf("cannot lock session %s: %w", id, err)
-	} else if !locked {
-		return nil, nil, fmt.Errorf("session %s is %w; wait for it, or go on in a copy with --fork", id, ErrBusy)
-	}
-	history, err := s.replay(key)
+	log := &Log{Session: info, store: s, key: key, lock: lock, title: info.Title}
+	messages, err := s.messages(key)
 	if err == nil {
 		log.insert, err = s.db.Prepare(insertEntry)
 		err = s.explain(err)
 	}
 	if err != nil {
-		log.lock.Close()
+		lock.Close()
 		return nil, nil, err
 	}
-	return log, history.branch(), nil
+	return log, messages, nil
 }
 
-// lockPath is named by key, because an imported id could be any text.
+func (s *Store) lock(id string) (int64, api.Session, *flock.Flock, error) {
+	key, info, err := s.find(id)
+	if err != nil {
+		return 0, info, nil, err
+	}
+	lock := flock.New(s.lockPath(key))
+	if locked, err := lock.TryLock(); err != nil {
+		return 0, info, nil, fmt.Errorf("cannot lock session %s: %w", id, err)
+	} else if !locked {
+		return 0, info, nil, fmt.Errorf("session %s is %w", id, ErrBusy)
+	}
+	// Whoever held the lock a moment ago may have changed or deleted the session.
+	lockedKey, info, err := s.find(id)
+	if err != nil || lockedKey != key {
+		lock.Close()
+		return s.lock(id)
+	}
+	return key, info, lock, nil
+}
+
+// lockPath is named by key, because a deleted session's id can return with an import.
 func (s *Store) lockPath(key int64) string {
 	return filepath.Join(s.dir, "locks", strconv.FormatInt(key, 10))
 }
@@ -57,14 +75,14 @@ func (s *Store) lockPath(key int64) string {
 // Save stores a message's info, if not nil, and parts, whether new or changed. Once it has
 // returned they survive the process's death.
 func (l *Log) Save(info *api.MessageInfo, parts ...api.Part) error {
-	return l.append(entry{Info: info, Parts: parts})
+	return l.append(typedEntry{Info: info, Parts: parts})
 }
 
 // MoveHead makes messageID the last message, or with "" empties the conversation. Nothing is
 // deleted, so moving the head back restores what followed.
-func (l *Log) MoveHead(messageID string) error { return l.append(entry{Head: &messageID}) }
+func (l *Log) MoveHead(messageID string) error { return l.append(typedEntry{Head: &messageID}) }
 
-func (l *Log) append(change entry) error {
+func (l *Log) append(change typedEntry) error {
 	data, err := encode(change)
 	if err == nil {
 		_, err = l.insert.Exec(l.key, data)
@@ -72,13 +90,18 @@ func (l *Log) append(change entry) error {
 	return l.store.explain(err)
 }
 
-// Touch stores l.Session, as used just now.
+// Touch stores l.Session's directory and title, as used just now. Unless the title was changed
+// there, one that Rename gave meanwhile stays.
 func (l *Log) Touch() error {
-	l.Session.Time.Updated = api.Now()
-	heading, err := encode(l.Session)
-	if err == nil {
-		_, err = l.store.db.Exec("UPDATE session SET updated = ?, info = ? WHERE key = ?", l.Session.Time.Updated, heading, l.key)
+	if l.Session.Title != l.title {
+		if err := l.store.retitle(l.key, l.Session.Title); err != nil {
+			return err
+		}
 	}
+	l.Session.Time.Updated = api.Now()
+	err := l.store.db.QueryRow("UPDATE session SET updated = ?, directory = ? WHERE key = ? RETURNING title",
+		l.Session.Time.Updated, l.Session.Directory, l.key).Scan(&l.Session.Title)
+	l.title = l.Session.Title
 	return l.store.explain(err)
 }
 

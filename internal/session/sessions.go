@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"database/sql"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -15,43 +14,65 @@ import (
 // ErrNotFound means that no session fits.
 var ErrNotFound = errors.New("no such session")
 
+// New returns the heading of a session that starts now in directory, within the workspace root.
+func New(directory, root, version string) api.Session {
+	id, now := api.NewID("ses"), api.Now()
+	return api.Session{
+		ID: id, Slug: strings.ToLower(id[len(id)-8:]), ProjectID: ProjectID(root),
+		Directory: directory, Version: version, Time: api.SessionTime{Created: now, Updated: now},
+	}
+}
+
+// ProjectID names the workspace root.
+func ProjectID(root string) string {
+	sum := sha256.Sum256([]byte(root))
+	return hex.EncodeToString(sum[:20])
+}
+
+// A heading has columns, not JSON, so that thousands can be listed without parsing any.
+const headingColumns = "id, parent_id, slug, project, directory, title, version, created, updated"
+
+func headingFields(s *api.Session) []any {
+	return []any{&s.ID, &s.ParentID, &s.Slug, &s.ProjectID, &s.Directory, &s.Title, &s.Version, &s.Time.Created, &s.Time.Updated}
+}
+
 // Create stores a session with the messages that it starts from, all or nothing.
 func (s *Store) Create(info api.Session, messages []api.Message) error {
 	return s.explain(s.transact(func(tx *sql.Tx) error {
-		heading, err := encode(info)
+		key, err := insertHeading(tx, info, "{}")
 		if err != nil {
 			return err
 		}
-		var key int64
-		err = tx.QueryRow(
-			"INSERT INTO session (id, parent_id, directory, updated, info) VALUES (?, ?, ?, ?, ?) RETURNING key",
-			info.ID, info.ParentID, info.Directory, info.Time.Updated, heading).Scan(&key)
-		if err != nil {
-			return err
-		}
-		for _, message := range messages {
-			data, err := encode(entry{Info: &message.Info, Parts: message.Parts})
-			if err != nil {
-				return err
-			}
-			if _, err := tx.Exec(insertEntry, key, data); err != nil {
-				return err
-			}
-		}
-		return nil
+		return insertEntries(tx, key, messages, func(m api.Message) (string, error) { return encode(m) })
 	}))
 }
 
-// Latest returns the id of the top-level session that was last used in directory.
-func (s *Store) Latest(directory string) (string, error) {
-	var id string
-	err := s.db.QueryRow(
-		"SELECT id FROM session WHERE directory = ? AND parent_id = '' ORDER BY updated DESC, key DESC LIMIT 1",
-		directory).Scan(&id)
-	if errors.Is(err, sql.ErrNoRows) {
-		return "", ErrNotFound
+func insertHeading(tx *sql.Tx, info api.Session, imported string) (key int64, err error) {
+	err = tx.QueryRow("INSERT INTO session ("+headingColumns+", imported) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING key",
+		append(headingFields(&info), imported)...).Scan(&key)
+	if err != nil {
+		return 0, err
 	}
-	return id, s.explain(err)
+	return key, queueTitle(tx, key)
+}
+
+func insertEntries[M any](tx *sql.Tx, key int64, messages []M, row func(M) (string, error)) error {
+	for _, message := range messages {
+		data, err := row(message)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Exec(insertEntry, key, data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Get returns a session's heading.
+func (s *Store) Get(id string) (api.Session, error) {
+	_, info, err := s.find(id)
+	return info, err
 }
 
 // Read returns a session and its messages, also while another process drives it.
@@ -60,63 +81,32 @@ func (s *Store) Read(id string) (api.Session, []api.Message, error) {
 	if err != nil {
 		return info, nil, err
 	}
-	history, err := s.replay(key)
-	if err != nil {
-		return info, nil, err
-	}
-	return info, history.branch(), nil
+	messages, err := s.messages(key)
+	return info, messages, err
 }
 
 func (s *Store) find(id string) (key int64, info api.Session, err error) {
-	var heading []byte
-	err = s.db.QueryRow("SELECT key, info FROM session WHERE id = ?", id).Scan(&key, &heading)
+	err = s.db.QueryRow("SELECT "+headingColumns+", key FROM session WHERE id = ?", id).Scan(append(headingFields(&info), &key)...)
 	if errors.Is(err, sql.ErrNoRows) {
-		return 0, info, fmt.Errorf("%w: %q; `kilogo session list` shows those that exist", ErrNotFound, id)
-	}
-	if err == nil {
-		err = json.Unmarshal(heading, &info)
+		return 0, info, fmt.Errorf("%w: %q; `kilogo session list --all` shows those that exist", ErrNotFound, id)
 	}
 	return key, info, s.explain(err)
 }
 
-// Fork stores a copy of session id under the heading info. Messages and parts get new ids, so
-// that both sessions can be exported to one place.
-func (s *Store) Fork(id string, info api.Session) error {
-	original, messages, err := s.Read(id)
+// Rename gives a session another title, also while a process drives it.
+func (s *Store) Rename(id, title string) error {
+	key, _, err := s.find(id)
 	if err != nil {
 		return err
 	}
-	if info.Title == "" {
-		info.Title = original.Title + " (fork)"
-	}
-	renamed := make(map[string]string, len(messages))
-	for i := range messages {
-		message := &messages[i].Info
-		renamed[message.ID] = api.NewID("msg")
-		message.ID, message.SessionID = renamed[message.ID], info.ID
-		message.ParentID, message.ClearedBefore = renamed[message.ParentID], renamed[message.ClearedBefore]
-		adopt(messages[i].Parts, *message, renamed)
-	}
-	return s.Create(info, messages)
+	return s.retitle(key, title)
 }
 
-func adopt(parts []api.Part, owner api.MessageInfo, renamed map[string]string) {
-	for i := range parts {
-		part := &parts[i]
-		part.ID, part.MessageID, part.SessionID = api.NewID("prt"), owner.ID, owner.SessionID
-		part.TailStartID = renamed[part.TailStartID]
-		if part.State != nil {
-			adopt(part.State.Attachments, owner, renamed)
+func (s *Store) retitle(key int64, title string) error {
+	return s.explain(s.transact(func(tx *sql.Tx) error {
+		if _, err := tx.Exec("UPDATE session SET title = ? WHERE key = ?", title, key); err != nil {
+			return err
 		}
-	}
-}
-
-// New returns the heading of a session that starts now in directory, within the workspace root.
-func New(directory, root, version string) api.Session {
-	id, now := api.NewID("ses"), api.Now()
-	project := sha256.Sum256([]byte(root))
-	return api.Session{
-		ID: id, Slug: strings.ToLower(id[len(id)-8:]), ProjectID: hex.EncodeToString(project[:20]),
-		Directory: directory, Version: version, Time: api.SessionTime{Created: now, Updated: now},
-	}
+		return queueTitle(tx, key)
+	}))
 }

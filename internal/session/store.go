@@ -29,17 +29,27 @@ var migrations = []string{`
 		key       INTEGER PRIMARY KEY AUTOINCREMENT,
 		id        TEXT NOT NULL UNIQUE,
 		parent_id TEXT NOT NULL,
+		slug      TEXT NOT NULL,
+		project   TEXT NOT NULL,
 		directory TEXT NOT NULL,
+		title     TEXT NOT NULL,
+		version   TEXT NOT NULL,
+		created   INTEGER NOT NULL,
 		updated   INTEGER NOT NULL,
-		info      TEXT NOT NULL
+		imported  TEXT NOT NULL DEFAULT '{}'
 	);
-	CREATE INDEX session_by_directory ON session (directory, updated);
+	CREATE INDEX session_by_use ON session (parent_id, updated);
+	CREATE INDEX session_by_directory ON session (directory, parent_id, updated);
 	CREATE TABLE entry (
 		seq     INTEGER PRIMARY KEY,
 		session INTEGER NOT NULL REFERENCES session ON DELETE CASCADE,
 		data    TEXT NOT NULL
 	);
 	CREATE INDEX entry_by_session ON entry (session);
+	CREATE VIRTUAL TABLE search USING fts5 (words, tokenize = 'unicode61 remove_diacritics 2', columnsize = 0);
+	INSERT INTO search (search, rank) VALUES ('secure-delete', 1);
+	CREATE TABLE indexed (seq INTEGER NOT NULL);
+	INSERT INTO indexed VALUES (0);
 `}
 
 // Open opens the store in the data folder dir, and creates both if need be.
@@ -55,7 +65,7 @@ func Open(dir string) (*Store, error) {
 	}
 	options := url.Values{
 		"_txlock": {"immediate"},
-		"_pragma": {"busy_timeout(30000)", "synchronous(NORMAL)", "foreign_keys(ON)"},
+		"_pragma": {"busy_timeout(30000)", "synchronous(NORMAL)", "foreign_keys(ON)", "secure_delete(ON)"},
 	}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(store.path()), "/"), RawQuery: options.Encode()}
 	db, err := sql.Open("sqlite", address.String())

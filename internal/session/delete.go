@@ -1,0 +1,108 @@
+package session
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Delete erases a session and its descendants, or with ErrBusy none of them. First it calls forget
+// for each workspace in which each has worked, to delete what is kept outside the database; if
+// that fails, the sessions stay, so that deleting can be tried again. Scrub must follow.
+func (s *Store) Delete(id string, forget func(id, root string) error) error {
+	family, err := s.Family(id)
+	if err != nil {
+		return err
+	}
+	var keys []int64
+	for _, member := range family {
+		key, _, lock, err := s.lock(member.ID)
+		if errors.Is(err, ErrBusy) {
+			return fmt.Errorf("%w; close it there, then delete it", err)
+		} else if err != nil {
+			return err
+		}
+		defer lock.Close()
+		keys = append(keys, key)
+	}
+	for i, member := range family {
+		roots, err := column[string](s.db, `SELECT DISTINCT root FROM (
+			SELECT iif(json_valid(data), data ->> '$.info.path.root', NULL) AS root FROM entry WHERE session = ?) WHERE root != ''`, keys[i])
+		if err != nil {
+			return s.explain(err)
+		}
+		for _, root := range roots {
+			if err := forget(member.ID, root); err != nil {
+				return fmt.Errorf("session %s was not deleted: %w", id, err)
+			}
+		}
+		if err := os.RemoveAll(OutputDir(s.dir, member.ID)); err != nil {
+			return err
+		}
+	}
+	if err := s.transact(func(tx *sql.Tx) error { return deleteRows(tx, keys) }); err != nil {
+		return s.explain(err)
+	}
+	for _, key := range keys {
+		_ = os.Remove(s.lockPath(key)) // it is empty, and a key is never used again
+	}
+	return nil
+}
+
+func deleteRows(tx *sql.Tx, keys []int64) error {
+	for _, key := range keys {
+		first, last := rowRange(key)
+		if _, err := tx.Exec("DELETE FROM search WHERE rowid BETWEEN ? AND ?", first, last); err != nil {
+			return err
+		}
+		if _, err := tx.Exec("DELETE FROM session WHERE key = ?", key); err != nil {
+			return err
+		}
+	}
+	// SQLite gives out the numbers of the last entries again.
+	_, err := tx.Exec("UPDATE indexed SET seq = min(seq, ifnull((SELECT max(seq) FROM entry), 0))")
+	return err
+}
+
+// Scrub removes the copies of deleted sessions that the database's journal still holds.
+func (s *Store) Scrub() error {
+	var blocked bool
+	err := s.db.QueryRow("PRAGMA wal_checkpoint(TRUNCATE)").Scan(&blocked, new(int), new(int))
+	if err == nil && blocked {
+		err = errors.New("what was deleted stays in its journal until the program that is reading it ends")
+	}
+	return s.explain(err)
+}
+
+const outputFolder = "tool-output"
+
+// OutputDir returns the folder for a session's long command output, within the data folder. It is
+// the session's for as long as its Log is held.
+func OutputDir(data, id string) string { return filepath.Join(data, outputFolder, id) }
+
+// SweepOutput deletes the command output that killed processes left behind.
+func (s *Store) SweepOutput() error {
+	folders, err := os.ReadDir(filepath.Join(s.dir, outputFolder))
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	for _, folder := range folders {
+		err = errors.Join(err, s.sweep(folder.Name()))
+	}
+	return err
+}
+
+func (s *Store) sweep(id string) error {
+	_, _, lock, err := s.lock(id)
+	switch {
+	case err == nil:
+		defer lock.Close()
+	case errors.Is(err, ErrBusy):
+		return nil
+	case !errors.Is(err, ErrNotFound):
+		return err
+	}
+	return os.RemoveAll(OutputDir(s.dir, id))
+}
