@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,17 +21,45 @@ const (
 	sweepEvery        = time.Hour
 )
 
-// Forget deletes a session's checkpoints. If another turn is running in the workspace, the content
-// that they saved goes at the next collection instead of now.
-func (s *Store) Forget(session string) error {
-	turns, err := s.Turns()
+// Forget deletes the checkpoints of sessions, in whichever workspaces they ran. Where another turn is
+// running, the content that they saved goes at the next collection instead of now.
+func Forget(dataDir string, sessionIDs ...string) error {
+	sessions := map[string]bool{}
+	for _, id := range sessionIDs {
+		sessions[id] = true
+	}
+	base := filepath.Join(dataDir, folderName)
+	entries, err := os.ReadDir(base)
+	err = unless(err, fs.ErrNotExist)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			s := &Store{base: base, dir: filepath.Join(base, entry.Name()), maxBytes: math.MaxInt64}
+			err = errors.Join(err, s.forget(sessions))
+		}
+	}
+	return err
+}
+
+func (s *Store) forget(sessions map[string]bool) error {
+	lock, err := s.share()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	// The marker of a killed turn would bring its log back.
+	for _, slot := range s.slots() {
+		if info, _, killed := s.readMarker(slot); killed && sessions[info.Session] {
+			err = errors.Join(err, s.markIdle(slot))
+		}
+	}
+	turns, listErr := s.headings()
 	found := false
 	for _, info := range turns {
-		if info.Session == session {
+		if sessions[info.Session] {
 			found, err = true, errors.Join(err, os.Remove(s.logPath(info.ID)))
 		}
 	}
-	if err != nil || !found {
+	if err = errors.Join(err, listErr, lock.Unlock()); err != nil || !found {
 		return err
 	}
 	return unless(s.collect(), ErrBusy)
@@ -65,9 +94,6 @@ func (s *Store) collect() error {
 		return err
 	}
 	defer lock.Close()
-	if err := s.recoverKilled(); err != nil {
-		return err
-	}
 	turns, err := s.headings()
 	if err != nil {
 		return err
@@ -108,21 +134,22 @@ func (s *Store) collect() error {
 	return errors.Join(err, os.WriteFile(filepath.Join(s.dir, "collected"), fmt.Appendln(nil, size, files), 0o600))
 }
 
-// collectSlots deletes the trees of turns that ran side by side, and visits the files of the first.
+// collectSlots visits the files of the first tree and of those of killed turns, and deletes the rest,
+// which turns that ran side by side have left.
 func (s *Store) collectSlots(visit func(tree.State)) error {
 	for _, slot := range s.slots() {
-		if slot != firstSlot {
-			if err := unless(os.Remove(s.slotFile(slot, ".tree")), fs.ErrNotExist); err != nil {
-				return err
-			}
+		info, _, killed := s.readMarker(slot)
+		var err error
+		if name := s.slotFile(slot, ".tree"); slot == firstSlot || killed {
+			err = tree.EachSaved(name, tree.Roots{GitDirs: info.GitDirs}, visit)
+		} else {
+			err = unless(os.Remove(name), fs.ErrNotExist)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	t, err := tree.Load(s.slotFile(firstSlot, ".tree"), &blob.Index{}, tree.Options{Roots: s.roots})
-	if err != nil {
-		return err
-	}
-	t.EachSaved(visit)
-	return t.Close()
+	return nil
 }
 
 // sweep empties the stores of other workspaces, longest unused first, until all fit in the limit.

@@ -68,12 +68,13 @@ func TestUnusedWorkspacesMakeRoom(t *testing.T) {
 
 func TestForgetDeletesASessionsContent(t *testing.T) {
 	r := newRig(t, Options{})
+	r.Store = Open(filepath.Join(r.data, folderName), r.root, Options{})
 	r.sh("echo PRIVATE > a")
 	r.turn("rm a")
 	other := r.Begin(Label{Session: "other"}, nil)
 	r.write(other, "b", "kept")
 	r.end(other)
-	r.must(r.Forget("s"))
+	r.must(Forget(r.data, "s"))
 	r.sh("! grep -r PRIVATE ../data")
 	r.undo()
 	r.redo()

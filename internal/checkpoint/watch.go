@@ -183,12 +183,21 @@ func (s *Store) slots() (slots []string) {
 func (s *Store) readMarker(slot string) (info Info, lastSeen time.Time, inCommand bool) {
 	data, _ := os.ReadFile(s.slotFile(slot, ".turn"))
 	stat, err := os.Stat(s.slotFile(slot, ".turn"))
-	if err != nil || len(data) == 0 || data[0] != running {
+	if err != nil || len(data) == 0 {
 		return info, lastSeen, false
 	}
 	heading, _, _ := strings.Cut(string(data[1:]), "\n")
 	info, err = decodeInfo([]byte(heading))
-	return info, stat.ModTime(), err == nil
+	return info, stat.ModTime(), err == nil && data[0] == running
+}
+
+func (s *Store) markIdle(slot string) error {
+	marker, err := os.OpenFile(s.slotFile(slot, ".turn"), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = marker.Write([]byte{idle})
+	return errors.Join(err, marker.Close())
 }
 
 // recoverSlot does what the killed turn's AfterCommand would have done. The caller holds the slot.
@@ -205,7 +214,7 @@ func (s *Store) recoverSlot(slot string) error {
 	})
 	if unless(err, fs.ErrNotExist) != nil {
 		// A damaged log must not stop every later turn. Reading it reports the damage.
-		return os.Remove(s.slotFile(slot, ".turn"))
+		return s.markIdle(slot)
 	}
 	blobs, log := blob.NewWriter(s.blobDir(), s.maxBytes), s.appendLog(info, size)
 	defer blobs.Close()
@@ -228,5 +237,5 @@ func (s *Store) recoverSlot(slot string) error {
 	if err := errors.Join(blobs.Flush(), log.Flush()); err != nil {
 		return err
 	}
-	return os.Remove(s.slotFile(slot, ".turn"))
+	return s.markIdle(slot)
 }

@@ -161,8 +161,12 @@ func (t *Tree) rewriteCache(name string, complete bool) (size int64, err error) 
 	return c.Size(), os.Rename(name+".tmp", name)
 }
 
-// EachSaved visits the saved files and links of the tree.
-func (t *Tree) EachSaved(visit func(State)) {
+// EachSaved visits the files and links whose content the cache at cachePath needs.
+func EachSaved(cachePath string, roots Roots, visit func(State)) error {
+	t, err := Load(cachePath, &blob.Index{}, Options{Roots: roots})
+	if err != nil {
+		return err
+	}
 	t.walk(func(f *folder) bool {
 		for _, e := range f.entries {
 			if e.HasBlob() {
@@ -171,4 +175,5 @@ func (t *Tree) EachSaved(visit func(State)) {
 		}
 		return true
 	})
+	return t.Close()
 }
