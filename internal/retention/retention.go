@@ -40,8 +40,7 @@ func forgetter(cfg *config.Config) func(id, root string) error {
 		if err := os.Remove(filepath.Join(logs, url.QueryEscape(id)+".jsonl")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		options := checkpoint.Options{MaxBytes: int64(cfg.Checkpoints.MaxMB) << 20}
-		return checkpoint.Open(filepath.Join(cfg.Dirs.Data, "checkpoints"), root, options).Forget(id)
+		return checkpoint.Forget(cfg.Dirs.Data, id)
 	}
 }
 
