@@ -70,10 +70,10 @@ func startsAnother(call *wire.Part, d callDelta, args string) bool {
 		return false
 	case name != call.Tool || d.ID != "" && call.CallID != "" && d.ID != call.CallID:
 		return true
-	case args == "" && d.ID != "": // a closing piece that repeats the head
+	case args == "" && call.CallID != "": // a closing piece that repeats the head; a new call would have a new id
 		return false
 	}
 	// The same name again is a second call only if the first is complete.
 	sofar := strings.TrimSpace(call.Content())
-	return (args == "" || strings.HasPrefix(strings.TrimSpace(args), "{")) && strings.HasSuffix(sofar, "}") && json.Valid([]byte(sofar))
+	return (args == "" || strings.HasPrefix(strings.TrimLeft(args, " \n\""), "{")) && strings.HasSuffix(sofar, "}") && json.Valid([]byte(sofar))
 }

@@ -39,7 +39,7 @@ func Classify(status int, body []byte) *llm.Error {
 	case isTransient(status, words):
 		failure.Failure = llm.Transient
 	}
-	failure.Message = strings.TrimRight(cmp.Or(r.message, strings.TrimSpace(r.labels), http.StatusText(status), "the server reported an error"), ". \n")
+	failure.Message = cmp.Or(strings.TrimRight(r.message, ". \n"), strings.TrimSpace(r.labels), http.StatusText(status), "the server reported an error")
 	if status != 0 {
 		failure.Message += fmt.Sprintf(" (HTTP %d)", status)
 	}
@@ -132,7 +132,7 @@ func (r *report) read(body []byte) {
 
 // reportKeys are the members of an error that matter, in the order in which their text is shown.
 var reportKeys = []string{
-	"message", "Message", "msg", "detail", "error", "errors", "metadata", "raw", "details", "violations",
+	"message", "Message", "msg", "detail", "error", "errors", "metadata", "raw", "details", "violations", "buyCreditsUrl",
 	"type", "code", "status", "reason", "quotaId", "n_ctx", "retryDelay", "resets_in_seconds",
 }
 
@@ -165,7 +165,8 @@ func (r *report) text(key, text string) {
 	var nested map[string]any
 	switch {
 	case key == "retryDelay":
-		r.wait, _ = time.ParseDuration(text)
+		delay, _ := time.ParseDuration(text)
+		r.wait = seconds(delay.Seconds())
 	case slices.Contains([]string{"type", "code", "status", "reason", "quotaId"}, key):
 		r.labels += " " + text
 	case json.Unmarshal([]byte(text), &nested) == nil: // a gateway passes on its upstream's error

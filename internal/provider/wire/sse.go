@@ -17,8 +17,7 @@ const MaxEvent = 16 << 20
 // ErrDone is what an event handler returns for the last event of a stream.
 var ErrDone = errors.New("end of the stream")
 
-// ErrEventTooLarge is the failure for an event past MaxEvent.
-var ErrEventTooLarge = errors.New("the server sent an event of over 16 MiB")
+var errEventTooLarge = errors.New("the server sent an event of over 16 MiB")
 
 // Events reads server-sent events and gives the data of each to handle, which must not keep it.
 // It also takes what servers send in their place: data lines with no blank line between them, a
@@ -36,7 +35,7 @@ func Events(r io.Reader, handle func(data []byte) error) error {
 		case readErr != nil:
 			return readErr
 		case len(s.data) > MaxEvent:
-			return ErrEventTooLarge
+			return errEventTooLarge
 		}
 	}
 }
@@ -62,7 +61,7 @@ func (s *eventScanner) readLine() ([]byte, error) {
 			return []byte(":"), err // what there is of the line counts for no more than a comment
 		}
 	}
-	return []byte(":"), ErrEventTooLarge
+	return []byte(":"), errEventTooLarge
 }
 
 func (s *eventScanner) take(line []byte) error {
