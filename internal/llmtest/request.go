@@ -109,11 +109,14 @@ func (r *Request) addPiece(raw []byte) {
 
 // addTools records the tools' definitions, which come first in the prefix.
 func (r *Request) addTools(raw []byte) error {
-	r.toolBytes = len(raw)
-	r.addPiece(raw)
-	if raw == nil {
+	if r.addPiece(raw); raw == nil {
 		return nil
 	}
+	return r.nameTools(raw)
+}
+
+func (r *Request) nameTools(raw []byte) error {
+	r.toolBytes += len(raw)
 	type named struct{ Name string }
 	var tools []struct {
 		named

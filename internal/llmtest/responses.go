@@ -48,6 +48,7 @@ func parseResponsesItem(req *Request, raw []byte) error {
 		CallID                       string `json:"call_id"`
 		Encrypted                    string `json:"encrypted_content"`
 		Content, Output              openAIContent
+		Tools                        json.RawMessage
 		Summary                      *openAIContent
 	}
 	if err := decodeExact(raw, &item); err != nil {
@@ -56,6 +57,8 @@ func parseResponsesItem(req *Request, raw []byte) error {
 	switch {
 	case len(item.CallID) > 64:
 		return errors.New("call_id is longer than 64 characters")
+	case item.Type == "additional_tools" && item.Role == "developer":
+		return req.nameTools(item.Tools)
 	case item.Type == "message" && item.Role == llm.User:
 		req.Messages = append(req.Messages, Message{Role: llm.User, Text: item.Content.text, Images: item.Content.images})
 	case item.Type == "message" && item.Role == llm.Assistant:

@@ -118,6 +118,7 @@ func TestErrorInsideAStream(t *testing.T) {
 		{anthropicTarget, sse(`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), "Overloaded", llm.Transient},
 		{responsesTarget, sse(`{"type":"response.failed","response":{"error":{"code":"context_length_exceeded","message":"Too much"}}}`), "Too much", llm.Overflow},
 		{responsesTarget, sse(`{"type":"error","code":"insufficient_quota","message":"No money"}`), "No money", llm.Rejected},
+		{responsesTarget, sse(`{"type":"response.failed","response":{"error":{"code":"subscription_sharing_usage_limit_exceeded"}}}`), "quota", llm.Rejected},
 		{responsesTarget, sse(`{"type":"response.failed","response":{}}`), "reported an error", llm.Transient},
 		{geminiTarget, sse(`{"candidates":[{"content":{"parts":[{"text":"a"}]}}]}`) + "{\n \"error\": {\n  \"code\": 503,\n  \"message\": \"Busy\"\n }\n}\n", "Busy", llm.Transient},
 		{geminiTarget, sse(`{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}`), "MALFORMED", llm.Transient},

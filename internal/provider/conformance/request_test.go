@@ -28,6 +28,7 @@ func TestAddressHeadersAndSettings(t *testing.T) {
 			`"reasoning":{"effort":"xhigh","summary":"auto"}`, "reasoning.encrypted_content", `"verbosity":"low"`, "!temperature"}},
 		{"responses-azure", "", "", nil, []string{"Api-Key:[" + key, "!Authorization"}},
 		{"responses-chatgpt", "", "", nil, []string{"Session_id:[ses_1]", "!max_output_tokens"}},
+		{"responses-plan", "", "", nil, []string{`"input":[{"role":"developer","tools":[`, "!max_output_tokens", "!Session_id"}},
 		{"anthropic", "", "", wire.Object{"temperature": 0.2}, []string{"/v1/messages ", "X-Api-Key:[" + key, "!Authorization", "!thinking", `"temperature":0.2`}},
 		{"anthropic", "", "max", wire.Object{"temperature": 0.2}, []string{`{"budget_tokens":24000,"type":"enabled"}`, "interleaved-thinking", "!temperature"}},
 		{"anthropic", "claude-opus-4-6", "", wire.Object{"thinking": wire.Object{"type": "enabled", "budgetTokens": 2000.0}}, []string{`"budget_tokens":2000`}},

@@ -41,6 +41,7 @@ var (
 		{"chat-deepseek", "deepseek-reasoner", chat.DeepSeek, "", chat.New},
 		{"responses-azure", "deployment", responses.Azure, "", responses.New},
 		{"responses-chatgpt", "gpt-5-codex", responses.ChatGPT, "", responses.New},
+		{"responses-plan", "gpt-5.5", responses.ChatGPTPlan, "", responses.New},
 		{"anthropic-vertex", "claude-opus-4-7@default", anthropic.Vertex, "/publishers/anthropic", anthropic.New},
 		{"anthropic-compatible", "MiniMax-M2", anthropic.Compatible, "", anthropic.New},
 		{"gemini-vertex", "gemini-2.5-pro", gemini.Vertex, "/publishers/google", gemini.New},
@@ -131,14 +132,14 @@ func (c *talk) step(result llm.Block) llm.Reply {
 
 var done = llm.Block{Text: "done"}
 
-func (c *talk) fails(want llm.Failure) *llm.Error {
+func (c *talk) fails(want llm.Failure) llm.Error {
 	c.t.Helper()
 	reply, err := c.try()
 	failure, ok := errors.AsType[*llm.Error](err)
 	if !ok || failure.Failure != want || reply.Message != nil {
 		c.t.Fatalf("got reply %+v and error %#v, want failure %d", reply, err, want)
 	}
-	return failure
+	return *failure
 }
 
 func (c *talk) last() llmtest.Request {

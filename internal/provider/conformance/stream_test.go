@@ -92,6 +92,8 @@ func TestStreamsOfRealServers(t *testing.T) {
 			"reasoning: | text:Hi | call:read{} | reasoning: | tool-calls", []string{`"encrypted_content":"xyz","summary":[]`, `"phase":"commentary"`, "!rs_1", "!dangling"}},
 		{"not streamed", responsesTarget, `{"object":"response","status":"completed","error":null,"output":[{"type":"message","content":[{"refusal":"No"}]}]}`,
 			"text:No | stop", []string{`"text":"No"`}},
+		{"cut but called complete", responsesTarget, sse(`{"type":"response.output_text.delta","delta":"Ha"}`,
+			`{"type":"response.completed","response":{"status":"completed","usage":{"output_tokens":32000}}}`), "text:Ha | length", nil},
 		{"a list", geminiTarget, "[{\"candidates\":[{\"content\":{\"parts\":[{\"text\":\"H\"}]}}]}\n,\n" + `{"candidates":[{"content":{"parts":[{"text":"i","thoughtSignature":"s"}]},"finishReason":"STOP"}]}]`,
 			"text:Hi | stop", []string{`{"text":"Hi","thoughtSignature":"s"}`}},
 		{"redacted", bedrockTarget, llmtest.AWSFrame("event", "contentBlockDelta", `{"delta":{"reasoningContent":{"redactedContent":"eHl6"}},"p":"abc"}`) +

@@ -68,6 +68,7 @@ var kinds = map[string]llm.Kind{"message": llm.Text, "reasoning": llm.Reasoning,
 
 type reader struct {
 	draft *wire.Draft
+	limit int // the most output tokens that were asked for, or 0
 	parts map[key]*wire.Part
 }
 
@@ -171,7 +172,8 @@ func (r *reader) finish(res response) error {
 	switch {
 	case res.Incomplete.Reason == "content_filter":
 		r.draft.Finish = llm.Filtered
-	case res.Status == "incomplete":
+	// llama.cpp and Ollama call a reply "completed" even if the limit cut it.
+	case res.Status == "incomplete" || r.limit > 0 && res.Usage.Output >= r.limit:
 		r.draft.Finish = llm.Length
 	default:
 		r.draft.Finish = llm.Stop

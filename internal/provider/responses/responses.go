@@ -17,6 +17,8 @@ import (
 const (
 	Azure   = "azure"   // the key goes in the api-key header
 	ChatGPT = "chatgpt" // a subscription: instructions are required, limits and sampling refused
+	// ChatGPTPlan is a subscription used through the public API: the same limits, and the tools in an item.
+	ChatGPTPlan = "chatgpt-plan"
 )
 
 // New returns the model at e.
@@ -32,11 +34,13 @@ type model struct {
 }
 
 func (m *model) Stream(ctx context.Context, req llm.Request, emit func(llm.Event)) (llm.Reply, error) {
+	settings, preamble := m.settings(req), m.cache.Preamble(req, m.preamble)
+	limit, _ := settings["max_output_tokens"].(int)
 	x := wire.Exchange{
 		Path: "/responses",
-		Body: wire.NewBody(m.settings(req), m.cache.Preamble(req, m.preamble)[0], "input"),
+		Body: wire.NewBody(settings, preamble[0], "input"),
 		Read: func(r io.Reader, draft *wire.Draft) error {
-			return wire.Events(r, (&reader{draft: draft, parts: map[key]*wire.Part{}}).event)
+			return wire.Events(r, (&reader{draft: draft, limit: limit, parts: map[key]*wire.Part{}}).event)
 		},
 	}
 	switch m.Dialect {
@@ -45,6 +49,7 @@ func (m *model) Stream(ctx context.Context, req llm.Request, emit func(llm.Event
 	case ChatGPT:
 		x.Header = map[string]string{"Session_id": req.SessionID, "OpenAI-Beta": "responses=experimental", "Accept": "text/event-stream"}
 	}
+	x.Body.Item(preamble[1])
 	for _, items := range m.cache.Messages(req.Messages, m.encode) {
 		x.Body.Item(items)
 	}
@@ -76,11 +81,12 @@ func (m *model) settings(req llm.Request) wire.Object {
 	}
 	m.CopyOptions(fields, map[string]string{
 		"serviceTier": "service_tier", "parallelToolCalls": "parallel_tool_calls",
-		"promptCacheKey": "prompt_cache_key", "promptCacheRetention": "prompt_cache_retention",
+		"promptCacheKey": "prompt_cache_key",
 	})
-	if m.Dialect == ChatGPT {
+	if m.Dialect == ChatGPT || m.Dialect == ChatGPTPlan {
 		return fields
 	}
+	m.CopyOptions(fields, map[string]string{"promptCacheRetention": "prompt_cache_retention"})
 	if m.MaxOutput > 0 {
 		fields["max_output_tokens"] = m.MaxOutput
 	}
@@ -90,6 +96,7 @@ func (m *model) settings(req llm.Request) wire.Object {
 	return fields
 }
 
+// preamble returns members of the request, and an item to go before the conversation.
 func (m *model) preamble(req llm.Request) [][]byte {
 	fields := wire.Object{}
 	var tools []wire.Object
@@ -97,13 +104,16 @@ func (m *model) preamble(req llm.Request) [][]byte {
 		// Strict, the default, would make the model fill in every optional parameter.
 		tools = append(tools, wire.Object{"type": "function", "name": tool.Name, "description": tool.Doc, "parameters": tool.Schema, "strict": false})
 	}
-	if tools != nil {
+	var firstItem []byte
+	if tools != nil && m.Dialect == ChatGPTPlan {
+		firstItem = wire.JSON(wire.Object{"type": "additional_tools", "role": "developer", "tools": tools})
+	} else if tools != nil {
 		fields["tools"] = tools
 	}
 	if req.System != "" || m.Dialect == ChatGPT {
 		fields["instructions"] = wire.OrBlank(req.System)
 	}
-	return [][]byte{wire.JSON(fields)}
+	return [][]byte{wire.JSON(fields), firstItem}
 }
 
 // encode leaves out the ids of items: they refer to what the service stores.

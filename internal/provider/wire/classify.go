@@ -57,7 +57,7 @@ func isSpentQuota(words string) bool {
 		return containsAny(words, "perday", "limit: 0", "credits are depleted")
 	}
 	return containsAny(words, "insufficient_quota", "exceeded your current quota", "exceeded_current_quota", "credit balance is too low",
-		"insufficient balance", "insufficient credits", "usage_limit_reached", "usage_not_included", "billing_hard_limit",
+		"insufficient balance", "insufficient credits", "usage_limit_reached", "usage_limit_exceeded", "usage_not_included", "billing_hard_limit",
 		"spending limit", "api usage limits", "budget_exceeded", "too many tokens per day", "free-models-per-day")
 }
 
