@@ -20,7 +20,7 @@ func TestProviderLoginIsOneStep(t *testing.T) {
 	p.equal("mode", info.Mode(), "-rw-------")
 	saved := p.Read(p.Home + "/.config/kilogo/kilogo.json")
 	p.lacks(saved, "dummy-key")
-	p.equal("the reference and comment stay", strings.Contains(saved, "{env:OTHER_KEY}") && strings.Contains(saved, "// kept"), true)
+	p.has(saved, "{env:OTHER_KEY}", "// kept")
 
 	p.Write("leak.txt", "xai-dummy-key")
 	p.serveModel("/v1/chat/completions", `call read {"filePath": "leak.txt"}
@@ -48,7 +48,7 @@ func TestProviderLoginRefusesBadInput(t *testing.T) {
 	p.login("k", "azure").Fails("--resource")
 	p.login("k", "google-vertex").Fails("gcloud auth application-default login")
 	p.login("k", "sap-ai-core").Fails("whole JSON object")
-	p.login("", "openai", "-m", "browser").Fails("provider.openai.options.clientId")
+	p.login("", "openai", "-m", "device").Fails("provider.openai.options.clientId")
 	p.login("", "anthropic", "-m", "browser").Fails("Anthropic's terms", "Bedrock", "Vertex")
 	p.login("sk-ant-oat01-dummy", "anthropic").Fails("Anthropic's terms")
 	p.Run("auth", "list").OK("no credentials")

@@ -3,6 +3,8 @@ package e2e
 import (
 	"encoding/base64"
 	"fmt"
+	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -20,58 +22,78 @@ import (
 // token works once.
 type providerIssuer struct {
 	sync.Mutex
-	challenge, redirect string
-	issued              int
+	asked  url.Values // the parameters of the page that the user approved
+	issued int
 }
 
-func (p *providerRig) mockIssuer() *providerIssuer {
-	p.configure(`{"provider": {"openai": {"options": {"clientId": "app-test", "issuer": "$URL", "chatgptURL": "$URL/codex", "callbackPort": 0}}}}`)
+// mockIssuer takes the Codex route if settings name a client id, and else the open-source one.
+func (p *providerRig) mockIssuer(tokenPath, settings string) *providerIssuer {
+	p.configure(`{"provider": {"openai": {"options": {"issuer": "$URL", "chatgptURL": "$URL/plan", "callbackPort": 0, ` + settings + `}}}}`)
 	issuer := &providerIssuer{}
-	p.mux.HandleFunc("POST /oauth/token", func(w http.ResponseWriter, r *http.Request) {
+	p.mux.HandleFunc("POST "+tokenPath, func(w http.ResponseWriter, r *http.Request) {
 		issuer.Lock()
 		defer issuer.Unlock()
-		valid, lifetime := r.PostFormValue("refresh_token") == fmt.Sprint("refresh-dummy-", issuer.issued), 3600
-		if r.PostFormValue("grant_type") == "authorization_code" {
-			valid, lifetime = r.PostFormValue("code") == "granted" && r.PostFormValue("redirect_uri") == issuer.redirect &&
-				oauth2.S256ChallengeFromVerifier(r.PostFormValue("code_verifier")) == issuer.challenge, 1
+		form, asked := r.PostFormValue, issuer.asked.Get
+		valid, lifetime := form("grant_type") == "refresh_token" && form("refresh_token") == fmt.Sprint("refresh-dummy-", issuer.issued), 3600
+		if form("grant_type") == "authorization_code" {
+			valid, lifetime = form("code") == "granted" && form("redirect_uri") == asked("redirect_uri") &&
+				oauth2.S256ChallengeFromVerifier(form("code_verifier")) == asked("code_challenge"), 1
 		}
 		w.Header().Set("Content-Type", "application/json")
-		if !valid || r.PostFormValue("client_id") != "app-test" {
+		if !valid || form("client_id") != "app-test" || form("resource") != asked("resource") {
 			w.WriteHeader(http.StatusUnauthorized)
 			fmt.Fprint(w, `{"error": "invalid_grant"}`)
 			return
 		}
 		issuer.issued++
-		claims := base64.RawURLEncoding.EncodeToString([]byte(`{"https://api.openai.com/auth": {"chatgpt_account_id": "account-1"}}`))
-		fmt.Fprintf(w, `{"access_token": "access-dummy-%d", "refresh_token": "refresh-dummy-%[1]d", "id_token": "e30.%s.x", "expires_in": %d}`, issuer.issued, claims, lifetime)
+		claims := fmt.Appendf(nil, `{"iss": %q, "aud": ["app-test"], "nonce": %q, "https://api.openai.com/auth": {"chatgpt_account_id": "account-1"}}`, p.url, asked("nonce"))
+		fmt.Fprintf(w, `{"access_token": "access-dummy-%d", "refresh_token": "refresh-dummy-%[1]d", "id_token": "e30.%s.x", "expires_in": %d, "scope": %q}`,
+			issuer.issued, base64.RawURLEncoding.EncodeToString(claims), lifetime, asked("scope"))
 	})
 	return issuer
 }
 
-func TestProviderChatGPTInBrowserThenRefreshedOnce(t *testing.T) {
-	p := newProviderRig(t)
-	issuer := p.mockIssuer()
+// browse plays the browser of a sign-in, in which the user may change what was asked for. It returns
+// the page that kilogo named, and the rest of what kilogo said.
+func (p *providerRig) browse(issuer *providerIssuer, change url.Values) (*url.URL, string) {
 	login := p.Command("auth", "login", "openai", "-m", "ChatGPT Pro/Plus (browser)")
-	prompts, err := login.StderrPipe()
+	output, err := login.StdoutPipe()
 	p.check(err)
-	page, err := url.Parse(regexp.MustCompile(`http\S+`).FindString(p.startUntil(login, prompts, "Waiting")))
+	login.Stderr = login.Stdout
+	page, err := url.Parse(regexp.MustCompile(`http\S+`).FindString(p.startUntil(login, output, "Waiting")))
 	p.check(err)
-	query := page.Query()
-	p.equal("page", []string{page.Path, query.Get("client_id"), query.Get("code_challenge_method")}, "[/oauth/authorize app-test S256]")
+	asked := page.Query()
+	maps.Copy(asked, change)
 	issuer.Lock()
-	issuer.challenge, issuer.redirect = query.Get("code_challenge"), query.Get("redirect_uri")
+	issuer.asked = asked
 	issuer.Unlock()
-	for _, call := range [][2]string{{"code=planted&state=guess", "400"}, {"code=granted&state=" + query.Get("state"), "200"}} {
-		response, err := http.Get(query.Get("redirect_uri") + "?" + call[0])
+	for _, call := range [][2]string{{"code=planted&state=guess", "400"}, {"code=granted&client_id=app-test&state=" + asked.Get("state"), "200"}} {
+		response, err := http.Get(asked.Get("redirect_uri") + "?" + call[0])
 		if err != nil {
-			t.Fatal(err)
+			p.t.Fatal(err)
 		}
 		response.Body.Close()
 		p.equal(call[0], response.StatusCode, call[1])
 	}
-	p.check(login.Wait())
+	said, _ := io.ReadAll(output)
+	_ = login.Wait()
+	return page, string(said)
+}
 
-	p.serveModel("/codex/responses", strings.Repeat("say hello\n", 4), "Authorization: Bearer access-dummy-2", "ChatGPT-Account-Id: account-1")
+func TestProviderChatGPTRegistersAndRefreshesOnce(t *testing.T) {
+	p := newProviderRig(t)
+	issuer := p.mockIssuer("/api/accounts/oauth/token", "")
+	_, said := p.browse(issuer, url.Values{"scope": {"openid"}})
+	p.has(said, "not allowed to use the ChatGPT plan")
+	_, said = p.browse(issuer, url.Values{"nonce": {"another"}})
+	p.has(said, "does not belong to this sign-in")
+	first, _ := p.browse(issuer, nil)
+	p.has(first.String(), "/api/accounts/authorize?", "client_id=dynamic_agent_client", "agent_name_hint=kilogo", "=urn%3Auuid%3A", "127.0.0.1%3A", "=S256")
+	again, said := p.browse(issuer, nil)
+	p.has(again.String(), "client_id=app-test", url.QueryEscape(first.Query().Get("ext_agent_host_id")))
+	p.has(said, "uses openai/")
+
+	p.serveModel("/plan/responses", strings.Repeat("say hello\n", 4), "Authorization: Bearer access-dummy-5", "ChatGPT-Account-Id: ")
 	var runs []func() rig.Result
 	for range 4 {
 		runs = append(runs, p.Start(p.Command("run", "hi")))
@@ -79,12 +101,28 @@ func TestProviderChatGPTInBrowserThenRefreshedOnce(t *testing.T) {
 	for _, wait := range runs {
 		wait().OK("hello")
 	}
+	sent := p.fields(p.Model.Requests()[0].Body)
+	p.equal("fields that the plan refuses", []any{sent["max_output_tokens"], sent["tools"]}, "[<nil> <nil>]")
+
+	revoked := make(chan string, 1)
+	p.mux.HandleFunc("POST /api/accounts/oauth/revoke", func(_ http.ResponseWriter, r *http.Request) { revoked <- r.PostFormValue("token") })
+	p.Run("auth", "logout", "openai").OK("Signed out")
+	close(revoked)
+	p.equal("revoked", <-revoked, "refresh-dummy-5")
+}
+
+func TestProviderChatGPTWithTheUsersClientID(t *testing.T) {
+	p := newProviderRig(t)
+	page, _ := p.browse(p.mockIssuer("/oauth/token", `"clientId": "app-test"`), nil)
+	p.has(page.String(), "/oauth/authorize?", "client_id=app-test", "localhost%3A", "originator=kilogo")
+	p.serveModel("/plan/responses", "say hello", "Authorization: Bearer access-dummy-2", "ChatGPT-Account-Id: account-1")
+	p.Run("run", "hi").OK("hello")
 }
 
 func TestProviderChatGPTByDeviceCodeThenRevoked(t *testing.T) {
 	p := newProviderRig(t)
-	issuer := p.mockIssuer()
-	issuer.challenge, issuer.redirect = oauth2.S256ChallengeFromVerifier("verifier"), p.url+"/deviceauth/callback"
+	issuer := p.mockIssuer("/oauth/token", `"clientId": "app-test"`)
+	issuer.asked = url.Values{"code_challenge": {oauth2.S256ChallengeFromVerifier("verifier")}, "redirect_uri": {p.url + "/deviceauth/callback"}}
 	p.reply("POST /api/accounts/deviceauth/usercode", `{"device_auth_id": "device", "user_code": "CD-34", "interval": "1"}`)
 	var pending sync.Once
 	p.mux.HandleFunc("POST /api/accounts/deviceauth/token", func(w http.ResponseWriter, r *http.Request) {

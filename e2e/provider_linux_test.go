@@ -27,9 +27,9 @@ func TestProviderPromptDoesNotEchoTheKey(t *testing.T) {
 		_ = cmd.Wait()
 		screen.Close()
 		p.lacks(string(shown), "dummy")
-		p.equal(string(shown), strings.Contains(string(shown), c[1]), true)
+		p.has(string(shown), c[1])
 	}
-	p.equal("stored", strings.Contains(p.Read(p.storePath()), `"typed-dummy-key"`), true)
+	p.has(p.Read(p.storePath()), `"typed-dummy-key"`)
 }
 
 func TestProviderKeychain(t *testing.T) {

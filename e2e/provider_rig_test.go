@@ -123,6 +123,15 @@ func (p *providerRig) equal(what string, got, want any) {
 	}
 }
 
+func (p *providerRig) has(text string, wanted ...string) {
+	p.t.Helper()
+	for _, part := range wanted {
+		if !strings.Contains(text, part) {
+			p.t.Errorf("want %q in %s", part, text)
+		}
+	}
+}
+
 func (p *providerRig) lacks(text any, unwanted ...string) {
 	p.t.Helper()
 	for _, part := range unwanted {

@@ -16,6 +16,9 @@ import (
 	"kilogo/internal/auth/cloud"
 	"kilogo/internal/catalog"
 	"kilogo/internal/config"
+	"kilogo/internal/provider/anthropic"
+	"kilogo/internal/provider/chat"
+	"kilogo/internal/provider/responses"
 	"kilogo/internal/provider/wire"
 )
 
@@ -73,8 +76,12 @@ func (r *Registry) address(ctx context.Context, t target, e *wire.Endpoint) (cat
 	case t.Protocol == catalog.SAP:
 		return account.SAP(ctx, e)
 	case t.subscribed():
-		e.BaseURL = cmp.Or(account.Setting("chatgptURL"), chatgpt.Backend)
-		e.Dialect, e.APIKey, e.Authorize = "chatgpt", "", chatgpt.Authorize(r.store, r.client, t.credential)
+		e.BaseURL, e.Dialect = chatgpt.CodexBackend, responses.ChatGPT
+		if chatgpt.AppOf(r.client, t.credential).Registered() {
+			e.BaseURL, e.Dialect = chatgpt.PublicAPI, "chatgpt-plan"
+		}
+		e.BaseURL = cmp.Or(account.Setting("chatgptURL"), e.BaseURL)
+		e.APIKey, e.Authorize = "", chatgpt.Authorize(r.store, r.client, t.credential)
 		return catalog.Responses, nil
 	case t.ID == kilo:
 		client, err := r.gateway(t.source)
@@ -93,9 +100,9 @@ func (t target) dialect() string {
 	case t.Dialect != "":
 		return t.Dialect
 	case t.Protocol == catalog.Chat && strings.HasPrefix(t.URL, "https://api.openai.com/"):
-		return "openai"
+		return chat.OpenAI
 	case t.Protocol == catalog.Anthropic && !strings.Contains(t.wireName(), "claude"):
-		return "compatible"
+		return anthropic.Compatible
 	}
 	return ""
 }

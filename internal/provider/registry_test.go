@@ -142,6 +142,8 @@ func TestRefusalsNameTheNextStep(t *testing.T) {
 		{"openai/gpt-4o", "high", ``, "OPENAI_API_KEY=k", "has no variants"},
 		{"xai", "", ``, "", "`kilogo auth login xai`, or set XAI_API_KEY"},
 		{"anthropic", "", `"disabled_providers":["anthropic"]`, "", "disabled_providers"},
+		{"anthropic", "", `"experimental":{"policies":[{"action":"provider.use","effect":"deny","resource":"*"},{"action":"provider.use","effect":"allow","resource":"xai"}]}`, "", "experimental.policies"},
+		{"xai", "", `"experimental":{"policies":[{"action":"provider.use","effect":"deny","resource":"*"},{"action":"provider.use","effect":"allow","resource":"x?i"}]}`, "", "no key"},
 		{"anthropic", "", `"enabled_providers":[]`, "", "enabled_providers"},
 		{"anthropic/claude-opus-5", "", `"provider":{"anthropic":{"whitelist":["claude-sonnet-4-6"]}}`, "", "whitelist"},
 		{"anthropic/claude-opus-5", "", `"provider":{"anthropic":{"blacklist":["claude-opus-5"]}}`, "", "blacklist"},

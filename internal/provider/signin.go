@@ -97,6 +97,9 @@ func (r *Registry) askKey(s source, resource string, dialog Dialog) (credential 
 		return credential, errors.New("add --resource NAME, where the key is for NAME.openai.azure.com")
 	}
 	question := "API key for " + s.Name
+	if s.ID == chatgpt.Provider {
+		question += " (for a ChatGPT plan, use --method browser)"
+	}
 	if _, builtIn := catalog.BuiltIn(s.ID); !builtIn && !s.moved && s.URL != "" {
 		r.notice("the catalog places %s at %s, where the key will be sent", s.ID, s.URL)
 	}
@@ -119,22 +122,40 @@ func (r *Registry) askKey(s source, resource string, dialog Dialog) (credential 
 	return credential, err
 }
 
-func (r *Registry) signInToChatGPT(ctx context.Context, s source, method Method, dialog Dialog) (auth.Credential, error) {
+func (r *Registry) signInToChatGPT(ctx context.Context, s source, method Method, dialog Dialog) (none auth.Credential, err error) {
 	app := chatgpt.App{HTTP: r.client, Issuer: cmp.Or(r.setting(s, "issuer"), chatgpt.Issuer), ClientID: r.setting(s, "clientId")}
 	switch {
-	case app.ClientID == "":
-		return auth.Credential{}, errors.New("signing in to ChatGPT takes an OAuth client id, and OpenAI has published none for other programs to use; " +
-			"if you have one, run `kilogo config set provider.openai.options.clientId ID`, or else use an API key: `kilogo auth login openai`")
 	case s.moved:
-		return auth.Credential{}, errors.New("a ChatGPT sign-in is not used while provider.openai has an address of its own; remove its baseURL")
+		return none, errors.New("a ChatGPT sign-in is not used while provider.openai has an address of its own; remove its baseURL")
+	case method == Device && app.ClientID == "":
+		return none, errors.New("OpenAI offers open-source programs no device sign-in; use --method browser (over SSH, forward port " + chatgpt.CallbackPort +
+			"), or set provider.openai.options.clientId if you have a client id that may use it")
 	case method == Device:
 		return app.Device(ctx, dialog.Visit)
+	case app.ClientID == "":
+		if app.Host, err = chatgpt.Host(r.cfg.Dirs.Data); err != nil {
+			return none, err
+		}
+		// Signing in again keeps the registration. One that cannot be read is simply made anew.
+		previous, _ := r.store.Get(ctx, s.ID)
+		if known := chatgpt.AppOf(r.client, previous); known.Registered() && known.Issuer == app.Issuer {
+			app.ClientID = known.ClientID
+		}
 	}
 	return app.Browser(ctx, cmp.Or(r.setting(s, "callbackPort"), chatgpt.CallbackPort), func(address string) { dialog.Visit(address, "") })
 }
 
 // SignOut removes a stored credential, and reports whether there was one.
 func (r *Registry) SignOut(ctx context.Context, provider string) (bool, error) {
+	if provider == chatgpt.Provider {
+		credential, err := r.store.Get(ctx, provider)
+		if err == nil && credential.Place.Ours() {
+			err = chatgpt.Revoke(ctx, r.client, credential)
+		}
+		if err != nil {
+			r.notice("OpenAI was not told of the sign-out: %v; disconnect kilogo in ChatGPT's settings", err)
+		}
+	}
 	removed, err := r.store.Remove(ctx, provider)
 	if removed && provider == kilo {
 		err = errors.Join(err, r.accountFile().Remove())

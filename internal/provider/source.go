@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -26,6 +27,8 @@ func (r *Registry) source(id string) (source, error) {
 	switch {
 	case slices.Contains(r.cfg.DisabledProviders, id):
 		return source{}, fmt.Errorf("the provider %s is listed in disabled_providers; remove it there, or choose another", id)
+	case r.denied(id):
+		return source{}, fmt.Errorf("the provider %s is denied by experimental.policies; `kilogo debug config` shows where", id)
 	case !r.enabled(id):
 		return source{}, fmt.Errorf("the provider %q is not listed in enabled_providers; add it there, or choose one of %q", id, r.cfg.EnabledProviders)
 	}
@@ -60,8 +63,18 @@ func (r *Registry) source(id string) (source, error) {
 }
 
 func (r *Registry) enabled(id string) bool {
-	return !slices.Contains(r.cfg.DisabledProviders, id) &&
+	return !slices.Contains(r.cfg.DisabledProviders, id) && !r.denied(id) &&
 		(r.cfg.EnabledProviders == nil || slices.Contains(r.cfg.EnabledProviders, id))
+}
+
+// denied lets the last policy that matches decide.
+func (r *Registry) denied(id string) bool {
+	for _, rule := range slices.Backward(r.cfg.Experimental.Policies) {
+		if matches, _ := path.Match(rule.Resource, id); matches {
+			return rule.Effect == "deny"
+		}
+	}
+	return false
 }
 
 // driverDefaults returns what naming a vendor's driver implies. That never includes the vendor's

@@ -24,7 +24,7 @@ type Call struct {
 	URL     string
 	Header  http.Header
 	Token   string        // sent as a bearer token
-	Body    any           // sent as JSON, unless nil
+	Body    any           // url.Values are sent as a form, anything else but nil as JSON
 	Timeout time.Duration // 30 seconds if zero, none if negative
 }
 
@@ -88,7 +88,10 @@ func (c Call) Do(ctx context.Context, client *http.Client, out any) error {
 
 func (c Call) request(ctx context.Context) (*http.Request, error) {
 	var body []byte
-	if c.Body != nil {
+	contentType := "application/json"
+	if form, ok := c.Body.(url.Values); ok {
+		body, contentType = []byte(form.Encode()), "application/x-www-form-urlencoded"
+	} else if c.Body != nil {
 		var err error
 		if body, err = json.Marshal(c.Body); err != nil {
 			return nil, err
@@ -101,7 +104,7 @@ func (c Call) request(ctx context.Context) (*http.Request, error) {
 	maps.Copy(req.Header, c.Header)
 	req.Header.Set("Accept", "application/json")
 	if body != nil {
-		req.Header.Set("Content-Type", "application/json")
+		req.Header.Set("Content-Type", contentType)
 	}
 	if c.Token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.Token)

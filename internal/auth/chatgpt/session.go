@@ -8,13 +8,16 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
 	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
 
 	"kilogo/internal/auth"
 	"kilogo/internal/llm"
+	"kilogo/internal/rest"
 )
 
 // Provider is the provider that a sign-in belongs to.
@@ -34,8 +37,11 @@ func Authorize(store *auth.Store, client *http.Client, current auth.Credential) 
 			current = renewed
 		}
 		req.Header.Set("Authorization", "Bearer "+current.Access)
+		if AppOf(client, current).Registered() {
+			return nil
+		}
 		req.Header.Set("Originator", "kilogo")
-		if account := cmp.Or(current.AccountID, accountIn(current.Access)); account != "" {
+		if account := cmp.Or(current.AccountID, claimsOf(current.Access).account()); account != "" {
 			req.Header.Set("ChatGPT-Account-Id", account)
 		}
 		return nil
@@ -72,14 +78,19 @@ func renew(ctx context.Context, store *auth.Store, client *http.Client, place au
 }
 
 func refresh(ctx context.Context, client *http.Client, old auth.Credential) (auth.Credential, error) {
-	app := App{HTTP: client}
-	app.Issuer, _ = old.Metadata["issuer"].(string)
-	app.ClientID, _ = old.Metadata["clientId"].(string)
+	app := AppOf(client, old)
+	// The library's own refresh cannot send a resource; this config of it can send any grant.
+	request := clientcredentials.Config{
+		ClientID: app.ClientID, TokenURL: app.config("").Endpoint.TokenURL, AuthStyle: oauth2.AuthStyleInParams,
+		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {old.Refresh}},
+	}
+	if app.Registered() {
+		request.EndpointParams.Set("resource", PublicAPI)
+	}
 	// An interrupt must not lose the new token once the old one is spent.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
-	ctx = context.WithValue(ctx, oauth2.HTTPClient, client)
-	token, err := app.config("").TokenSource(ctx, &oauth2.Token{RefreshToken: old.Refresh}).Token()
+	token, err := request.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		if status := refusal.Response.StatusCode; status < 500 && status != http.StatusTooManyRequests {
 			return old, &llm.Error{Failure: llm.Auth, Status: status, Message: "the ChatGPT sign-in is no longer valid; " + signInAgain}
@@ -92,38 +103,52 @@ func refresh(ctx context.Context, client *http.Client, old auth.Credential) (aut
 	return app.credential(token, old.AccountID), nil
 }
 
-// credential records the issuer, so that the refresh token never goes anywhere else.
+// Revoke ends a sign-in at the issuer, where the route allows that.
+func Revoke(ctx context.Context, client *http.Client, credential auth.Credential) error {
+	app := AppOf(client, credential)
+	if !app.Registered() {
+		return nil
+	}
+	form := url.Values{"token": {credential.Refresh}, "token_type_hint": {"refresh_token"}, "client_id": {app.ClientID}}
+	return rest.Call{Method: http.MethodPost, URL: app.Issuer + "/api/accounts/oauth/revoke", Body: form}.Do(ctx, client, new([]byte))
+}
+
 func (a App) credential(token *oauth2.Token, account string) auth.Credential {
-	identity, _ := token.Extra("id_token").(string)
 	if token.Expiry.IsZero() {
 		token.Expiry = time.Now().Add(time.Hour)
 	}
 	return auth.Credential{
 		Type: auth.OAuth, Access: token.AccessToken, Refresh: token.RefreshToken, Expires: float64(token.Expiry.UnixMilli()),
-		AccountID: cmp.Or(accountIn(identity), accountIn(token.AccessToken), account),
-		Metadata:  map[string]any{"issuer": a.Issuer, "clientId": a.ClientID},
+		AccountID: cmp.Or(claimsOf(token.Extra("id_token")).account(), claimsOf(token.AccessToken).account(), account),
+		Metadata:  map[string]any{"issuer": a.Issuer, "clientId": a.ClientID, "host": a.Host},
 	}
 }
 
-// accountIn reads the account from a JWT. The backend checks it, so the signature need not be.
-func accountIn(jwt string) string {
-	var claims struct {
+type claims struct {
+	Issuer   string `json:"iss"`
+	Audience any    `json:"aud"` // one, or a list
+	Nonce    string
+	Account  string `json:"chatgpt_account_id"`
+	Auth     struct {
 		Account string `json:"chatgpt_account_id"`
-		Auth    struct {
-			Account string `json:"chatgpt_account_id"`
-		} `json:"https://api.openai.com/auth"`
-		Organizations []struct{ ID string }
+	} `json:"https://api.openai.com/auth"`
+	Organizations []struct{ ID string }
+}
+
+// claimsOf reads a JWT. It came straight from the issuer, whose certificate stands in for the
+// signature (OpenID Connect Core, 3.1.3.7). What cannot be read is left empty.
+func claimsOf(jwt any) (read claims) {
+	text, _ := jwt.(string)
+	if parts := strings.Split(text, "."); len(parts) == 3 {
+		payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
+		_ = json.Unmarshal(payload, &read)
 	}
-	parts := strings.Split(jwt, ".")
-	if len(parts) != 3 {
-		return ""
-	}
-	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
-	if err != nil || json.Unmarshal(payload, &claims) != nil {
-		return ""
-	}
-	if account := cmp.Or(claims.Account, claims.Auth.Account); account != "" || len(claims.Organizations) == 0 {
+	return read
+}
+
+func (c claims) account() string {
+	if account := cmp.Or(c.Account, c.Auth.Account); account != "" || len(c.Organizations) == 0 {
 		return account
 	}
-	return claims.Organizations[0].ID
+	return c.Organizations[0].ID
 }

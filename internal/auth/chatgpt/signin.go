@@ -1,4 +1,8 @@
 // Package chatgpt signs in to a ChatGPT subscription and keeps the sign-in fresh.
+//
+// There are two routes. By default kilogo registers as an open-source client, as OpenAI documents
+// at developers.openai.com/siwc, and calls the public API. With a client id from the user, it signs
+// in as Codex does and calls Codex's backend.
 package chatgpt
 
 import (
@@ -7,8 +11,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,22 +26,47 @@ import (
 // OpenAI's addresses.
 const (
 	Issuer       = "https://auth.openai.com"
-	Backend      = "https://chatgpt.com/backend-api/codex"
+	PublicAPI    = "https://api.openai.com/v1"
+	CodexBackend = "https://chatgpt.com/backend-api/codex"
 	CallbackPort = "1455"
 )
 
+const planScope = "chatgpt.tokens.use.direct"
+
 // App is an OAuth client of the issuer.
 type App struct {
-	HTTP             *http.Client
-	Issuer, ClientID string
+	HTTP   *http.Client
+	Issuer string
+	// Host names this machine on the open-source route, and is empty on Codex's.
+	Host string
+	// ClientID is empty until a first sign-in on the open-source route has been issued one.
+	ClientID string
 }
 
+// AppOf returns the client that a credential was issued to. Its tokens go to no other issuer.
+func AppOf(client *http.Client, credential auth.Credential) App {
+	field := func(name string) string {
+		value, _ := credential.Metadata[name].(string)
+		return value
+	}
+	return App{HTTP: client, Issuer: field("issuer"), Host: field("host"), ClientID: field("clientId")}
+}
+
+// Registered reports whether the client is on the open-source route.
+func (a App) Registered() bool { return a.Host != "" }
+
 func (a App) config(redirect string) *oauth2.Config {
-	return &oauth2.Config{
+	config := &oauth2.Config{
 		ClientID: a.ClientID, RedirectURL: redirect,
 		Scopes:   []string{"openid", "profile", "email", "offline_access"},
 		Endpoint: oauth2.Endpoint{AuthURL: a.Issuer + "/oauth/authorize", TokenURL: a.Issuer + "/oauth/token", AuthStyle: oauth2.AuthStyleInParams},
 	}
+	if a.Registered() {
+		config.ClientID = cmp.Or(a.ClientID, "dynamic_agent_client")
+		config.Scopes = append(config.Scopes, "resource.invoke", planScope)
+		config.Endpoint.AuthURL, config.Endpoint.TokenURL = a.Issuer+"/api/accounts/authorize", a.Issuer+"/api/accounts/oauth/token"
+	}
+	return config
 }
 
 func withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -48,49 +77,55 @@ func withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
 func (a App) Browser(ctx context.Context, port string, show func(address string)) (auth.Credential, error) {
 	ctx, cancel := withPatience(ctx)
 	defer cancel()
-	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", port))
+	state, nonce, verifier := rand.Text(), rand.Text(), oauth2.GenerateVerifier()
+	back, err := listen(port, state)
 	if err != nil {
-		return auth.Credential{}, fmt.Errorf("cannot await the browser: %w; end any other sign-in, or use --method device", err)
+		return auth.Credential{}, err
 	}
-	_, port, _ = net.SplitHostPort(listener.Addr().String())
-	config := a.config("http://localhost:" + port + "/auth/callback")
-	state, verifier := rand.Text(), oauth2.GenerateVerifier()
-	type answer struct{ code, refusal string }
-	answers := make(chan answer, 1)
-	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		query := r.URL.Query()
-		// Any page can make the browser call this port, so a stranger's call must not end the wait.
-		if r.URL.Path != "/auth/callback" || query.Get("state") != state {
-			http.Error(w, "This is not the sign-in that kilogo is waiting for.", http.StatusBadRequest)
-			return
-		}
-		const page = "You can close this tab and return to kilogo.\n"
-		w.Header().Set("Content-Length", strconv.Itoa(len(page)))
-		fmt.Fprint(w, page)
-		_ = http.NewResponseController(w).Flush() // the answer counts even if the tab is gone
-		select {
-		case answers <- answer{query.Get("code"), cmp.Or(query.Get("error_description"), query.Get("error"))}:
-		default:
-		}
-	})}
-	go server.Serve(listener) //nolint:errcheck // it ends at Close
-	defer server.Close()
-	show(config.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier),
-		oauth2.SetAuthURLParam("id_token_add_organizations", "true"),
-		oauth2.SetAuthURLParam("codex_cli_simplified_flow", "true"),
-		oauth2.SetAuthURLParam("originator", "kilogo")))
-	select {
-	case <-ctx.Done():
-		return auth.Credential{}, context.Cause(ctx)
-	case got := <-answers:
-		if got.code == "" {
-			return auth.Credential{}, fmt.Errorf("the sign-in was refused: %s", cmp.Or(got.refusal, "no code came back"))
-		}
-		return a.exchange(ctx, config, got.code, verifier)
+	defer back.server.Close()
+	host, extra := "localhost", map[string]string{"id_token_add_organizations": "true", "codex_cli_simplified_flow": "true", "originator": "kilogo"}
+	if a.Registered() {
+		host, extra = "127.0.0.1", map[string]string{"ext_agent_host_id": a.Host, "resource": PublicAPI, "nonce": nonce}
 	}
+	if a.ClientID == "" {
+		extra["agent_name_hint"] = "kilogo"
+	}
+	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(verifier)}
+	for name, value := range extra {
+		options = append(options, oauth2.SetAuthURLParam(name, value))
+	}
+	redirect := "http://" + host + ":" + back.port + callbackPath
+	show(a.config(redirect).AuthCodeURL(state, options...))
+	answer, err := back.await(ctx)
+	if err != nil {
+		return auth.Credential{}, err
+	}
+	if a.ClientID = cmp.Or(a.ClientID, answer.Get("client_id")); a.ClientID == "" {
+		return auth.Credential{}, errors.New("OpenAI did not register kilogo; try again")
+	}
+	token, err := a.exchange(ctx, redirect, answer.Get("code"), verifier)
+	if err == nil && a.Registered() {
+		err = a.checkGrant(token, nonce)
+	}
+	if err != nil {
+		return auth.Credential{}, err
+	}
+	return a.credential(token, ""), nil
 }
 
-// Device signs in through a code that the user enters in a browser anywhere.
+func (a App) checkGrant(token *oauth2.Token, nonce string) error {
+	identity := claimsOf(token.Extra("id_token"))
+	audiences, _ := identity.Audience.([]any)
+	if identity.Issuer != a.Issuer || identity.Nonce != nonce || identity.Audience != a.ClientID && !slices.Contains(audiences, any(a.ClientID)) {
+		return errors.New("the identity that came back does not belong to this sign-in; try again")
+	}
+	if granted, stated := token.Extra("scope").(string); stated && !slices.Contains(strings.Fields(granted), planScope) {
+		return errors.New("kilogo was not allowed to use the ChatGPT plan; sign in again and allow it, or use an API key if the plan is not eligible")
+	}
+	return nil
+}
+
+// Device signs in through a code that the user enters in a browser anywhere, on Codex's route.
 func (a App) Device(ctx context.Context, show func(address, code string)) (auth.Credential, error) {
 	ctx, cancel := withPatience(ctx)
 	defer cancel()
@@ -121,13 +156,21 @@ func (a App) Device(ctx context.Context, show func(address, code string)) (auth.
 	if err != nil {
 		return auth.Credential{}, err
 	}
-	return a.exchange(ctx, a.config(a.Issuer+"/deviceauth/callback"), grant.Code, grant.Verifier)
-}
-
-func (a App) exchange(ctx context.Context, config *oauth2.Config, code, verifier string) (auth.Credential, error) {
-	token, err := config.Exchange(context.WithValue(ctx, oauth2.HTTPClient, a.HTTP), code, oauth2.VerifierOption(verifier))
+	token, err := a.exchange(ctx, a.Issuer+"/deviceauth/callback", grant.Code, grant.Verifier)
 	if err != nil {
-		return auth.Credential{}, fmt.Errorf("cannot complete the sign-in: %w", err)
+		return auth.Credential{}, err
 	}
 	return a.credential(token, ""), nil
+}
+
+func (a App) exchange(ctx context.Context, redirect, code, verifier string) (*oauth2.Token, error) {
+	options := []oauth2.AuthCodeOption{oauth2.VerifierOption(verifier)}
+	if a.Registered() {
+		options = append(options, oauth2.SetAuthURLParam("resource", PublicAPI))
+	}
+	token, err := a.config(redirect).Exchange(context.WithValue(ctx, oauth2.HTTPClient, a.HTTP), code, options...)
+	if err != nil {
+		return nil, fmt.Errorf("cannot complete the sign-in: %w", err)
+	}
+	return token, nil
 }
