@@ -85,6 +85,9 @@ func (a Account) SAP(ctx context.Context, e *wire.Endpoint) (catalog.Protocol, e
 	e.BaseURL = api + "/v2/inference/deployments/" + url.PathEscape(chosen.ID)
 	e.APIKey, e.Authorize = "", a.bearer(source, sapRemedy)
 	if chosen.Scenario == "orchestration" {
+		if _, set := e.Options["cacheControl"]; !set { // not every release of the service takes cache markers
+			e.Options["cacheControl"] = false
+		}
 		e.Client = &http.Client{Transport: orchestration{e.Client.Transport}, CheckRedirect: e.Client.CheckRedirect}
 	} else {
 		e.BaseURL += "?api-version=" + url.QueryEscape(cmp.Or(a.Setting("apiVersion"), "2024-12-01-preview"))
