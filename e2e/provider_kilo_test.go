@@ -46,13 +46,13 @@ func TestProviderKiloSignIn(t *testing.T) {
 	p.lacks(p.Run("profile").OK("user@example.org", "$1.50", "https://app.kilo.ai/credits", "Lab (org-1)", "https://example.org/news"), "\x1b", "Editor only")
 	p.lacks(p.Run("models", "--verbose").OK("kilo/own/model", `"input": 2,`, `"output": 0`), "no/tools")
 
-	p.serveModel("/api/openrouter/chat/completions", "say one\nsay two\nstatus 402 no credit", providerKiloToken)
+	p.serveModel("/api/openrouter/chat/completions", "say one\nexpect-anywhere You keep the manual.\nsay two\nstatus 402 no credit", providerKiloToken)
 	p.Run("run", "hi").OK("one")
 	p.wantOutputLimit(10000)
 	p.Run("profile", "select", "Lba").Fails("personal, Lab")
 	p.Run("profile", "select", "lab").OK("Lab")
 	p.Run("profile", "--json").OK(`"team":"Lab"`, `"balance":70`, `"modes":["scribe"]`)
-	p.Run("run", "-m", "kilo", "hi").OK("two")
+	p.Run("run", "-m", "kilo", "--agent", "scribe", "hi").OK("two")
 	p.Run("profile", "select", "personal").OK()
 	p.Run("run", "hi").Fails("no credit", "https://app.kilo.ai/credits")
 	var billed []string

@@ -43,7 +43,11 @@ func TestProviderOnlyOllamaIsContacted(t *testing.T) {
 	p.Run("run", "hi").OK("hello", "using ollama/coder:latest", "only 12000 tokens", "OLLAMA_CONTEXT_LENGTH")
 	p.wantOutputLimit(3000)
 	p.equal("models", p.Run("models", "ollama").OK().Stdout, "ollama/coder:latest\nollama/plain:latest\n")
-	p.Run("run", "-m", "ollama/codr:latest", "hi").Fails("nearest: coder:latest")
+	p.Run("run", "-m", "ollama/codr", "hi").Fails("nearest: coder:latest")
+
+	p.configure(`{"model": "ollama/coder"}`)
+	p.Write("kilo.json", `{"model": "ollama/big:120b-cloud"}`)
+	p.Run("run", "hi").Fails("is not local", "provider.ollama.models")
 }
 
 func TestProviderOllamasWindowOutranksADeclaredOne(t *testing.T) {

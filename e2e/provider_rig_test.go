@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -82,6 +83,7 @@ func (p *providerRig) model(script string) http.HandlerFunc {
 	origin, _ := url.Parse(strings.TrimSuffix(p.Model.URL, "/v1"))
 	proxy := httputil.NewSingleHostReverseProxy(origin)
 	proxy.Transport = &http.Transport{DisableKeepAlives: true}
+	proxy.ErrorLog = log.New(io.Discard, "", 0) // a client that gives up is no fault
 	return proxy.ServeHTTP
 }
 

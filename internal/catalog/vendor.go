@@ -84,7 +84,7 @@ func BuiltIn(id string) (Vendor, bool) {
 // that its presence does not choose a vendor.
 func Generic(variable string) bool {
 	switch variable {
-	case "HF_TOKEN", "GOOGLE_API_KEY", "AZURE_API_KEY", "SCALEWAY_API_KEY", "OLLAMA_API_KEY", "LLAMA_API_KEY":
+	case "HF_TOKEN", "GOOGLE_API_KEY", "AZURE_API_KEY", "SCALEWAY_API_KEY", "OLLAMA_API_KEY":
 		return true
 	}
 	return false

@@ -98,5 +98,5 @@ var vendors = []Vendor{
 	{ID: "lmstudio", Name: "LM Studio", Protocol: Chat, URL: "http://127.0.0.1:1234/v1",
 		Keys: []string{"LMSTUDIO_API_KEY"}, Keyless: true, AnyModel: true},
 	{ID: "llamacpp", Name: "llama.cpp", Protocol: Chat, URL: "http://127.0.0.1:8080/v1",
-		Keys: []string{"LLAMA_API_KEY"}, Keyless: true, AnyModel: true},
+		Keyless: true, AnyModel: true},
 }

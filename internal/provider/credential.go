@@ -67,6 +67,9 @@ func (s source) subscribed() bool { return s.ID == chatgpt.Provider && s.credent
 
 func (r *Registry) howToSignIn(s source) string {
 	how := "run `kilogo auth login " + s.ID
+	if s.subscribed() {
+		how += " --method browser"
+	}
 	if r.cfg.Profile != "" && r.cfg.AuthProfile != "" {
 		how += " --profile " + r.cfg.Profile
 	}

@@ -8,11 +8,11 @@ import (
 
 // suggest returns a remark that names the candidates nearest to name, or "" if none is near.
 func suggest(name string, candidates []string) string {
-	name = strings.ToLower(name[:min(len(name), 200)])
+	name = strings.TrimSuffix(strings.ToLower(name[:min(len(name), 200)]), ":latest")
 	distances := map[string]int{}
 	var near []string
 	for _, candidate := range candidates {
-		lower := strings.ToLower(candidate)
+		lower := strings.TrimSuffix(strings.ToLower(candidate), ":latest")
 		distances[candidate] = editDistance(name, lower)
 		if distances[candidate] <= max(1, len(name)/3) || len(name) > 2 && strings.Contains(lower, name) {
 			near = append(near, candidate)

@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -156,11 +157,15 @@ func (r *Registry) server(s source, kind local.Kind) local.Server {
 // askServer lets a local server's word on the window outrank a larger one in the configuration.
 func (r *Registry) askServer(ctx context.Context, t *target, kind local.Kind, declared bool) error {
 	server := r.server(t.source, kind)
+	// A project may choose among a provider's models, but only the user can declare one.
+	server.MayForward = declared
 	served, err := server.Describe(ctx, t.wireName())
 	status := rest.Status(err)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case errors.Is(err, local.ErrForwarded):
+		return fmt.Errorf("%s is not local: %w; to send your code there, declare it in provider.%s.models", t.ref(), err, t.ID)
 	case status == http.StatusNotFound && declared: // a proxy may offer only the chat API
 		return nil
 	case status == http.StatusNotFound:

@@ -4,6 +4,7 @@ package local
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -73,6 +74,9 @@ func (k Kind) BaseURL(usual, value string) (string, error) {
 
 func root(baseURL string) string { return strings.TrimSuffix(strings.TrimRight(baseURL, "/"), "/v1") }
 
+// ErrForwarded is the refusal of a model that does not run on the server.
+var ErrForwarded = errors.New("the server forwards it to a hosted service")
+
 // Server is a server that may be running.
 type Server struct {
 	Kind
@@ -80,6 +84,8 @@ type Server struct {
 	Token   string
 	Header  http.Header
 	Client  *http.Client
+	// MayForward lets Describe accept a model that the server passes on to a hosted service.
+	MayForward bool
 }
 
 // Models lists the chat models that the server runs itself, the best default first.

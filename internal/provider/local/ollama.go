@@ -18,6 +18,11 @@ type ollamaModel struct {
 
 func (m ollamaModel) can(what string) bool { return slices.Contains(m.Capabilities, what) }
 
+func (m ollamaModel) forwarded() bool {
+	_, tag, _ := strings.Cut(strings.ToLower(m.Name), ":")
+	return m.RemoteHost != "" || strings.HasSuffix(tag, "cloud")
+}
+
 type ollamaList struct{ Models []ollamaModel }
 
 func showOllama(ctx context.Context, s Server, name string) (model ollamaModel, err error) {
@@ -33,7 +38,7 @@ func listOllama(ctx context.Context, s Server) ([]string, error) {
 	var withTools, others []string
 	for _, model := range installed.Models {
 		// Ollama forwards its cloud models, which is not what a user of a local server has chosen.
-		if model.RemoteHost != "" || strings.HasSuffix(model.Name, "cloud") {
+		if model.forwarded() {
 			continue
 		}
 		shown := model
@@ -51,13 +56,19 @@ func listOllama(ctx context.Context, s Server) ([]string, error) {
 }
 
 func describeOllama(ctx context.Context, s Server, name string) (catalog.Model, error) {
+	if !s.MayForward && (ollamaModel{Name: name}).forwarded() {
+		return catalog.Model{}, ErrForwarded
+	}
 	shown, err := showOllama(ctx, s, name)
+	if shown.Name = name; shown.forwarded() && !s.MayForward {
+		err = ErrForwarded
+	}
 	if err != nil {
 		return catalog.Model{}, err
 	}
 	model := described(0, shown.can("tools") || shown.Capabilities == nil, shown.can("vision"))
 	model.Reasoning = shown.can("thinking")
-	if shown.RemoteHost != "" || strings.HasSuffix(name, "cloud") {
+	if shown.forwarded() {
 		architecture, _ := shown.Info["general.architecture"].(string)
 		trained, _ := shown.Info[architecture+".context_length"].(float64)
 		model.Limit.Context = int(trained)
