@@ -102,7 +102,7 @@ func TestProviderChatGPTRegistersAndRefreshesOnce(t *testing.T) {
 		wait().OK("hello")
 	}
 	sent := p.fields(p.Model.Requests()[0].Body)
-	p.equal("fields that the plan refuses", sent["max_output_tokens"], nil)
+	p.equal("fields that the plan refuses", []any{sent["max_output_tokens"], sent["tools"]}, "[<nil> <nil>]")
 
 	revoked := make(chan string, 1)
 	p.mux.HandleFunc("POST /api/accounts/oauth/revoke", func(_ http.ResponseWriter, r *http.Request) { revoked <- r.PostFormValue("token") })

@@ -78,7 +78,7 @@ func (r *Registry) address(ctx context.Context, t target, e *wire.Endpoint) (cat
 	case t.subscribed():
 		e.BaseURL, e.Dialect = chatgpt.CodexBackend, responses.ChatGPT
 		if chatgpt.AppOf(r.client, t.credential).Registered() {
-			e.BaseURL, e.Dialect = chatgpt.PublicAPI, responses.ChatGPT
+			e.BaseURL, e.Dialect = chatgpt.PublicAPI, responses.ChatGPTPlan
 		}
 		e.BaseURL = cmp.Or(account.Setting("chatgptURL"), e.BaseURL)
 		e.APIKey, e.Authorize = "", chatgpt.Authorize(r.store, r.client, t.credential)
