@@ -65,6 +65,7 @@ func rootCommand(streams Streams, args []string) *cobra.Command {
 		configCommands(streams),
 		sandboxCommands(streams),
 		providerCommands(streams),
+		sessionCommands(streams),
 		undoCommands(streams),
 	)...)
 	return root

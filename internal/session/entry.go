@@ -39,13 +39,18 @@ type tree[I, P any] struct {
 	head  *node[I, P]
 }
 
-// messages returns a session's selected branch.
-func (s *Store) messages(key int64) ([]api.Message, error) {
-	history := tree[api.MessageInfo, api.Part]{
+func (s *Store) history(key int64) (*tree[api.MessageInfo, api.Part], error) {
+	history := &tree[api.MessageInfo, api.Part]{
 		idOf:    func(info *api.MessageInfo) string { return info.ID },
 		placeOf: func(part *api.Part) place { return place{part.MessageID, part.ID} },
 	}
-	if err := history.replay(s, key); err != nil {
+	return history, history.replay(s, key)
+}
+
+// messages returns a session's selected branch.
+func (s *Store) messages(key int64) ([]api.Message, error) {
+	history, err := s.history(key)
+	if err != nil {
 		return nil, err
 	}
 	branch := history.branch()
@@ -54,6 +59,22 @@ func (s *Store) messages(key int64) ([]api.Message, error) {
 		messages = append(messages, api.Message{Info: *at.info, Parts: at.parts})
 	}
 	return messages, nil
+}
+
+// Visit calls visit, in no order, for each message of a session, also those that were undone.
+func (s *Store) Visit(id string, visit func(api.Message)) error {
+	key, _, err := s.find(id)
+	if err != nil {
+		return err
+	}
+	history, err := s.history(key)
+	if err != nil {
+		return err
+	}
+	for _, at := range history.nodes {
+		visit(api.Message{Info: *at.info, Parts: at.parts})
+	}
+	return nil
 }
 
 // records returns a session's whole tree, with every field.

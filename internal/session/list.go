@@ -82,11 +82,7 @@ func (s *Store) Family(id string) ([]api.Session, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, child := range children {
-			if child.ID != id { // imported sessions could name each other as parents
-				family = append(family, child)
-			}
-		}
+		family = append(family, children...)
 	}
 	return family, nil
 }

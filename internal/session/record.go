@@ -93,6 +93,15 @@ func (r Record) unfit() {
 	maps.Copy(r, foreign)
 }
 
+// Message returns what api knows of m.
+func (m ArchivedMessage) Message() (message api.Message, err error) {
+	data, err := m.entry()
+	if err == nil {
+		err = decode([]byte(data), &message)
+	}
+	return message, err
+}
+
 // entry returns the row that stores m.
 func (m ArchivedMessage) entry() (string, error) {
 	data, err := encode(m)
