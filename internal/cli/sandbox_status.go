@@ -65,11 +65,11 @@ func printSandboxStatus(out io.Writer, cfg *config.Config, status confine.Status
 	row("Hosts", cmp.Or(strings.Join(status.Hosts, " "), "none granted"), `"always" answers are kept in `+confine.HostsFile(cfg))
 	limit := func(value int, unit string) string {
 		if value == 0 {
-			return "no limit on " + unit
+			return "no limit"
 		}
-		return fmt.Sprintf("%d %s", value, unit)
+		return fmt.Sprint(value, unit)
 	}
-	row("Limits", limit(cfg.Sandbox.Limits.Processes, "processes")+", "+limit(cfg.Sandbox.Limits.MemoryMB, "MiB of memory"))
+	row("Limits", "processes: "+limit(cfg.Sandbox.Limits.Processes, "")+", memory: "+limit(cfg.Sandbox.Limits.MemoryMB, " MiB"))
 	row("Writable", status.Writable...)
 	row("Caches", status.Cached...)
 	row("Protected", status.Protected...)

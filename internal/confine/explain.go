@@ -3,8 +3,11 @@ package confine
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	"kilogo/internal/confine/record"
 	"kilogo/internal/confine/subtree"
@@ -49,7 +52,7 @@ func (s *Sandbox) obstacle(path string, write bool) (reason, target string) {
 		return whyProtected, path
 	case write && ruled && rule.Access == sandbox.Read:
 		return "it is read-only in the sandbox", target
-	case ruled, s.guard == nil, subtree.Set{"/proc", "/dev"}.Has(path), !write && !exists(path), s.isTemporary(path) && !exists(path):
+	case ruled, s.guard == nil, subtree.Set{"/proc", "/dev"}.Has(path), !write && !exists(path), s.isTemporary(path) && (write || path == "/tmp"):
 		return "", ""
 	}
 	return "it is outside the workspace", target
@@ -78,7 +81,10 @@ func (s *Sandbox) isTemporary(path string) bool {
 	if s.mode != sandbox.Full {
 		return subtree.Has(subtree.Real(s.scratch.dir), path)
 	}
-	return subtree.Set{"/tmp", "/var/tmp"}.Has(path) && !subtree.Has(s.places.home, path)
+	// A folder that the user has in the real /tmp is more likely what was meant.
+	rest, inTemp := strings.CutPrefix(path, "/tmp/")
+	top, _, nested := strings.Cut(rest, "/")
+	return path == "/tmp" || inTemp && (!nested || !exists("/tmp/"+top))
 }
 
 // How programs word the errors that the kernel gives for a refusal.
@@ -97,6 +103,9 @@ func (s *Sandbox) blockedPaths(dir, output string) (notes []string) {
 		says := func(errors []string) bool {
 			return slices.ContainsFunc(errors, func(wording string) bool { return strings.Contains(lower, wording) })
 		}
+		if note := s.explainLoopback(lower); note != "" && len(notes) < maxNotes && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
 		write, denied := says(writeErrors), says(otherErrors)
 		if !write && !denied && !says(missErrors) {
 			continue
@@ -113,6 +122,31 @@ func (s *Sandbox) blockedPaths(dir, output string) (notes []string) {
 	return notes
 }
 
+var loopbackPort = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:localhost|127\.0\.0\.1|::1)[^a-z0-9]{0,8}(?::|port[ =])(\d{2,5})\b`)
+})
+
+// explainLoopback explains a failure to connect to a port of localhost. Such a connection never gets
+// to the proxy. Whether the user has a server there is not looked up: that would let commands scan.
+func (s *Sandbox) explainLoopback(line string) string {
+	if s.proxy == nil || !strings.Contains(line, "refused") && !strings.Contains(line, "failed to connect") {
+		return ""
+	}
+	match := loopbackPort().FindStringSubmatch(line)
+	if match == nil {
+		return ""
+	}
+	port, _ := strconv.Atoi(match[1])
+	s.mu.Lock()
+	granted := s.hostPorts[port]
+	s.mu.Unlock()
+	if granted {
+		return ""
+	}
+	return fmt.Sprintf("No command was listening on port %d. Sandbox policy blocks the user's own servers on localhost; if you meant one of those: %s",
+		port, s.howToAsk(Host, "localhost:"+match[1]))
+}
+
 func (s *Sandbox) explainError(path string, write, denied bool) string {
 	if !write {
 		if note := s.Explain(path, false); note != "" {
@@ -122,7 +156,7 @@ func (s *Sandbox) explainError(path string, write, denied bool) string {
 	// Where a folder is not shown, creating a file in it fails as if the folder were missing.
 	parent := filepath.Dir(s.onHost(path))
 	_, parentShown := s.ruleFor(parent)
-	unseenParent := s.mode == sandbox.Full && !parentShown && exists(parent) && !subtree.Has(parent, s.places.home) && !subtree.Has(parent, s.places.workspace) && parent != "/tmp"
+	unseenParent := s.mode == sandbox.Full && !parentShown && exists(parent) && !subtree.Has(parent, s.places.home) && !subtree.Has(parent, s.places.workspace)
 	if unseenParent && !write && !denied {
 		return s.Explain(parent, false)
 	}

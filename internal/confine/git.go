@@ -57,6 +57,14 @@ func (s *Sandbox) gitConfig() []byte {
 	if !s.sharesNetwork() && s.program != "" {
 		config = append(config, gitrepo.Setting{Section: "core", Name: "sshcommand", Value: sshCommand(s.program)})
 	}
+	// Housekeeping in the background would be killed half-way. These parts of it would fail on the
+	// records of other worktrees.
+	config = append(config,
+		gitrepo.Setting{Section: "maintenance", Name: "auto", Value: "false"},
+		gitrepo.Setting{Section: "gc", Name: "auto", Value: "0"},
+		gitrepo.Setting{Section: "gc", Name: "worktreepruneexpire", Value: "never"},
+		gitrepo.Setting{Section: "gc", Name: "reflogexpire", Value: "never"},
+		gitrepo.Setting{Section: "gc", Name: "reflogexpireunreachable", Value: "never"})
 	if s.git.repo != nil {
 		literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace
 		config = append(config, gitrepo.Setting{Section: "includeif", Subsection: "gitdir:" + literal(s.git.repo.GitDir), Name: "path", Value: support("project")})

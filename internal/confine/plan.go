@@ -106,7 +106,12 @@ func (s *Sandbox) projectRules(granted []sandbox.Rule) []sandbox.Rule {
 	for _, dir := range s.places.privateIn(s.places.workspace) {
 		rules = append(rules, sandbox.Rule{Path: dir, Access: sandbox.Hide})
 	}
-	rules = slices.Concat(rules, s.guard.Rules(s.mode != sandbox.Reduced), granted)
+	guarding := s.guard.Rules(s.mode != sandbox.Reduced)
+	if s.opts.ReadOnly {
+		// Nothing needs protecting, and here a rule for what has become a link would show its target.
+		guarding = slices.DeleteFunc(guarding, func(rule sandbox.Rule) bool { return rule.Access != sandbox.Hide })
+	}
+	rules = slices.Concat(rules, guarding, granted)
 	for i, rule := range rules {
 		if s.opts.ReadOnly && rule.Access == sandbox.Write {
 			rules[i].Access = sandbox.Read

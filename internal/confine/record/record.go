@@ -83,9 +83,12 @@ func (l *Log) Add(kind Kind, target, detail string) (isNew bool, err error) {
 func prune(dir string) {
 	sessions := Sessions(dir)
 	for _, session := range sessions[min(len(sessions), maxSessions):] {
-		os.Remove(file(dir, session))
+		_ = Remove(dir, session) // the next session tries again
 	}
 }
+
+// Remove deletes a session's log, if it has one.
+func Remove(dir, session string) error { return os.RemoveAll(file(dir, session)) }
 
 // Sessions returns the sessions that have a log, the latest first.
 func Sessions(dir string) []string {
