@@ -23,6 +23,7 @@ func Scripts(t *testing.T, dir string) {
 				return err
 			}
 			env.Defer(func() { makeRemovable(base); os.RemoveAll(base) })
+			env.Values[testKey{}] = env.T()
 			vars, err := prepare(base)
 			env.Vars = append(env.Vars, vars...)
 			env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+os.Getenv("PATH"))
@@ -32,6 +33,8 @@ func Scripts(t *testing.T, dir string) {
 	})
 }
 
+type testKey struct{}
+
 func fakeModel(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) != 1 {
 		ts.Fatalf("usage: fakemodel FILE")
@@ -40,7 +43,11 @@ func fakeModel(ts *testscript.TestScript, negated bool, args []string) {
 	ts.Check(err)
 	server, err := llmtest.Start(llmtest.Options{Steps: steps})
 	ts.Check(err)
-	ts.Defer(func() { ts.Check(server.Close()) })
+	ts.Defer(func() {
+		if err := server.Close(); err != nil {
+			ts.Value(testKey{}).(testscript.T).Fatal(err) // ts.Fatalf would panic this late
+		}
+	})
 	ts.Setenv("MODEL_URL", server.URL)
 	ts.Check(useModel(ts.Getenv("HOME"), server.URL))
 }

@@ -5,10 +5,11 @@ import (
 	"sync"
 )
 
-// Budget bounds a turn. Loops that share one draw on the same allowance. Zero means no limit.
+// Budget bounds a turn. Zero means no limit.
 type Budget struct {
 	MaxSteps int
 	MaxCost  float64 // US dollars; the step that passes it is still carried out
+	Parent   *Budget // a subagent also draws on its parent's
 
 	mu    sync.Mutex
 	steps int
@@ -24,12 +25,16 @@ func (b *Budget) takeStep() error {
 	if b.MaxCost > 0 && b.cost >= b.MaxCost {
 		return fmt.Errorf("stopped unfinished after spending $%.4g, with a limit of $%.4g; raise --max-cost, or go on with --continue", b.cost, b.MaxCost)
 	}
-	b.steps++
+	if b.steps++; b.Parent != nil {
+		return b.Parent.takeStep()
+	}
 	return nil
 }
 
 func (b *Budget) spend(cost float64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.cost += cost
+	if b.cost += cost; b.Parent != nil {
+		b.Parent.spend(cost)
+	}
 }

@@ -32,8 +32,12 @@ type Loop struct {
 	Conversation Conversation
 	Tools        *tool.Runner
 	Budget       *Budget
-	// Check, if set, has the last word on whether the task is done. If not, it says why.
-	Check        func(context.Context) (complaint string, err error)
+	// Check has the last word on whether the task is done. If not, it says why.
+	Check func(context.Context) (complaint string, err error)
+	// Steer adds what the user has sent meanwhile. ending says that the turn is over if nothing was.
+	Steer func(ending bool) (added bool, err error)
+	// Done reports whether a call has brought the turn to its end.
+	Done         func() bool
 	AllowRepeats bool
 
 	rut      rut
@@ -43,29 +47,37 @@ type Loop struct {
 
 // Run returns nil once the model has given its final answer.
 func (l *Loop) Run(ctx context.Context) error {
-	for {
-		if err := l.Budget.takeStep(); err != nil {
+	for ending := false; !l.Done(); {
+		steered, err := l.Steer(ending)
+		if err != nil || ending && !steered {
 			return err
 		}
-		reply, err := l.Conversation.Next(ctx)
-		l.Budget.spend(reply.Cost)
-		if err != nil {
+		if ending, err = l.step(ctx); err != nil {
 			return err
 		}
-		calls, feedback := reply.Message.Calls(), ""
-		if len(calls) > 0 {
-			feedback, err = l.act(ctx, calls)
-		} else if feedback, err = l.conclude(ctx, reply); feedback == "" {
-			return err
-		}
-		if err == nil && feedback != "" {
-			err = l.Conversation.Tell(feedback)
-		}
-		if err != nil {
-			return err
-		}
-		l.hasCalls = len(calls) > 0
 	}
+	return nil
+}
+
+func (l *Loop) step(ctx context.Context) (final bool, err error) {
+	if err := l.Budget.takeStep(); err != nil {
+		return false, err
+	}
+	reply, err := l.Conversation.Next(ctx)
+	l.Budget.spend(reply.Cost)
+	if err != nil {
+		return false, err
+	}
+	calls, feedback := reply.Message.Calls(), ""
+	if len(calls) > 0 {
+		feedback, err = l.act(ctx, calls)
+	} else {
+		feedback, err = l.conclude(ctx, reply)
+	}
+	if l.hasCalls = len(calls) > 0; err != nil || feedback == "" {
+		return !l.hasCalls, err
+	}
+	return false, l.Conversation.Tell(feedback)
 }
 
 func (l *Loop) act(ctx context.Context, calls []llm.Block) (feedback string, err error) {
@@ -103,14 +115,11 @@ func (l *Loop) conclude(ctx context.Context, reply llm.Reply) (feedback string, 
 		return "Your reply was empty. Go on with the task, or report the result.", nil
 	case empty:
 		return "", errEmpty
-	case l.Check == nil:
+	case l.refusal != nil:
 		return "", l.refusal
 	}
 	if feedback, err = l.Check(ctx); err != nil || feedback == "" {
 		return "", err
-	}
-	if l.refusal != nil {
-		return "", l.refusal
 	}
 	return feedback, l.rut.afterFailedCheck()
 }

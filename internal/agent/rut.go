@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"slices"
@@ -15,6 +16,9 @@ const (
 	// Calls that succeed get longer, because polling for something looks the same.
 	succeedingRepeats = 10
 )
+
+// ErrRepeating ends a turn that goes in circles.
+var ErrRepeating = errors.New("stopped because the model kept repeating itself")
 
 // rut notices a model that goes in circles: step after step, each the same as a recent one.
 type rut struct {
@@ -40,7 +44,7 @@ func (r *rut) afterCalls(calls []llm.Block, outcomes []tool.Outcome) (warning st
 	}
 	switch left := r.observe(r.hash.Sum64(), failed); {
 	case left <= 0:
-		return "", fmt.Errorf("stopped because the model kept repeating itself: its last %d steps made calls (%s) that it had just made, with no new result; continue the session with a hint", r.repeats, calls[0].Tool)
+		return "", fmt.Errorf("%w: its last %d steps made calls (%s) that it had just made, with no new result; continue the session with a hint", ErrRepeating, r.repeats, calls[0].Tool)
 	case left == 2:
 		return "You are repeating calls and getting the same outcome. Try something else, or report what blocks you. If you go on repeating, the run will be stopped.", nil
 	}

@@ -1,22 +1,28 @@
 package api
 
-import (
-	"context"
-	"strings"
-	"time"
-)
+import "context"
 
 // Engine runs the sessions of one folder.
 type Engine interface {
 	// Open makes a session ready for prompts, and keeps other processes from driving it.
 	Open(target Target) (Session, error)
-	// Prompt runs one turn. Cancelling ctx stops it and leaves the session able to go on.
+	// Release stops a session's turn, ends its processes, and lets other processes drive it.
+	Release(sessionID string) error
+	// Prompt runs one turn, after those that are running or waiting. Cancelling ctx stops it and
+	// leaves the session able to go on. Its error is an *Error.
 	Prompt(ctx context.Context, sessionID string, prompt Prompt) error
+	// Steer gives the running turn a message for its next step. It returns false if there is no
+	// turn to take it; then use Prompt.
+	Steer(sessionID, text string) bool
+	// Abort stops the running turn, if there is one.
+	Abort(sessionID string)
 	// Subscribe passes each event to listen, one at a time and in order, until cancel is called.
-	// The turn waits for listen, which may call Answer but nothing else.
+	// The turn waits for listen, which may call Answer and Reply but nothing else.
 	Subscribe(listen func(Event)) (cancel func())
-	// Answer settles a Question.
-	Answer(questionID string, answer Answer)
+	// Answer settles an Approval.
+	Answer(approvalID string, answer Answer)
+	// Reply settles a Question, with the answers to each of its items, or dismisses it with nil.
+	Reply(questionID string, answers [][]string)
 }
 
 // Target selects a session. The zero value is a new one.
@@ -32,6 +38,8 @@ type Prompt struct {
 	Text string
 	// Command names a command whose arguments are Text.
 	Command string
+	// Shell says that Text is the user's own shell line, to run in the sandbox with no model.
+	Shell   bool
 	Files   []Attachment
 	Agent   string
 	Model   string
@@ -47,59 +55,3 @@ type Attachment struct {
 	Name string
 	Data []byte
 }
-
-// Event is news from a session. Exactly one of its pointers is set.
-type Event struct {
-	Seq       int
-	SessionID string
-
-	Part     *Part // a part of the model's message is new or has changed
-	Delta    *Delta
-	Retry    *Retry
-	Question *Question
-	Notice   *Notice
-}
-
-// Delta is text on its way. It comes again, whole, as a Part.
-type Delta struct {
-	Type PartType
-	Text string
-}
-
-// Retry says that a request failed and is about to be sent again. Its deltas are void.
-type Retry struct {
-	Attempt  int
-	Wait     time.Duration
-	Error    *Error
-	Fallback string // the model that is tried next, if it is another
-}
-
-// Notice tells the user of something that needs no answer.
-type Notice struct {
-	Warning bool
-	Text    string
-}
-
-// Question asks the user for permission. What needs it waits for Engine.Answer.
-type Question struct {
-	ID         string
-	Permission string
-	Patterns   []string // exactly what needs it
-	Reason     string
-	Always     []string // what the answer Always would allow from now on; empty if it is not offered
-	// NeedsPerson forbids an automatic yes: it would widen the sandbox, or might get past a deny rule.
-	NeedsPerson bool
-}
-
-// Summary says in one line what is asked for.
-func (q *Question) Summary() string { return q.Permission + " " + strings.Join(q.Patterns, ", ") }
-
-// Answer is the reply to a Question.
-type Answer string
-
-// The answers.
-const (
-	Once   Answer = "once"
-	Always Answer = "always"
-	Reject Answer = "reject"
-)

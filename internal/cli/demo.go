@@ -7,6 +7,7 @@ import (
 
 	"kilogo/internal/api"
 	"kilogo/internal/demo"
+	"kilogo/internal/engine"
 	"kilogo/internal/headless"
 )
 
@@ -28,7 +29,7 @@ func runDemo(streams Streams) error {
 	defer stage.Close()
 	fmt.Fprintf(streams.Out, "The model in this demo is scripted. The tools and the sandbox are real.\n\n$ kilogo run %q\n\n", demo.Task)
 	printer := &headless.Printer{Out: streams.Out, Err: streams.Out}
-	if err := drive(stage.Config, printer, headless.Options{Prompt: api.Prompt{Text: demo.Task}}); err != nil {
+	if err := drive(engine.Options{Config: stage.Config}, printer, headless.Options{Prompt: api.Prompt{Text: demo.Task}}); err != nil {
 		return err
 	}
 	if err := stage.Verify(); err != nil {

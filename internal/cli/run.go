@@ -114,12 +114,24 @@ func run(streams Streams, options runOptions) error {
 	if err != nil {
 		return reported(printer.Fail(err))
 	}
-	return drive(cfg, printer, options.Options)
+	var reload func() (*config.Config, error)
+	if options.interactive {
+		reload = reloader(cfg, options.flags)
+	}
+	return drive(engine.Options{Config: cfg, Reload: reload}, printer, options.Options)
+}
+
+// reloader returns the function that reads cfg again.
+func reloader(cfg *config.Config, flags config.Flags) func() (*config.Config, error) {
+	return func() (*config.Config, error) {
+		return config.Load(config.Options{Dir: cfg.Dir, Env: cfg.Env, Flags: flags})
+	}
 }
 
 // drive runs an engine from start to end.
-func drive(cfg *config.Config, printer *headless.Printer, options headless.Options) error {
-	sessions, err := engine.New(engine.Options{Config: cfg, Version: Version, Attended: options.Person != nil})
+func drive(setup engine.Options, printer *headless.Printer, options headless.Options) error {
+	setup.Version, setup.Attended = Version, options.Person != nil
+	sessions, err := engine.New(setup)
 	if err != nil {
 		return reported(printer.Fail(err))
 	}

@@ -11,6 +11,8 @@ type Settings struct {
 	Model             string              `json:"model" project:"model" doc:"The model to use, as provider/model."`
 	SmallModel        string              `json:"small_model" project:"model" doc:"The model for titles and summaries."`
 	SubagentModel     string              `json:"subagent_model" project:"model" doc:"The model for subagents."`
+	SubagentVariant   string              `json:"subagent_variant" project:"free" doc:"The variant of the model for subagents."`
+	SubagentDepth     int                 `json:"subagent_depth" project:"lower" doc:"How many levels of subagents there may be."`
 	FallbackModels    []string            `json:"fallback_models" doc:"Models to try, in order, when the model keeps failing."`
 	DefaultAgent      string              `json:"default_agent" doc:"The agent of a new session."`
 	EnabledProviders  []string            `json:"enabled_providers" project:"intersect" doc:"If set, the only providers that may be used."` // nil allows all, empty none
@@ -169,6 +171,7 @@ type Locked struct {
 // defaults are the settings that hold where no source gives one.
 const defaults = `{
 	"default_agent": "code",
+	"subagent_depth": 1,
 	"tool_output": {"max_lines": 2000, "max_bytes": 51200},
 	"compaction": {"auto": true, "prune": true, "tail_turns": 2},
 	"snapshot": true,

@@ -73,12 +73,14 @@ func (c *Conversation) clear(before string) {
 	}
 }
 
-// add stores a finished message and absorbs it.
+// add stores a finished message, absorbs it and shows it.
 func (c *Conversation) add(message api.Message) error {
 	if err := c.log.Save(&message.Info, message.Parts...); err != nil {
 		return err
 	}
 	c.absorb(message)
+	c.announce(message.Info)
+	c.publish(message.Parts...)
 	return nil
 }
 

@@ -122,15 +122,11 @@ func (t *Turn) summarize(ctx context.Context, auto bool, focus string) (shortene
 	if err != nil {
 		return false, err
 	}
-	answer.add(api.Part{Type: api.TextPart, Text: summary, Time: answer.span()})
+	answer.addProse(api.Part{Type: api.TextPart, Text: summary})
 	answer.Info.Time.Completed = api.Now()
 	// A kill between the two leaves a marker with no summary, which changes nothing.
 	if err := t.add(marker); err != nil {
 		return false, err
 	}
-	if err := t.add(answer.Message); err != nil {
-		return false, err
-	}
-	t.publish(marker.Parts...)
-	return true, nil
+	return true, t.add(answer.Message)
 }

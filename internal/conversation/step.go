@@ -17,8 +17,8 @@ const noOutput = "(no output)"
 // step is an assistant message in the making.
 type step struct {
 	api.Message
-	partial strings.Builder // the text streamed so far
-	calls   []int           // where in Parts each call is
+	drafts []draft
+	calls  []int // where in Parts each call is
 }
 
 func (t *Turn) newStep(model llm.Info) *step {
@@ -35,18 +35,30 @@ func (s *step) add(part api.Part) api.Part {
 	return s.Parts[len(s.Parts)-1]
 }
 
-func (s *step) span() *api.Span { return &api.Span{Start: s.Info.Time.Created, End: api.Now()} }
+func (t *Turn) beginStep() {
+	t.step = t.newStep(t.Info)
+	t.announce(t.step.Info)
+	t.publish(t.step.add(api.Part{Type: api.StepStartPart}))
+}
+
+// Perform adds a step with a call that the user made. Record takes its outcome.
+func (t *Turn) Perform(call llm.Block) error {
+	t.beginStep()
+	// As another model's, the call needs no signature.
+	message := &llm.Message{Role: llm.Assistant, Origin: "user/shell", Blocks: []llm.Block{call}}
+	return t.accept(llm.Reply{Message: message, Finish: llm.Calls})
+}
 
 // charge adds a reply's usage to the step's.
 func (s *step) charge(reply llm.Reply) {
-	used, sum := reply.Usage, s.Info.Tokens
+	used, sum := reply.Usage, new(*s.Info.Tokens)
 	sum.Total += used.Total()
 	sum.Input += used.Input
 	sum.Output += used.Output
 	sum.Reasoning += used.Reasoning
 	sum.Cache.Read += used.CacheRead
 	sum.Cache.Write += used.CacheWrite
-	*s.Info.Cost += reply.Cost
+	s.Info.Tokens, s.Info.Cost = sum, new(*s.Info.Cost+reply.Cost)
 	s.Info.Finish = string(reply.Finish)
 	if provider, model, ok := strings.Cut(reply.Message.Origin, "/"); ok {
 		s.Info.ProviderID, s.Info.ModelID = provider, model
@@ -61,15 +73,16 @@ func (t *Turn) accept(reply llm.Reply) error {
 	for _, block := range reply.Message.Blocks {
 		switch block.Kind {
 		case llm.Text:
-			s.add(api.Part{Type: api.TextPart, Text: block.Text, Time: s.span(), Opaque: block.Opaque})
+			s.addProse(api.Part{Type: api.TextPart, Text: block.Text, Opaque: block.Opaque})
 		case llm.Reasoning:
-			s.add(api.Part{Type: api.ReasoningPart, Text: block.Text, Time: s.span(), Opaque: block.Opaque})
+			s.addProse(api.Part{Type: api.ReasoningPart, Text: block.Text, Opaque: block.Opaque})
 		case llm.Call:
 			s.calls = append(s.calls, len(s.Parts))
 			state := &api.ToolState{Status: api.Running, Input: block.Args, Time: api.Span{Start: api.Now()}}
 			s.add(api.Part{Type: api.ToolPart, CallID: block.CallID, Tool: block.Tool, State: state, Opaque: block.Opaque})
 		}
 	}
+	t.dropDrafts()
 	parts := slices.Clone(s.Parts)
 	if len(s.calls) == 0 {
 		return t.finish(parts, parts[1:])
@@ -116,6 +129,7 @@ func (t *Turn) finish(unsaved, unshown []api.Part) error {
 	err := t.log.Save(&s.Info, append(slices.Clip(unsaved), last)...)
 	t.publish(unshown...)
 	t.publish(last)
+	t.announce(s.Info)
 	t.absorb(s.Message)
 	return err
 }
@@ -125,17 +139,24 @@ func (t *Turn) finish(unsaved, unshown []api.Part) error {
 func (t *Turn) abandon(cause *api.Error) error {
 	s := t.step
 	s.Info.Error, s.Info.Time.Completed = cause, api.Now()
-	if cause.Name == api.AbortedError && s.partial.Len() > 0 {
-		t.publish(s.add(api.Part{Type: api.TextPart, Text: s.partial.String(), Time: s.span()}))
+	for _, each := range slices.Clone(s.drafts) {
+		if cause.Name == api.AbortedError && each.kind == api.TextPart {
+			t.publish(s.addProse(api.Part{Type: api.TextPart, Text: each.text.String()}))
+		}
 	}
-	if err := t.add(s.Message); err != nil {
+	t.dropDrafts()
+	t.announce(s.Info)
+	t.absorb(s.Message)
+	if err := t.log.Save(&s.Info, s.Parts...); err != nil {
 		return errors.Join(errors.New(cause.Error()), err)
 	}
 	return cause
 }
 
-func (t *Turn) publish(parts ...api.Part) {
+func (c *Conversation) announce(info api.MessageInfo) { c.emit(api.Event{Message: &info}) }
+
+func (c *Conversation) publish(parts ...api.Part) {
 	for _, part := range parts {
-		t.emit(api.Event{Part: &part})
+		c.emit(api.Event{Part: &part})
 	}
 }

@@ -44,21 +44,34 @@ func (c *Conversation) Turn(setup Setup) *Turn {
 	return &Turn{Conversation: c, Setup: setup, fixed: compact.Fixed(setup.System, setup.Tools)}
 }
 
-// Say adds a message on the user's side, and returns its id.
-func (t *Turn) Say(parts ...api.Part) (string, error) {
-	message := api.Message{Info: t.heading(api.User)}
-	message.Info.Model = &api.ModelRef{ProviderID: t.Info.Provider, ModelID: t.Info.ID, Variant: t.Info.Variant}
-	for _, part := range parts {
-		message.Parts = append(message.Parts, owned(part, message.Info))
-	}
-	return message.Info.ID, t.add(message)
+// Say adds the user's request, as the message with id.
+func (t *Turn) Say(id string, parts ...api.Part) error {
+	info := t.heading(api.User)
+	info.ID = id
+	return t.addUser(info, parts...)
+}
+
+// Steer adds what the user sent in the course of the turn.
+func (t *Turn) Steer(text string) error {
+	info := t.heading(api.User)
+	info.Steers = true
+	return t.addUser(info, api.Part{Type: api.TextPart, Text: text})
 }
 
 // Tell adds a message from kilogo to the model.
-func (t *Turn) Tell(text string) error {
-	_, err := t.Say(Note(text))
-	return err
+func (t *Turn) Tell(text string) error { return t.addUser(t.heading(api.User), Note(text)) }
+
+func (t *Turn) addUser(info api.MessageInfo, parts ...api.Part) error {
+	info.Model = &api.ModelRef{ProviderID: t.Info.Provider, ModelID: t.Info.ID, Variant: t.Info.Variant}
+	message := api.Message{Info: info}
+	for _, part := range parts {
+		message.Parts = append(message.Parts, owned(part, info))
+	}
+	return t.add(message)
 }
+
+// Answer returns the text of the model's latest reply.
+func (t *Turn) Answer() string { return t.step.Text() }
 
 // Note returns a part in which kilogo, not the user, speaks to the model.
 func Note(text string) api.Part {
@@ -73,7 +86,9 @@ func (t *Turn) heading(role api.Role) api.MessageInfo {
 }
 
 func owned(part api.Part, owner api.MessageInfo) api.Part {
-	part.ID, part.SessionID, part.MessageID = api.NewID("prt"), owner.SessionID, owner.ID
+	if part.SessionID, part.MessageID = owner.SessionID, owner.ID; part.ID == "" {
+		part.ID = api.NewID("prt")
+	}
 	return part
 }
 
@@ -93,8 +108,7 @@ func (t *Turn) next(ctx context.Context) (llm.Reply, error) {
 		return llm.Reply{}, t.report(ctx, err)
 	}
 	for overflows := 0; ; overflows++ {
-		t.step = t.newStep(t.Info)
-		t.publish(t.step.add(api.Part{Type: api.StepStartPart}))
+		t.beginStep()
 		reply, err := t.Model.Stream(ctx, t.modelRequest(), t.relay)
 		if err == nil {
 			return reply, t.accept(reply)
@@ -103,6 +117,7 @@ func (t *Turn) next(ctx context.Context) (llm.Reply, error) {
 		if !ok || failure.Failure != llm.Overflow || overflows == maxOverflows {
 			return llm.Reply{}, t.abandon(t.report(ctx, err))
 		}
+		t.emit(api.Event{Removed: &api.Removed{MessageID: t.step.Info.ID}})
 		if err := t.shrinkAfter(ctx, failure); err != nil {
 			return llm.Reply{}, t.report(ctx, err)
 		}
@@ -115,19 +130,6 @@ func (t *Turn) modelRequest() llm.Request {
 		messages = t.withoutImages(messages)
 	}
 	return llm.Request{SessionID: t.log.Session.ID, System: t.System, Tools: t.Tools, Messages: messages}
-}
-
-func (t *Turn) relay(event llm.Event) {
-	switch {
-	case event.Retry != nil:
-		t.step.partial.Reset()
-		t.relayRetry(event)
-	case event.Kind == llm.Reasoning:
-		t.emit(api.Event{Delta: &api.Delta{Type: api.ReasoningPart, Text: event.Text}})
-	default:
-		t.step.partial.WriteString(event.Text)
-		t.emit(api.Event{Delta: &api.Delta{Type: api.TextPart, Text: event.Text}})
-	}
 }
 
 func (t *Turn) relayRetry(event llm.Event) {

@@ -3,20 +3,25 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"kilogo/internal/api"
 	"kilogo/internal/config"
-	"kilogo/internal/provider"
 	"kilogo/internal/secret"
 	"kilogo/internal/session"
 )
 
 // Options say where an Engine works.
 type Options struct {
-	Config  *config.Config
+	Config *config.Config
+	// Reload, if set, reads the configuration again. It is called before each turn.
+	Reload  func() (*config.Config, error)
 	Version string
 	// Attended says that a person is there to answer questions and open pages.
 	Attended bool
@@ -25,10 +30,13 @@ type Options struct {
 // Engine is safe for concurrent use.
 type Engine struct {
 	bus
-	Options
+	version   string
+	attended  bool
+	reload    func() (*config.Config, error)
+	view      atomic.Pointer[view]
 	store     *session.Store
-	providers *provider.Registry
 	masker    secret.Masker
+	approvals approvals
 
 	mu   sync.Mutex
 	live map[string]*live
@@ -40,13 +48,8 @@ func New(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{Options: options, store: store, live: map[string]*live{}}
-	e.providers = provider.NewRegistry(options.Config, provider.Hooks{
-		Secret: e.masker.Add,
-		Notice: func(text string) { e.publish(api.Event{Notice: &api.Notice{Text: text}}) },
-	})
-	e.masker.Add(options.Config.Secrets()...)
-	e.masker.Add(e.providers.Secrets()...)
+	e := &Engine{version: options.Version, attended: options.Attended, reload: options.Reload, store: store, live: map[string]*live{}}
+	e.view.Store(e.newView(options.Config, nil))
 	return e, nil
 }
 
@@ -59,7 +62,8 @@ func (e *Engine) Open(target api.Target) (api.Session, error) {
 		return api.Session{}, err
 	}
 	if id == "" || target.Fork {
-		info := session.New(e.Config.Dir, e.Config.Root, e.Version)
+		cfg := e.view.Load().cfg
+		info := session.New(cfg.Dir, cfg.Root, e.version)
 		info.Title = target.Title
 		if id == "" {
 			e.live[info.ID] = e.newLive(info)
@@ -75,12 +79,11 @@ func (e *Engine) Open(target api.Target) (api.Session, error) {
 		if err := resumed.load(); err != nil {
 			return api.Session{}, err
 		}
-		if target.Title != "" {
-			resumed.log.Session.Title = target.Title
-		}
+		resumed.info.Title = cmp.Or(target.Title, resumed.info.Title)
+		resumed.opened = resumed.info
 		e.live[id] = resumed
 	}
-	return e.live[id].info, nil
+	return e.live[id].opened, nil
 }
 
 // find returns the id of the stored session that target names, or "" for a new one.
@@ -88,7 +91,7 @@ func (e *Engine) find(target api.Target) (string, error) {
 	if target.SessionID != "" || !target.Continue {
 		return target.SessionID, nil
 	}
-	id, err := e.store.Latest(e.Config.Dir)
+	id, err := e.store.Latest(e.view.Load().cfg.Dir)
 	if errors.Is(err, session.ErrNotFound) {
 		return "", nil
 	}
@@ -104,14 +107,26 @@ func (e *Engine) session(id string) (*live, error) {
 	return nil, fmt.Errorf("session %s is not open", id)
 }
 
-// Close ends the sessions' processes. No turn may be running.
+// Release implements api.Engine.
+func (e *Engine) Release(sessionID string) error {
+	e.mu.Lock()
+	l := e.live[sessionID]
+	delete(e.live, sessionID)
+	e.mu.Unlock()
+	if l == nil {
+		return nil
+	}
+	return l.close()
+}
+
+// Close releases every session.
 func (e *Engine) Close() error {
 	e.mu.Lock()
-	defer e.mu.Unlock()
+	ids := slices.Collect(maps.Keys(e.live))
+	e.mu.Unlock()
 	var errs []error
-	for _, l := range e.live {
-		errs = append(errs, l.close())
+	for _, id := range ids {
+		errs = append(errs, e.Release(id))
 	}
-	clear(e.live)
 	return errors.Join(append(errs, e.store.Close())...)
 }

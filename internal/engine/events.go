@@ -14,7 +14,7 @@ type bus struct {
 	seq       int
 	listeners []*func(api.Event)
 
-	questions sync.Map // id -> chan api.Answer
+	waiting sync.Map // id of an approval or question -> chan api.Settled
 }
 
 // Subscribe implements api.Engine.
@@ -40,26 +40,52 @@ func (b *bus) publish(event api.Event) {
 }
 
 // Answer implements api.Engine.
-func (b *bus) Answer(questionID string, answer api.Answer) {
-	if waiting, ok := b.questions.LoadAndDelete(questionID); ok {
-		waiting.(chan api.Answer) <- answer
+func (b *bus) Answer(approvalID string, answer api.Answer) {
+	b.settle(api.Settled{ID: approvalID, Answer: answer})
+}
+
+// Reply implements api.Engine.
+func (b *bus) Reply(questionID string, answers [][]string) {
+	b.settle(api.Settled{ID: questionID, Answers: answers})
+}
+
+func (b *bus) settle(settled api.Settled) {
+	if waiter, ok := b.waiting.LoadAndDelete(settled.ID); ok {
+		waiter.(chan api.Settled) <- settled
 	}
 }
 
-// ask waits for the user's answer. If ctx ends first, that is a no.
-func (b *bus) ask(ctx context.Context, sessionID string, question api.Question) api.Answer {
-	question.ID = api.NewID("per")
-	answered := make(chan api.Answer, 1)
-	b.questions.Store(question.ID, answered)
-	defer b.questions.Delete(question.ID)
-	b.publish(api.Event{SessionID: sessionID, Question: &question})
+// await publishes the approval or question with id, and waits for the user. If ctx ends first,
+// that is a no.
+func (l *live) await(ctx context.Context, id string, event api.Event) api.Settled {
+	answered := make(chan api.Settled, 1)
+	l.engine.waiting.Store(id, answered)
+	defer l.engine.waiting.Delete(id)
+	l.publish(event)
+	settled := api.Settled{ID: id, Answer: api.Reject}
 	select {
-	case answer := <-answered:
-		if answer == api.Always && len(question.Always) == 0 {
-			return api.Once
-		}
-		return answer
+	case settled = <-answered:
 	case <-ctx.Done():
-		return api.Reject
 	}
+	l.publish(api.Event{Settled: &settled})
+	return settled
+}
+
+func (l *live) approve(ctx context.Context, approval api.Approval) api.Answer {
+	approval.ID = api.NewID("per")
+	answer := l.await(ctx, approval.ID, api.Event{Approval: &approval}).Answer
+	if answer == api.Always && len(approval.Always) == 0 {
+		return api.Once
+	}
+	return answer
+}
+
+// inquire returns the user's answers to each item, or nil if they gave none.
+func (l *live) inquire(ctx context.Context, items []api.QuestionItem) [][]string {
+	question := api.Question{ID: api.NewID("que"), Items: items}
+	answers := l.await(ctx, question.ID, api.Event{Question: &question}).Answers
+	if len(answers) != len(items) {
+		return nil
+	}
+	return answers
 }

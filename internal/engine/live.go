@@ -1,36 +1,61 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"kilogo/internal/api"
 	"kilogo/internal/conversation"
-	"kilogo/internal/policy"
 	"kilogo/internal/session"
 )
 
 // live is an open session.
 type live struct {
-	engine *Engine
-	info   api.Session
+	engine       *Engine
+	id, parentID string
+	opened       api.Session          // the heading as it was then
+	site         atomic.Pointer[site] // nil before the first turn
+	warned       sync.Map             // so that each turn does not repeat a warning
 
-	busy sync.Mutex // held for a turn, and guards the rest
+	// floor is held for a turn, and guards the fields below it. Waiters get it in order.
+	floor chan struct{}
+	info  api.Session
 	// A new session is stored with its first message, so that a run that fails to start leaves no
 	// empty session for --continue to find. Until then, log and conversation are nil.
 	log          *session.Log
 	conversation *conversation.Conversation
-	site         *site
-	approved     []policy.Rule // by answers of "always"
-	warned       sync.Map      // so that each turn does not repeat a warning
+	closed       bool
+
+	mu       sync.Mutex
+	abort    context.CancelFunc // of the running turn
+	steering []string
+	steered  bool // a running turn will still take what is added to steering
 }
 
-func (e *Engine) newLive(info api.Session) *live { return &live{engine: e, info: info} }
+func (e *Engine) newLive(info api.Session) *live {
+	return &live{engine: e, id: info.ID, parentID: info.ParentID, opened: info, info: info, floor: make(chan struct{}, 1)}
+}
+
+// take waits for the floor, and returns the function that gives it up.
+func (l *live) take(ctx context.Context) (release func(), err error) {
+	select {
+	case l.floor <- struct{}{}:
+	case <-ctx.Done():
+		return nil, context.Canceled
+	}
+	if l.closed {
+		<-l.floor
+		return nil, fmt.Errorf("session %s was closed", l.id)
+	}
+	return func() { <-l.floor }, nil
+}
 
 func (l *live) load() error {
-	log, messages, err := l.engine.store.Acquire(l.info.ID)
+	log, messages, err := l.engine.store.Acquire(l.id)
 	if err != nil {
 		return err
 	}
@@ -39,22 +64,33 @@ func (l *live) load() error {
 	return nil
 }
 
-// store makes sure that the session is stored, as this folder's latest.
-func (l *live) store(request string) error {
-	if l.log != nil {
-		if dir := l.engine.Config.Dir; l.log.Session.Directory != dir {
-			l.warn(fmt.Sprintf("this session was last used in %s, and now works in %s", l.log.Session.Directory, dir))
-			l.log.Session.Directory = dir
-		}
-		return l.log.Touch()
-	}
+// store makes sure that the session is stored, as the latest of the folder dir.
+func (l *live) store(dir, request string) error {
 	if l.info.Title == "" {
 		l.info.Title = title(request)
 	}
-	if err := l.engine.store.Create(l.info, nil); err != nil {
+	if l.log == nil {
+		if err := l.engine.store.Create(l.info, nil); err != nil {
+			return err
+		}
+		err := l.load()
+		l.publish(api.Event{Session: new(l.info)})
 		return err
 	}
-	return l.load()
+	if l.info.Directory != dir {
+		l.warn(fmt.Sprintf("this session was last used in %s, and now works in %s", l.info.Directory, dir))
+		l.info.Directory = dir
+	}
+	return l.touch()
+}
+
+// touch stores the session's heading, as used just now.
+func (l *live) touch() error {
+	l.log.Session = l.info
+	err := l.log.Touch()
+	l.info = l.log.Session
+	l.publish(api.Event{Session: new(l.info)})
+	return err
 }
 
 func title(request string) string {
@@ -75,7 +111,7 @@ func (l *live) lastRequest() api.MessageInfo {
 }
 
 func (l *live) publish(event api.Event) {
-	event.SessionID = l.info.ID
+	event.SessionID, event.ParentID = l.id, l.parentID
 	l.engine.publish(event)
 }
 
@@ -89,8 +125,18 @@ func (l *live) warn(text string) {
 	}
 }
 
+// close stops the running turn, and ends the session's processes.
 func (l *live) close() error {
-	err := l.site.close()
+	l.interrupt()
+	release, err := l.take(context.Background())
+	if err != nil {
+		return err
+	}
+	defer release()
+	l.closed = true
+	if site := l.site.Load(); site != nil {
+		err = site.sandboxes.close()
+	}
 	if l.log != nil {
 		err = errors.Join(err, l.log.Close())
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"regexp"
@@ -21,7 +22,7 @@ const compactCommand = "compact"
 // resolveCommand turns a prompt that names a command, by flag or as "/name", into what it stands
 // for. Only the compact command is left in Command. Other text that starts with "/" may be a path.
 func resolveCommand(cfg *config.Config, prompt api.Prompt) (api.Prompt, error) {
-	if word, rest, _ := strings.Cut(prompt.Text, " "); prompt.Command == "" && strings.HasPrefix(word, "/") {
+	if word, rest, _ := strings.Cut(prompt.Text, " "); prompt.Command == "" && !prompt.Shell && strings.HasPrefix(word, "/") {
 		name := strings.TrimSpace(word[1:])
 		if _, defined := cfg.Command[name]; defined || name == compactCommand {
 			prompt.Command, prompt.Text = name, rest
@@ -70,11 +71,18 @@ func fillTemplate(template, arguments string) string {
 
 // requestParts returns the user's message. Credentials are masked in it too: piped logs and
 // attached files hold them more often than their sender thinks.
-func (l *live) requestParts(prompt api.Prompt, briefing string) ([]api.Part, error) {
-	mask := l.engine.masker.Mask
+func (t *turn) requestParts(context.Context) ([]api.Part, error) {
+	prompt, mask := t.request, t.engine.masker.Mask
+	if prompt.Shell {
+		return []api.Part{{Type: api.TextPart, Text: "!" + mask(prompt.Text)}}, nil
+	}
 	var parts []api.Part
+	briefing := t.role.Briefing(t.lastRequest().Agent)
+	if t.rules.commandsReadOnly {
+		briefing += "\nCommands cannot change the workspace during this request."
+	}
 	if briefing != "" {
-		parts = append(parts, conversation.Note(briefing))
+		parts = append(parts, conversation.Note(mask(strings.TrimSpace(briefing))))
 	}
 	for _, file := range prompt.Files {
 		if text, ok := clip.Text(file.Data); ok {

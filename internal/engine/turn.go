@@ -3,47 +3,79 @@ package engine
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"kilogo/internal/agent"
 	"kilogo/internal/api"
-	"kilogo/internal/confine"
+	"kilogo/internal/checkpoint"
 	"kilogo/internal/conversation"
 	"kilogo/internal/llm"
 	"kilogo/internal/policy"
-	"kilogo/internal/prompt"
-	"kilogo/internal/provider"
+	"kilogo/internal/retention"
+	"kilogo/internal/roles"
 	"kilogo/internal/tool"
 )
 
+// userCommandTimeout is for a command that the user wrote, who can always interrupt it.
+const userCommandTimeout = time.Hour
+
+// turn is one request in a live session.
+type turn struct {
+	*live
+	*view
+	request api.Prompt
+	parent  *turn // of a subagent
+	depth   int
+
+	// These are set by prepare.
+	role   roles.Role
+	rules  *rules
+	here   *site
+	setup  conversation.Setup
+	tools  *tool.Runner
+	budget *agent.Budget
+
+	talk *conversation.Turn
+	// recording returns once changes are being recorded for undo.
+	recording             func() *checkpoint.Turn
+	planApproved          bool
+	delegating, delegated atomic.Int32
+}
+
 // Prompt implements api.Engine.
-func (e *Engine) Prompt(caller context.Context, sessionID string, request api.Prompt) error {
+func (e *Engine) Prompt(ctx context.Context, sessionID string, request api.Prompt) error {
 	l, err := e.session(sessionID)
 	if err != nil {
 		return err
 	}
-	if !l.busy.TryLock() {
-		return fmt.Errorf("session %s is in the middle of a turn; wait for it, or stop it", sessionID)
+	release, err := l.take(ctx)
+	if err != nil {
+		return e.report(err)
 	}
-	defer l.busy.Unlock()
-	// The turn has a context of its own, whose cause tells an interruption from a failed sandbox.
-	ctx, stop := context.WithCancelCause(context.WithoutCancel(caller))
-	defer stop(nil)
-	defer context.AfterFunc(caller, func() { stop(context.Canceled) })()
-
-	t := &turn{live: l}
-	if err = t.prepare(ctx, request, stop); err == nil {
-		err = t.run(ctx)
+	defer release()
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	l.setAbort(abort)
+	t := &turn{live: l, request: request}
+	if err = t.play(ctx); err == nil && t.planApproved {
+		request.Agent, request.Command, request.Files, request.Text = roles.Code, "", nil, "Carry out the plan."
+		err = (&turn{live: l, request: request}).play(ctx)
 	}
-	return e.report(err)
+	if err := retention.Tidy(e.view.Load().cfg, e.store); err != nil {
+		l.warn(err.Error())
+	}
+	if err != nil {
+		return e.report(err)
+	}
+	return nil
 }
 
 // report names a turn's error as Kilo would.
-func (e *Engine) report(err error) error {
+func (e *Engine) report(err error) *api.Error {
 	if err == nil {
 		return nil
 	}
@@ -59,126 +91,89 @@ func (e *Engine) report(err error) error {
 	return &failure
 }
 
-// turn is one request in a live session.
-type turn struct {
-	*live
-	request api.Prompt
-	role    role
-	setup   conversation.Setup
-	tools   *tool.Runner
-}
-
-// prepare does all that can fail before anything is stored. It calls fail if the sandbox, which
-// starts in the background while the model thinks, turns out not to start.
-func (t *turn) prepare(ctx context.Context, request api.Prompt, fail context.CancelCauseFunc) (err error) {
-	cfg := t.engine.Config
-	if t.request, err = resolveCommand(cfg, request); err != nil {
-		return err
-	}
-	if t.role, err = t.chooseRole(t.request.Agent); err != nil {
-		return err
-	}
-	if err := t.enter(t.role); err != nil {
-		return err
-	}
-	go func(site *site) {
-		if err := site.sandbox.Ready(); err != nil {
-			fail(err)
-		}
-	}(t.site)
-
-	t.setup = conversation.Setup{
-		Agent: t.role.name, Path: api.Path{Cwd: cfg.Dir, Root: cfg.Root}, Compaction: cfg.Compaction,
-		OpenSummarizer: t.openSummarizer, CostLimited: t.budget().MaxCost > 0,
-	}
-	if t.setup.Model, t.setup.Info, err = t.engine.providers.Open(ctx, t.modelChoice()); err != nil {
+func (t *turn) play(caller context.Context) (err error) {
+	// The turn has a context of its own, whose cause tells an interruption from a failed sandbox.
+	ctx, stop := context.WithCancelCause(context.WithoutCancel(caller))
+	defer stop(nil)
+	defer context.AfterFunc(caller, func() { stop(context.Canceled) })()
+	t.publish(api.Event{Status: &api.Status{Busy: true}})
+	defer func() { t.publish(api.Event{Status: &api.Status{Error: t.engine.report(err)}}) }()
+	if err := t.prepare(ctx, stop); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	system, warnings, err := prompt.System(cfg, time.UnixMilli(t.info.Time.Created), confine.Enforced(cfg))
-	for _, warning := range warnings {
-		t.warn(warning)
-	}
-	offered := t.rules(t.role.name, nil, nil)
-	t.tools = &tool.Runner{Tools: t.site.tools(t.setup.Info, offered), Admit: t.admit, Mask: t.engine.masker.Mask}
-	t.setup.System, t.setup.Tools = t.engine.masker.Mask(system), t.tools.Specs()
-	return err
-}
-
-// modelChoice prefers what was asked for now, then the agent's model, then the session's last.
-func (t *turn) modelChoice() provider.Choice {
-	choice := provider.Choice{
-		Model: cmp.Or(t.request.Model, t.role.Model), Variant: t.request.Variant, Options: t.role.modelOptions(),
-	}
-	if t.request.Model == "" {
-		choice.Variant = cmp.Or(choice.Variant, t.role.Variant)
-	}
-	last := t.lastRequest()
-	chosenByAgent := last.Agent != t.role.name && t.engine.Config.Agent[last.Agent].Model != ""
-	if choice.Model == "" && last.Model != nil && !chosenByAgent {
-		choice.Model = last.Model.ProviderID + "/" + last.Model.ModelID
-		choice.Variant = cmp.Or(choice.Variant, last.Model.Variant)
-	}
-	return choice
-}
-
-func (t *turn) openSummarizer(ctx context.Context) (llm.Model, llm.Info, error) {
-	cfg := t.engine.Config
-	if name := cmp.Or(cfg.Agent["compaction"].Model, cfg.SmallModel); name != "" {
-		return t.engine.providers.Open(ctx, provider.Choice{Model: name})
-	}
-	return t.setup.Model, t.setup.Info, nil
-}
-
-func (t *turn) budget() *agent.Budget {
-	cfg := t.engine.Config
-	steps := cmp.Or(cfg.MaxSteps, t.role.Steps)
-	return &agent.Budget{
-		MaxSteps: cmp.Or(t.request.MaxSteps, min(steps, cmp.Or(t.role.Steps, steps))),
-		MaxCost:  cmp.Or(t.request.MaxCost, cfg.MaxCost),
-	}
-}
-
-func (t *turn) run(ctx context.Context) error {
 	if t.request.Command == compactCommand {
 		if t.log == nil {
 			return errors.New("there is no conversation to compact; add --continue or --session ID")
 		}
 		return t.conversation.Turn(t.setup).Compact(ctx, t.request.Text)
 	}
-	parts, err := t.requestParts(t.request, t.role.briefing(t.lastRequest().Agent, t.site.readOnly))
+	requestID := api.NewID("msg")
+	defer t.beginCheckpoint(requestID)()
+	if err := t.begin(ctx, requestID); err != nil {
+		return err
+	}
+	if t.request.Shell {
+		err = t.runShell(ctx)
+	} else {
+		err = t.work(ctx)
+	}
+	return cmp.Or(t.here.ready(), err, t.touch())
+}
+
+// begin stores the user's request.
+func (t *turn) begin(ctx context.Context, requestID string) error {
+	parts, err := t.requestParts(ctx)
 	if err != nil {
 		return err
 	}
 	if !t.setup.Info.Images && slices.ContainsFunc(parts, func(part api.Part) bool { return part.Type == api.FilePart }) {
 		return fmt.Errorf(`%s is not known to take images; choose another model, or if it does, set "attachment": true for it`, t.setup.Info.Ref())
 	}
-	if err := t.store(parts[len(parts)-1].Text); err != nil {
+	if err := t.store(t.cfg.Dir, api.Message{Parts: parts}.Text()); err != nil {
 		return err
 	}
-	talk := t.conversation.Turn(t.setup)
-	if _, err := talk.Say(parts...); err != nil {
-		return err
-	}
-	repeats := t.site.rules.Load().Decide([]policy.Access{policy.Repeat("*")})
-	loop := agent.Loop{Conversation: talk, Tools: t.tools, Budget: t.budget(), AllowRepeats: repeats.Action == policy.Allow}
-	if t.request.Check != "" {
-		loop.Check = t.check
-	}
-	err = loop.Run(ctx)
-	return cmp.Or(t.site.sandbox.Ready(), err, t.log.Touch())
+	t.talk = t.conversation.Turn(t.setup)
+	t.tools.Progress = t.talk.Progress
+	return t.talk.Say(requestID, parts...)
 }
 
-// check runs the user's own command, so no permission rule applies. The sandbox does.
-func (t *turn) check(ctx context.Context) (complaint string, err error) {
-	const timeout = time.Hour
-	args, _ := json.Marshal(map[string]any{"command": t.request.Check, "timeout": timeout.Milliseconds()})
-	runner := tool.Runner{
-		Tools: []tool.Tool{t.site.bash(t.setup.Info)}, Mask: t.engine.masker.Mask,
-		Admit: func(context.Context, []policy.Access) error { return nil },
+func (t *turn) work(ctx context.Context) error {
+	loop := agent.Loop{
+		Conversation: t.talk, Tools: t.tools, Budget: t.budget, Check: t.check, Steer: t.steer,
+		Done:         func() bool { return t.planApproved },
+		AllowRepeats: t.rules.decide(policy.Repeat("*")).Action == policy.Allow,
 	}
-	calls := []llm.Block{{Kind: llm.Call, Tool: runner.Tools[0].Name, Args: args}}
-	outcomes, _ := runner.Run(ctx, calls, func(int, tool.Outcome) error { return nil })
-	switch outcome := outcomes[0]; {
+	err := loop.Run(ctx)
+	// What the user sent just before a failure is kept for the next turn.
+	for added := true; added; {
+		var failure error
+		added, failure = t.steer(true)
+		err = cmp.Or(err, failure)
+	}
+	return err
+}
+
+func userCommand(line string) llm.Block {
+	return newCall("bash", map[string]any{"command": line, "timeout": userCommandTimeout.Milliseconds()})
+}
+
+// runShell runs the user's own command as a step, so that the model sees it with the next request.
+func (t *turn) runShell(ctx context.Context) error {
+	call, runner := userCommand(t.request.Text), t.unchecked()
+	runner.Progress = t.talk.Progress
+	if err := t.talk.Perform(call); err != nil {
+		return err
+	}
+	_, err := runner.Run(ctx, []llm.Block{call}, t.talk.Record)
+	return cmp.Or(err, context.Cause(ctx))
+}
+
+// check returns a reason why the task is not done, or "".
+func (t *turn) check(ctx context.Context) (complaint string, err error) {
+	if complaint, err = t.beforeStop(ctx); err != nil || complaint != "" || t.request.Check == "" {
+		return complaint, err
+	}
+	switch outcome := t.unchecked().Call(ctx, userCommand(t.request.Check)); {
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case outcome.Err != nil:
@@ -188,6 +183,6 @@ func (t *turn) check(ctx context.Context) (complaint string, err error) {
 		return "", nil
 	default:
 		t.notify("The check failed, so the work goes on: " + t.request.Check)
-		return fmt.Sprintf("The task is not finished: `%s` fails. Fix the cause.\n\n%s", runner.Mask(t.request.Check), outcome.Text), nil
+		return fmt.Sprintf("The task is not finished: `%s` fails. Fix the cause.\n\n%s", t.engine.masker.Mask(t.request.Check), outcome.Text), nil
 	}
 }

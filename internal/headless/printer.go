@@ -21,7 +21,8 @@ type Printer struct {
 	Live bool
 
 	sessionID string
-	streamed  bool // this step's text has been shown
+	reply     string // the id of the model's latest message
+	streamed  bool   // this step's text has been shown
 	midLine   bool
 	writeErr  error
 }
@@ -48,6 +49,13 @@ func (p *Printer) print(event api.Event) {
 		p.progress("warning: %s", term.Text(event.Notice.Text))
 	case event.Notice != nil:
 		p.progress("%s", term.Text(event.Notice.Text))
+	case event.SessionID != p.sessionID:
+		if part := event.Part; part != nil && part.Type == api.ToolPart && part.State.Status != api.Running && !p.JSON {
+			p.progress("  · subagent: %s %s", term.Line(part.Tool), term.Line(part.State.Title))
+		}
+	case event.Message != nil && event.Message.Role == api.Assistant && !event.Message.Summary:
+		p.reply = event.Message.ID
+	case event.Part != nil && !p.shows(event.Part):
 	case p.JSON:
 		p.printJSON(event)
 	case event.Delta != nil && p.Live && event.Delta.Type == api.TextPart:
@@ -58,6 +66,11 @@ func (p *Printer) print(event api.Event) {
 	case event.Part != nil:
 		p.printPart(event.Part)
 	}
+}
+
+// shows reports whether part is news to the user: a finished piece of the model's reply.
+func (p *Printer) shows(part *api.Part) bool {
+	return part.Type == api.CompactionPart || part.MessageID == p.reply && (part.Time == nil || part.Time.End != 0)
 }
 
 func (p *Printer) printRetry(retry *api.Retry) {

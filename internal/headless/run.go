@@ -3,7 +3,6 @@ package headless
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"strings"
 
@@ -78,20 +77,27 @@ func (r *run) turn(prompt api.Prompt) error {
 }
 
 func (r *run) handle(event api.Event) {
-	question := event.Question
-	if question == nil {
-		r.printer.print(event)
-		return
-	}
-	answer := api.Reject
 	switch {
-	case r.Auto && !question.NeedsPerson:
-		answer = api.Once
+	case event.Approval != nil:
+		r.engine.Answer(event.Approval.ID, r.decide(event.Approval))
+	case event.Question != nil && r.person != nil:
+		r.printer.endLine()
+		r.engine.Reply(event.Question.ID, r.person.answer(event.Question.Items))
+	case event.Question != nil:
+		r.engine.Reply(event.Question.ID, nil)
+	default:
+		r.printer.print(event)
+	}
+}
+
+func (r *run) decide(approval *api.Approval) api.Answer {
+	switch {
+	case r.Auto && !approval.NeedsPerson:
+		return api.Once
 	case r.person != nil:
 		r.printer.endLine()
-		answer = r.person.decide(question)
-	default:
-		fmt.Fprintf(r.printer.Err, "refused, as nobody is here to approve it: %s\n", term.Line(question.Summary()))
+		return r.person.decide(approval)
 	}
-	r.engine.Answer(question.ID, answer)
+	r.printer.progress("refused, as nobody is here to approve it: %s", term.Line(approval.Summary()))
+	return api.Reject
 }

@@ -14,6 +14,7 @@ const (
 	permRead    = "read"
 	permEdit    = "edit"
 	permBash    = "bash"
+	permTask    = "task"
 	permOutside = "external_directory"
 	permLoop    = "doom_loop"
 	permSandbox = "sandbox_access"
@@ -39,6 +40,12 @@ func Repeat(tool string) Access { return Access{Permission: permLoop, Subject: t
 
 // Widen is the access of adding a path or host to the sandbox. A rule can deny it but not allow it.
 func Widen(what string) Access { return Access{Permission: permSandbox, Subject: what} }
+
+// Delegate is the access of handing work to a subagent.
+func Delegate(agent string) Access { return Access{Permission: permTask, Subject: agent} }
+
+// Delegates reports whether the access is that of a subagent, which may run beside others.
+func (a Access) Delegates() bool { return a.Permission == permTask }
 
 // Observes reports whether the access changes nothing, so that its order among others like it
 // cannot matter.

@@ -13,6 +13,7 @@ import (
 type Options struct {
 	Rules   []Rule // the user's, in document order: the last match wins
 	Tighten []Rule // an untrusted project's: they count only where they are stricter
+	Limits  []Rule // a built-in agent's: they too count only where they are stricter
 	Managed []Rule // an administrator's: a match outranks all others
 
 	AllowedCommands, DeniedCommands []string // Kilo 5's prefixes
@@ -42,7 +43,7 @@ func New(opts Options) *Policy {
 
 	// Kilo writes "bash": "allow" into configurations, which must not undo deniedCommands.
 	user := append(commandLists(opts.AllowedCommands, nil), opts.compile(originUser, opts.Rules)...)
-	tighten := [][]rule{opts.compile("the project's permissions", opts.Tighten)}
+	tighten := [][]rule{opts.compile("the project's permissions", opts.Tighten), opts.compile("this agent's limits", opts.Limits)}
 	if len(opts.DeniedCommands) > 0 {
 		tighten = append(tighten, commandLists(opts.AllowedCommands, opts.DeniedCommands))
 	}

@@ -182,6 +182,9 @@ func (in *instructions) mayShow(target string) bool {
 		return false
 	}
 	relative, _ := filepath.Rel(in.cfg.Root, target)
+	if slices.Contains(strings.Split(strings.ToLower(relative), string(filepath.Separator)), ".git") {
+		return false // a remote's address can hold a token
+	}
 	hidden, _ := in.read(filepath.Join(in.cfg.Root, ignore.KiloFile), true) // most projects have none
 	return !ignore.ParseKilo([]byte(hidden)).Covers(filepath.ToSlash(relative), false)
 }

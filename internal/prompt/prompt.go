@@ -16,7 +16,7 @@ import (
 var system string
 
 const (
-	confined = "Commands and file tools run in a sandbox: they can write to the workspace and $TMPDIR, cannot see the user's secrets, and reach only granted hosts. " +
+	confined = "Commands and file tools run in a sandbox: they can write to the workspace, and to a home and $TMPDIR that vanish with the session; they cannot see the user's secrets, and reach only granted hosts. " +
 		"If the task needs something that it blocks, ask with request_access; do not work around it."
 	unconfined = "There is no sandbox: commands act on the user's real machine, so stay inside the workspace and take care with anything irreversible."
 )

@@ -15,15 +15,19 @@ import (
 )
 
 // maxConcurrent bounds the memory and descriptors that one reply can take.
-const maxConcurrent = 8
+const maxConcurrent = 32
 
 // Runner is the one path from a model's call to its effect.
 type Runner struct {
 	Tools []Tool
+	// Unlisted, if set, returns tools that are not described to the model, yet answer to their names.
+	Unlisted func() []Tool
 	// Admit refuses a call by returning an error, which the model gets as the result.
 	Admit func(ctx context.Context, needs []policy.Access) error
 	// Mask removes credentials from what a tool returns.
 	Mask func(string) string
+	// Progress, if set, is passed each Report of call number index, from any goroutine.
+	Progress func(index int, sofar Result)
 }
 
 // Outcome is what became of a call. If Err is set, Text is its message.
@@ -57,7 +61,7 @@ func (r *Runner) Specs() []llm.ToolSpec {
 }
 
 // Run carries out the calls of one reply, with the results that they would have one after another:
-// only neighbors that change nothing run together. Every call gets an outcome, which is passed to
+// only neighbors that change nothing, or that are subagents, run together. Every call gets an outcome, which is passed to
 // record, in order, before anything further is changed. Only record's error is returned.
 func (r *Runner) Run(ctx context.Context, calls []llm.Block, record func(int, Outcome) error) ([]Outcome, error) {
 	ctx, skipRest := context.WithCancelCause(ctx)
@@ -65,24 +69,29 @@ func (r *Runner) Run(ctx context.Context, calls []llm.Block, record func(int, Ou
 	outcomes := make([]Outcome, len(calls))
 	var running errgroup.Group
 	running.SetLimit(maxConcurrent)
-	recorded := 0
+	recorded, last := 0, solo
 	settle := func(count int) error {
 		_ = running.Wait() // the goroutines return no error
 		for ; recorded < count; recorded++ {
 			if err := record(recorded, outcomes[recorded]); err != nil {
 				return err
 			}
+			if refusal, ok := errors.AsType[*Refusal](outcomes[recorded].Err); ok && refusal.Halts {
+				skipRest(refusal)
+			}
 		}
 		return nil
 	}
 	for i, call := range calls {
 		invocation, err := r.prepare(call)
-		alone := len(calls) == 1 || !observes(invocation.Needs)
-		if alone {
+		company := companyOf(invocation.Needs)
+		if company == solo || company != last {
 			if err := settle(i); err != nil {
 				return nil, err
 			}
 		}
+		last = company
+		ctx := r.bind(ctx, i, call)
 		if ctx.Err() != nil {
 			err = errors.New("not run: the turn was stopped first")
 		} else if err == nil {
@@ -90,22 +99,49 @@ func (r *Runner) Run(ctx context.Context, calls []llm.Block, record func(int, Ou
 		}
 		switch {
 		case err != nil:
-			outcomes[i] = r.outcome(time.Now(), Result{}, err)
-		case alone:
+			outcomes[i], last = r.outcome(time.Now(), Result{}, err), solo
+		case company == solo || len(calls) == 1:
 			outcomes[i] = r.invoke(ctx, invocation)
 		default:
 			running.Go(func() error { outcomes[i] = r.invoke(ctx, invocation); return nil })
-		}
-		if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Halts {
-			_ = running.Wait()
-			skipRest(refusal)
 		}
 	}
 	return outcomes, settle(len(calls))
 }
 
-func observes(needs []policy.Access) bool {
-	return len(needs) > 0 && !slices.ContainsFunc(needs, func(need policy.Access) bool { return !need.Observes() })
+// Call carries out one call that is no part of a reply.
+func (r *Runner) Call(ctx context.Context, call llm.Block) Outcome {
+	quiet := *r
+	quiet.Progress = nil
+	outcomes, _ := quiet.Run(ctx, []llm.Block{call}, func(int, Outcome) error { return nil })
+	return outcomes[0]
+}
+
+// company says beside which calls a call may run.
+type company int
+
+const (
+	solo company = iota
+	observers
+	subagents
+)
+
+func companyOf(needs []policy.Access) company {
+	switch {
+	case len(needs) == 1 && needs[0].Delegates():
+		return subagents
+	case len(needs) > 0 && !slices.ContainsFunc(needs, func(need policy.Access) bool { return !need.Observes() }):
+		return observers
+	}
+	return solo
+}
+
+func (r *Runner) bind(ctx context.Context, index int, call llm.Block) context.Context {
+	return context.WithValue(ctx, callKey{}, current{Block: call, report: func(sofar Result) {
+		if r.Progress != nil {
+			r.Progress(index, r.outcome(time.Now(), sofar, nil).Result)
+		}
+	}})
 }
 
 func (r *Runner) prepare(call llm.Block) (Invocation, error) {
@@ -118,6 +154,13 @@ func (r *Runner) prepare(call llm.Block) (Invocation, error) {
 			return each.Prepare(call.Args)
 		}
 		names[i] = each.Name
+	}
+	if r.Unlisted != nil {
+		for _, each := range r.Unlisted() {
+			if each.Name == call.Tool {
+				return each.Prepare(call.Args)
+			}
+		}
 	}
 	return Invocation{}, fmt.Errorf("there is no tool %q; the tools are %s", call.Tool, strings.Join(names, ", "))
 }

@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -38,6 +39,10 @@ func (p properties) MarshalJSON() ([]byte, error) {
 }
 
 func schemaOf(t reflect.Type) *schema {
+	if t == reflect.TypeFor[RawObject]() {
+		// Some providers refuse an object with no listed properties, or let the model write only {}.
+		return &schema{Type: "string", Description: "A JSON object"}
+	}
 	switch t.Kind() {
 	case reflect.String:
 		return &schema{Type: "string"}
@@ -61,7 +66,7 @@ func objectSchema(t reflect.Type) *schema {
 	for field := range t.Fields() {
 		name, option, _ := strings.Cut(field.Tag.Get("json"), ",")
 		member := schemaOf(field.Type)
-		member.Description = field.Tag.Get("desc")
+		member.Description = cmp.Or(field.Tag.Get("desc"), member.Description)
 		if values := field.Tag.Get("enum"); values != "" {
 			member.Enum = strings.Split(values, ",")
 		}
@@ -117,10 +122,12 @@ func (s *schema) names() []string {
 func (p property) set(field reflect.Value, value json.RawMessage) error {
 	// Smaller models quote numbers, booleans and objects. The meaning is not in doubt.
 	var unquoted string
-	if p.Type != "string" && json.Unmarshal(value, &unquoted) == nil {
+	if field.Kind() != reflect.String && json.Unmarshal(value, &unquoted) == nil {
 		value = json.RawMessage(unquoted)
 	}
-	if json.Unmarshal(value, field.Addr().Interface()) != nil {
+	if err := json.Unmarshal(value, field.Addr().Interface()); err != nil && field.Type() == reflect.TypeFor[RawObject]() {
+		return fmt.Errorf("the parameter %q must hold a JSON object: %w", p.name, err)
+	} else if err != nil {
 		return fmt.Errorf("the parameter %q must be of type %s", p.name, p.Type)
 	}
 	if p.Enum != nil && !slices.Contains(p.Enum, field.String()) {

@@ -4,7 +4,9 @@ package tool
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"reflect"
+	"slices"
 
 	"kilogo/internal/llm"
 	"kilogo/internal/policy"
@@ -41,19 +43,39 @@ type Invocation struct {
 	Run   func(context.Context) (Result, error)
 }
 
+// RawObject is a parameter that takes any JSON object.
+type RawObject json.RawMessage
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (o *RawObject) UnmarshalJSON(data []byte) error {
+	if data[0] != '{' {
+		return errors.New("not an object")
+	}
+	*o = slices.Clone(data)
+	return nil
+}
+
 // New returns the tool that spec defines.
 func New[A any](spec Spec[A]) Tool {
+	return Forward(spec.Name, spec.Doc, func(args A) (Invocation, error) {
+		needs, err := spec.Needs(args)
+		run := func(ctx context.Context) (Result, error) { return spec.Run(ctx, args) }
+		return Invocation{Needs: needs, Run: run}, err
+	})
+}
+
+// Forward returns a tool whose needs and effect come from one look at its arguments, which are
+// described as for a Spec.
+func Forward[A any](name, doc string, prepare func(A) (Invocation, error)) Tool {
 	params := schemaOf(reflect.TypeFor[A]())
 	return Tool{
-		ToolSpec: llm.ToolSpec{Name: spec.Name, Doc: spec.Doc, Schema: params.encode()},
+		ToolSpec: llm.ToolSpec{Name: name, Doc: doc, Schema: params.encode()},
 		Prepare: func(raw json.RawMessage) (Invocation, error) {
 			var args A
 			if err := params.decode(raw, &args); err != nil {
 				return Invocation{}, err
 			}
-			needs, err := spec.Needs(args)
-			run := func(ctx context.Context) (Result, error) { return spec.Run(ctx, args) }
-			return Invocation{Needs: needs, Run: run}, err
+			return prepare(args)
 		},
 	}
 }

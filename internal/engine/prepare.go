@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"kilogo/internal/agent"
+	"kilogo/internal/api"
+	"kilogo/internal/confine"
+	"kilogo/internal/conversation"
+	"kilogo/internal/llm"
+	"kilogo/internal/prompt"
+	"kilogo/internal/provider"
+	"kilogo/internal/roles"
+)
+
+// prepare does all that can fail before anything is stored. It calls fail if the sandbox, which
+// starts in the background while the model thinks, turns out not to start.
+func (t *turn) prepare(ctx context.Context, fail context.CancelCauseFunc) (err error) {
+	if t.parent == nil {
+		if t.view, err = t.engine.refresh(); err != nil {
+			return err
+		}
+		if t.request, err = resolveCommand(t.cfg, t.request); err != nil {
+			return err
+		}
+	}
+	if t.role, err = t.chooseRole(); err != nil {
+		return err
+	}
+	if err := t.enter(); err != nil {
+		return err
+	}
+	go func() {
+		if err := t.here.ready(); err != nil {
+			fail(err)
+		}
+	}()
+	t.budget = t.newBudget()
+	t.setup = conversation.Setup{
+		Agent: t.role.Name, Path: api.Path{Cwd: t.cfg.Dir, Root: t.cfg.Root}, Compaction: t.cfg.Compaction,
+		OpenSummarizer: t.openSummarizer, CostLimited: t.budget.MaxCost > 0,
+	}
+	if t.setup.Model, t.setup.Info, err = t.providers.Open(ctx, t.modelChoice()); err != nil {
+		return err
+	}
+	system, warnings, err := prompt.System(t.cfg, time.UnixMilli(t.info.Time.Created), confine.Enforced(t.cfg))
+	for _, warning := range warnings {
+		t.warn(warning)
+	}
+	t.tools = t.newRunner(ctx)
+	t.setup.System, t.setup.Tools = t.engine.masker.Mask(system), t.tools.Specs()
+	return err
+}
+
+// chooseRole falls back to the default agent with a warning, as Kilo does.
+func (t *turn) chooseRole() (roles.Role, error) {
+	name := cmp.Or(t.request.Agent, t.lastRequest().Agent, t.cfg.DefaultAgent)
+	if found, ok := roles.Find(t.cfg, name); ok && (found.Primary() || t.parentID != "") {
+		return found, nil
+	}
+	var names []string
+	for _, each := range roles.All(t.cfg) {
+		if each.Primary() {
+			names = append(names, each.Name)
+		}
+	}
+	problem := fmt.Sprintf("there is no agent %q to talk to (the agents are %s)", name, strings.Join(names, ", "))
+	fallback, ok := roles.Find(t.cfg, t.cfg.DefaultAgent)
+	if !ok {
+		return fallback, fmt.Errorf("%s; choose one with --agent", problem)
+	}
+	t.warn(fmt.Sprintf("%s, so %s is used", problem, fallback.Name))
+	return fallback, nil
+}
+
+// modelChoice prefers what was asked for now, then the agent's model, then the one in use.
+func (t *turn) modelChoice() provider.Choice {
+	choice := provider.Choice{Model: cmp.Or(t.request.Model, t.role.Model), Variant: t.request.Variant, Options: t.role.ModelOptions()}
+	if t.request.Model == "" {
+		choice.Variant = cmp.Or(choice.Variant, t.role.Variant)
+	}
+	last := t.lastRequest()
+	chosenByLastAgent := last.Agent != t.role.Name && t.cfg.Agent[last.Agent].Model != ""
+	switch {
+	case choice.Model != "":
+	case t.parent != nil && t.cfg.SubagentModel != "":
+		choice.Model, choice.Variant = t.cfg.SubagentModel, cmp.Or(choice.Variant, t.cfg.SubagentVariant)
+	case t.parent != nil:
+		choice.Model, choice.Variant = t.parent.setup.Info.Ref(), cmp.Or(choice.Variant, t.cfg.SubagentVariant, t.parent.setup.Info.Variant)
+	case last.Model != nil && !chosenByLastAgent:
+		choice.Model, choice.Variant = last.Model.ProviderID+"/"+last.Model.ModelID, cmp.Or(choice.Variant, last.Model.Variant)
+	}
+	return choice
+}
+
+func (t *turn) openSummarizer(ctx context.Context) (llm.Model, llm.Info, error) {
+	if name := cmp.Or(t.cfg.Agent["compaction"].Model, t.cfg.SmallModel); name != "" {
+		return t.providers.Open(ctx, provider.Choice{Model: name})
+	}
+	return t.setup.Model, t.setup.Info, nil
+}
+
+func (t *turn) newBudget() *agent.Budget {
+	if t.parent != nil {
+		return &agent.Budget{MaxSteps: t.role.Steps, Parent: t.parent.budget}
+	}
+	steps := cmp.Or(t.cfg.MaxSteps, t.role.Steps)
+	return &agent.Budget{
+		MaxSteps: cmp.Or(t.request.MaxSteps, min(steps, cmp.Or(t.role.Steps, steps))),
+		MaxCost:  cmp.Or(t.request.MaxCost, t.cfg.MaxCost),
+	}
+}
