@@ -85,8 +85,19 @@ func streamResponses(req *Request, step Step) (content, ending []string) {
 		index, id := len(output), fmt.Sprint("item_", len(output))
 		start["id"] = id
 		content = append(append(content, ending...), namedEvent("response.output_item.added", object{"output_index": index, "item": start}))
+		inItem := func(kind, member string, value any) {
+			content = append(content, namedEvent("response."+kind, object{
+				"output_index": index, "item_id": id, "content_index": 0, "summary_index": 0, member: value,
+			}))
+		}
+		switch start["type"] {
+		case "message":
+			inItem("content_part.added", "part", object{"type": "output_text", "text": ""})
+		case "reasoning":
+			inItem("reasoning_summary_part.added", "part", object{"type": "summary_text", "text": ""})
+		}
 		for _, piece := range fragments(text) {
-			content = append(content, namedEvent("response."+deltaType+".delta", object{"output_index": index, "item_id": id, "delta": piece}))
+			inItem(deltaType+".delta", "delta", piece)
 		}
 		for name, value := range whole {
 			start[name] = value

@@ -92,6 +92,10 @@ func TestStreamsOfRealServers(t *testing.T) {
 			"reasoning: | text:Hi | call:read{} | reasoning: | tool-calls", []string{`"encrypted_content":"xyz","summary":[]`, `"phase":"commentary"`, "!rs_1", "!dangling"}},
 		{"not streamed", responsesTarget, `{"object":"response","status":"completed","error":null,"output":[{"type":"message","content":[{"refusal":"No"}]}]}`,
 			"text:No | stop", []string{`"text":"No"`}},
+		{"summary in parts", responsesTarget, sse(
+			`{"type":"response.reasoning_summary_part.added"}`, `{"type":"response.reasoning_summary_text.delta","delta":"One"}`,
+			`{"type":"response.reasoning_summary_part.added"}`, `{"type":"response.reasoning_summary_text.delta","delta":"Two"}`,
+			`{"type":"response.completed","response":{}}`), "reasoning:One\n\nTwo | stop", []string{"!One"}},
 		{"cut but called complete", responsesTarget, sse(`{"type":"response.output_text.delta","delta":"Ha"}`,
 			`{"type":"response.completed","response":{"status":"completed","usage":{"output_tokens":32000}}}`), "text:Ha | length", nil},
 		{"a list", geminiTarget, "[{\"candidates\":[{\"content\":{\"parts\":[{\"text\":\"H\"}]}}]}\n,\n" + `{"candidates":[{"content":{"parts":[{"text":"i","thoughtSignature":"s"}]},"finishReason":"STOP"}]}]`,
