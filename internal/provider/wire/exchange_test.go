@@ -152,7 +152,7 @@ func TestMistakesInTheSetUpAreNotRetried(t *testing.T) {
 
 func TestAddress(t *testing.T) {
 	for base, want := range map[string]string{
-		" https://example.org/v1/ ":        "https://example.org/v1/a%2Fb?alt=sse",
+		" https://example.org/v1/" + "\n":  "https://example.org/v1/a%2Fb?alt=sse",
 		"https://example.org/v1/a%2Fb":     "https://example.org/v1/a%2Fb?alt=sse",
 		"HTTPS://example.org?api-version=": "https://example.org/a%2Fb?api-version=&alt=sse",
 	} {
