@@ -88,6 +88,9 @@ func (s *Sandbox) start() (err error) {
 	if err := s.places.checkWorkspace(); err != nil {
 		return err
 	}
+	if uid, foreign := foreignOwner(s.places.workspace); foreign {
+		s.notify("%s belongs to user %d, and in the sandbox root has no privileges over it; run kilogo as that user (in Docker, --user %[2]d)", s.places.workspace, uid)
+	}
 	if err := s.survey(); err != nil {
 		return fmt.Errorf("the sandbox cannot start: %w", err)
 	}
@@ -163,6 +166,7 @@ func (s *Sandbox) Close() (err error) {
 			s.checkCommands()
 			err = s.box.Close()
 			s.checkCommands()
+			s.quiet = true
 		}
 		if s.guard != nil {
 			s.guard.Close()

@@ -44,7 +44,7 @@ func TestADeniedPathIsExplainedAndCanBeGranted(t *testing.T) {
 	f.expect(f.run(`git config core.pager less`), ask(Write, project+"/.git/config"))
 	f.expect(f.run(`put .vscode/tasks.json`), "took back", ask(Write, project+"/.vscode/tasks.json"))
 	f.grant(Write, ".git/config")
-	f.grant(Write, ".git/hooks")
+	f.grant(Write, ".git/hooks/pre-push")
 	f.grant(Write, ".vscode/tasks.json")
 	f.expect(f.run(`git config core.pager less; put .git/hooks/pre-push; put .vscode/tasks.json`), "!Sandbox")
 	f.outside(`git config core.pager; test -e .git/hooks/pre-push; test -e .vscode/tasks.json`)

@@ -49,6 +49,9 @@ func (s *Sandbox) obstacle(path string, write bool) (reason, target string) {
 	case write && s.opts.ReadOnly && ruled && rule.Access == sandbox.Read:
 		return "this agent is read-only", target
 	case write && s.guard != nil && s.guard.Protects(path):
+		if rule.Access == sandbox.Read && ruled {
+			return whyProtected, rule.Path
+		}
 		return whyProtected, path
 	case write && ruled && rule.Access == sandbox.Read:
 		return "it is read-only in the sandbox", target

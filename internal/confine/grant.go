@@ -62,11 +62,15 @@ func (s *Sandbox) normalize(kind Kind, target string) (string, error) {
 		target = filepath.Join(s.cfg.Dir, target)
 	}
 	path, err := s.checkPath(kind, s.onHost(filepath.Clean(target)))
-	// To write is also to read.
-	if rule, shown := s.ruleFor(path); err == nil && settings.Locked.ReadablePaths && (!shown || rule.Access == sandbox.Hide) {
+	switch rule, shown := s.ruleFor(path); {
+	case err != nil:
+		return "", err
+	case settings.Locked.ReadablePaths && (!shown || rule.Access == sandbox.Hide): // to write is also to read
 		return "", errManaged
+	case kind == Write && shown && rule.Access == sandbox.Read && s.guard.Protects(rule.Path):
+		return rule.Path, nil // a hook can be added or replaced only with its folder
 	}
-	return path, err
+	return path, nil
 }
 
 // checkPath returns the real form of a path that may be granted.

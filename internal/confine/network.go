@@ -102,7 +102,7 @@ func (s *Sandbox) startNetwork(env []string) error {
 	s.proxyEnv = addOptions(s.proxyEnv, append(egress.Env(listener.Addr().String(), opts.Token), "NODE_OPTIONS=--require "+strconv.Quote(s.nodeShimPath()))...)
 	for _, host := range s.allowed {
 		if err := s.openHostPort(host); err != nil {
-			return err
+			s.notify("%v; it answers only through the proxy", err)
 		}
 	}
 	return nil

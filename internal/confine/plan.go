@@ -2,6 +2,7 @@ package confine
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -155,7 +156,10 @@ func (s *Sandbox) furnish(machine host.Machine, caches host.Caches, shown []sand
 	if exists(filepath.Join(s.places.workspace, "package.json")) {
 		files[".config/pnpm/rc"] = []byte("store-dir=" + filepath.Join(caches.Folder, "pnpm") + "\n")
 	}
-	err := errors.Join(seed(s.scratch.home(), files), seed(caches.Folder, own), s.writeGitFiles(), s.writeNodeShim())
+	if err := seed(caches.Folder, own); err != nil {
+		return fmt.Errorf("the project's build cache is unusable: %w; delete %s", err, caches.Folder)
+	}
+	err := errors.Join(seed(s.scratch.home(), files), s.writeGitFiles(), s.writeNodeShim())
 	if err != nil || s.mode == sandbox.Full {
 		return err
 	}

@@ -162,6 +162,9 @@ func (g *Guard) settle(git Git) (findings Findings) {
 			findings.Failed = append(findings.Failed, fmt.Errorf("the change to %s could not be taken back: %w", f.path, err))
 		}
 		findings.Held = append(findings.Held, held...)
+		if !f.content.exists() && f.stamp == (stamp{}) && stampOf(f.owner) == (stamp{}) {
+			delete(g.files, f.path) // it is found again if it comes back
+		}
 	}
 	slices.SortFunc(findings.Held, func(a, b Held) int { return strings.Compare(a.Path, b.Path) })
 	return findings

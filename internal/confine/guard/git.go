@@ -52,6 +52,7 @@ func (g *Guard) addRepo(top string) *repo {
 
 // addGitDir guards a git folder that the walk may not reach.
 func (g *Guard) addGitDir(path string) {
+	g.named[path] = true
 	if dir := g.folders[path]; g.roots.Has(path) && (dir == nil || !dir.gitDir) {
 		dir := *g.describe(path)
 		dir.gitDir, dir.inGit = true, dir.inGit || dir.repo == nil

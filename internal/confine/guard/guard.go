@@ -45,6 +45,7 @@ type Guard struct {
 	polled  map[string]*folder // those of folders that the watcher does not cover
 	repos   map[string]*repo   // by work tree
 	hookDir map[string]bool    // named by core.hooksPath
+	named   map[string]bool    // git folders that a file points to
 	sealed  map[string]bool    // protected with all in them, whatever their names
 	files   map[string]*file
 	queue   []*file         // to be looked at in the current check
@@ -79,7 +80,7 @@ func Scan(opts Options) (*Guard, error) {
 	g := &Guard{
 		opts: opts, roots: append(subtree.Set{opts.Workspace}, opts.GitDirs...), handles: map[string]*os.Root{},
 		folders: map[string]*folder{}, polled: map[string]*folder{}, repos: map[string]*repo{},
-		hookDir: map[string]bool{}, sealed: map[string]bool{}, files: map[string]*file{}, known: map[string]bool{},
+		hookDir: map[string]bool{}, sealed: map[string]bool{}, named: map[string]bool{}, files: map[string]*file{}, known: map[string]bool{},
 	}
 	for _, root := range g.roots {
 		handle, err := os.OpenRoot(root)

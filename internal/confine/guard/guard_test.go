@@ -37,6 +37,9 @@ var changes = []struct{ name, setup, commands, held, then string }{
 	{"commondir", "", "git init -q x; echo ../x/.git > .git/commondir", ".git/commondir", "gone .git/commondir"},
 	{"new repository with a hook and a setting", "", "git init -q sub; put sub/.git/hooks/post-checkout; git -C sub config user.name N; git -C sub config core.pager x", "sub/.git/config sub/.git/hooks/post-checkout", `cd sub; test "$(git config user.name)" = N; ! git config core.pager || false`},
 	{"new repository changed later", "", "git init -q sub ||| git -C sub config alias.st '!x'", "sub/.git/config", ""},
+	{"new repository removed and made again", "", "git init -q sub ||| rm -rf sub ||| git init -q sub ||| git -C sub config core.pager x", "sub/.git/config", ""},
+	{"git folder among packages removed and made again", "put node_modules/a", "git init -q --separate-git-dir node_modules/g sub ||| mv node_modules/g node_modules/h ||| cp -r node_modules/h node_modules/g; git -C sub config core.pager x", "node_modules/g/config", ""},
+	{"repository among packages removed and made again", "put node_modules/a/f", "git init -q node_modules/a; (cd node_modules/a; save); git add node_modules/a ||| mv node_modules/a node_modules/b ||| mv node_modules/b node_modules/a; git -C node_modules/a config core.pager x", "node_modules/a/.git/config", ""},
 	{"new repository whose work tree is elsewhere", "", "git init -q sub; git -C sub config core.worktree $HOME", "sub/.git/config", ""},
 	{"bare repository put together over time", "", `put b/config "[core] pager = x" ||| mkdir b/objects b/refs ||| put b/HEAD`, "b/config", ""},
 	{"submodule among packages", "put node_modules/a/index.js", "git init -q node_modules/a; (cd node_modules/a; save; git config core.fsmonitor x) ||| git add node_modules/a ||| git -C node_modules/a config core.pager x", "node_modules/a/.git/config node_modules/a/.git/config", ""},
@@ -126,6 +129,17 @@ func TestApproval(t *testing.T) {
 		}
 	}
 	f.want(f.after(g, "is .vscode/tasks.json wanted; git config user.name"), "")
+}
+
+func TestRemovedRepositoriesAreForgotten(t *testing.T) {
+	f := newFixture(t, "")
+	g := f.scan(false)
+	size := func() int { return len(g.polled) + len(g.files) + len(g.repos) }
+	before := size()
+	f.after(g, "git init -q a; git init -q b")
+	if f.after(g, "rm -rf a b"); size() != before {
+		t.Errorf("each check looks at %d paths, and did at %d", size(), before)
+	}
 }
 
 func TestReleaseFreesOnlyWhatIsNamed(t *testing.T) {

@@ -54,6 +54,17 @@ func (g *Guard) rememberSecrets() {
 	}
 }
 
+// hidInside reports whether the last session hid something in dir, which a command may have
+// disguised since as a folder of packages.
+func (g *Guard) hidInside(dir string) bool {
+	for path := range g.remembered {
+		if subtree.Has(dir, path) {
+			return true
+		}
+	}
+	return false
+}
+
 // listed reports whether the ignore list covers an entry of dir.
 func (g *Guard) listed(dir *folder, name string, isDir bool) bool {
 	if g.ignores == nil || dir.exempt || slices.Contains([]string{".git", ".gitignore", ".gitattributes"}, name) {

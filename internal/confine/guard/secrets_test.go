@@ -47,6 +47,13 @@ func TestAddingItsNameToTheIndexDoesNotUncoverASecret(t *testing.T) {
 	f.want(f.paths(f.scan(true).Rules(true), sandbox.Hide), "")
 }
 
+func TestDisguisingItsFolderDoesNotUncoverASecret(t *testing.T) {
+	f := newFixture(t, "put env/.env.production")
+	f.scan(true)
+	f.run("put env/pyvenv.cfg")
+	f.want(f.paths(f.scan(true).Rules(true), sandbox.Hide), "env/.env.production")
+}
+
 func TestExcludesNameExactlyWhatIsHidden(t *testing.T) {
 	f := newFixture(t, `put 'a [1]*/.env'; put 'a 1/.env.example'`)
 	f.run("printf %s '" + string(f.scan(true).Excludes()) + `' > .git/info/exclude; git add .; test "$(git diff --cached --name-only)" = 'a 1/.env.example'`)

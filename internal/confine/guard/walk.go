@@ -82,7 +82,7 @@ func (g *Guard) list(dir *folder) {
 	if err != nil {
 		return
 	}
-	if dir.skipped = holdsPackages(dir.name, entries) && !dir.gitDir; dir.skipped {
+	if dir.skipped = holdsPackages(dir.name, entries) && !dir.gitDir && !g.hidInside(dir.path); dir.skipped {
 		return
 	}
 	has := func(name string) bool {
@@ -177,7 +177,23 @@ func (g *Guard) findChanges() {
 	for _, dir := range slices.Collect(maps.Values(g.polled)) {
 		if !dir.skipped && !dir.stamp.matches(stampOf(dir.path)) {
 			g.list(dir)
+			if dir.stamp == (stamp{}) {
+				g.forget(dir)
+			}
 		}
+	}
+}
+
+// forget stops polling a folder that is gone, so that checks do not slow down as commands make and
+// remove repositories. If it comes back, the folder above tells.
+func (g *Guard) forget(dir *folder) {
+	if g.named[dir.path] || g.hookDir[dir.path] || g.sealed[dir.path] || dir.gitDir && !dir.born {
+		return
+	}
+	delete(g.folders, dir.path)
+	delete(g.polled, dir.path)
+	if dir.name == ".git" {
+		delete(g.repos, filepath.Dir(dir.path))
 	}
 }
 

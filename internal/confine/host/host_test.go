@@ -60,14 +60,14 @@ func TestToolchainsAreShownAndSecretsBesideThemAreNot(t *testing.T) {
 		"miniconda/pkgs/a", "sdk/go/src/a.go", "sdk/go/pkg/tool/compile", "other/bin/run", "npm/lib/node_modules/dependency/a.js",
 	}
 	kept := []string{
-		".ssh/key", ".aws/credentials", ".cargo/credentials.toml", ".nvm/.npmrc", "miniconda/.condarc", "bin/.env", "notes",
+		".ssh/key", ".aws/credentials", ".cargo/credentials.toml", ".nvm/.npmrc", ".nvm/versions/node/v22/etc/npmrc", "miniconda/.condarc", "bin/.env", "notes",
 		".local/share/keyrings/a", ".local/share/kilogo/auth.json", "other/.env", "other/src/a.go", "Downloads/statement", ".config/gh/hosts.yml",
 	}
 	m := newMachine(t, []string{
-		"PATH=~:~/bin:~/.local/bin:~/.cargo/bin:~/miniconda/bin:~/sdk/go/bin:~/other/bin:~/Downloads:~/project/bin:~/project/linked:/:.:",
+		"PATH=~:~/.nvm/versions/node/v22/bin:~/bin:~/.local/bin:~/.cargo/bin:~/miniconda/bin:~/sdk/go/bin:~/other/bin:~/Downloads:~/project/bin:~/project/linked:/:.:",
 		"JAVA_HOME=~", "LD_LIBRARY_PATH=~/.config:/etc",
 	}, slices.Concat(shown, kept, []string{
-		"miniconda/conda-meta/a", "miniconda/bin/python", "sdk/go/bin/go", "npm/lib/node_modules/cli/cli.js", "bin/cli->~/npm/lib/node_modules/cli/cli.js",
+		".nvm/versions/node/v22/include/node/a.h", "miniconda/conda-meta/a", "miniconda/bin/python", "sdk/go/bin/go", "npm/lib/node_modules/cli/cli.js", "bin/cli->~/npm/lib/node_modules/cli/cli.js",
 		".local/share/pipx/venvs/black/pyvenv.cfg", ".local/share/pipx/venvs/black/bin/black", ".local/bin/black->~/.local/share/pipx/venvs/black/bin/black",
 		"project/bin/steal->~/.aws/credentials", "project/linked->~/.aws", "bin/hop->~/project/bin/steal",
 	})...)

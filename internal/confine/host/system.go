@@ -60,7 +60,6 @@ func (v *view) showSystem() {
 	if text, err := os.ReadFile(mavenSettings); err == nil && !mavenHasCredentials(text) {
 		v.show(mavenSettings)
 	}
-	for _, path := range []string{"/usr/local/etc/npmrc", "/usr/etc/npmrc", "/usr/local/var"} {
-		v.hide(path)
-	}
+	v.showInstall("/usr")
+	v.showInstall("/usr/local")
 }

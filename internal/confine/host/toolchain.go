@@ -39,8 +39,8 @@ var (
 // installMarkers are files by which a folder is known to be all one installed toolchain.
 var installMarkers = []string{"pyvenv.cfg", "conda-meta", "pkg/tool", "lib/jvm.cfg", "lib/rustlib", "include/node", "Cellar", "bin/flutter", "bin/m2.conf"}
 
-// credentialFiles are what tools keep in their install folders for signing in, and services' data.
-var credentialFiles = []string{".env", ".npmrc", "etc/npmrc", ".condarc", "pip.conf", "conf/settings.xml", "credentials", "credentials.toml", "var/postgres", "var/mysql"}
+// credentialFiles are what tools keep in their install folders for signing in.
+var credentialFiles = []string{".env", ".npmrc", "etc/npmrc", ".condarc", "pip.conf", "conf/settings.xml", "credentials", "credentials.toml"}
 
 // linkedPrograms are often links from a system folder to software elsewhere.
 var linkedPrograms = []string{"java", "node", "python3", "go", "cc", "mvn", "gradle", "dotnet", "google-chrome"}
@@ -75,6 +75,9 @@ func (v *view) showToolchains() {
 func (v *view) showInstall(root string) {
 	if !v.show(root) {
 		return
+	}
+	if exists(filepath.Join(root, "Cellar")) { // Homebrew keeps its services' databases here
+		v.hide(filepath.Join(root, "var"))
 	}
 	for _, name := range credentialFiles {
 		// Maven needs its settings file.
@@ -137,7 +140,7 @@ func (v *view) showPrograms(dir string) bool {
 	}
 	prefix := filepath.Dir(dir)
 	switch {
-	case v.shown.Has(prefix), !slices.Contains([]string{"bin", "sbin", "condabin"}, filepath.Base(dir)):
+	case !slices.Contains([]string{"bin", "sbin", "condabin"}, filepath.Base(dir)):
 	case prefix == filepath.Join(v.Home, ".local"):
 		libraries, _ := filepath.Glob(filepath.Join(prefix, "lib", "python*"))
 		for _, library := range libraries {
@@ -146,7 +149,7 @@ func (v *view) showPrograms(dir string) bool {
 	case v.tooWide(subtree.Real(prefix)):
 	case slices.ContainsFunc(installMarkers, func(name string) bool { return exists(filepath.Join(prefix, name)) }):
 		v.showInstall(prefix)
-	default:
+	case !v.shown.Has(prefix):
 		for _, name := range []string{"lib", "lib64", "libexec", "include", "share"} {
 			v.show(filepath.Join(prefix, name))
 		}

@@ -1,0 +1,3 @@
+package confine
+
+func foreignOwner(string) (uid int, foreign bool) { return 0, false }
