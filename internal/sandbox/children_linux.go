@@ -15,16 +15,18 @@ import (
 // inherit it through setsid and exec, and seccomp keeps commands from changing it.
 const tagResource = unix.RLIMIT_LOCKS
 
-// A tag holds a constant, the supervisor's process number and the command's.
-const (
-	tagMark   = 0x6b << 56
-	tagIDBits = 32
-)
+const commandBits = 24
 
-func tagOf(supervisor, id int) uint64 { return tagMark | uint64(supervisor)<<tagIDBits | uint64(id) }
+// tag is the mark of one command: a bit that no real limit has, the box and the command's number.
+func (b boxID) tag(command int) uint64 {
+	return (1<<boxIDBits|uint64(b))<<commandBits | uint64(command)%(1<<commandBits)
+}
 
 // tracker tells which processes belong to which command, and bounds what they use.
-type tracker struct{ limits []limit }
+type tracker struct {
+	box    boxID
+	limits []limit
+}
 
 // limit is a value for commands, and the supervisor's own to return to.
 type limit struct {
@@ -33,7 +35,8 @@ type limit struct {
 	own      unix.Rlimit
 }
 
-func (t *tracker) prepare(plan Plan) error {
+func (t *tracker) prepare(plan Plan, box boxID) error {
+	t.box = box
 	add := func(resource int, value uint64) error {
 		l := limit{resource: resource}
 		err := unix.Getrlimit(resource, &l.own)
@@ -72,7 +75,7 @@ func threadsOfOthers(mode Mode) int {
 // track runs fork so that its child has the tag and limits from its first instruction: Go runs no
 // code of ours between fork and exec, so the supervisor takes them on for that moment.
 func (t *tracker) track(id int, fork func() (int, error)) (int, error) {
-	t.limits[0].value = tagOf(os.Getpid(), id)
+	t.limits[0].value = t.box.tag(id)
 	for _, l := range t.limits {
 		if err := unix.Setrlimit(l.resource, &unix.Rlimit{Cur: l.value, Max: l.own.Max}); err != nil {
 			return 0, fmt.Errorf("set resource limit %d: %w", l.resource, err)
@@ -96,9 +99,17 @@ func readTag(pid int) uint64 {
 	return l.Cur
 }
 
-// inBox reports whether a process or thread descends from a command of that supervisor.
-func inBox(supervisor, pid int) bool {
-	return readTag(pid)>>tagIDBits == tagOf(supervisor, 0)>>tagIDBits
+// holds reports whether a process or thread descends from a command of the box. The supervisor does
+// not, though it wears a tag while it forks.
+func (b boxID) holds(pid int) bool {
+	return pid > 0 && readTag(pid)>>commandBits == b.tag(0)>>commandBits && !isOwnThread(pid)
+}
+
+func isOwnThread(thread int) bool { return !errors.Is(unix.Tgkill(os.Getpid(), thread, 0), unix.ESRCH) }
+
+func inGroup(pid, group int) bool {
+	g, err := unix.Getpgid(pid)
+	return err == nil && g == group
 }
 
 // descendants returns the processes that match. Usually the supervisor has no children left, and
@@ -118,30 +129,26 @@ func childless() bool {
 
 func (*tracker) idle() bool { return childless() }
 
-func taggedWith(id int) []int {
-	tag := tagOf(os.Getpid(), id)
+func (t *tracker) taggedWith(id int) []int {
+	tag := t.box.tag(id)
 	return descendants(func(pid int) bool { return readTag(pid) == tag })
 }
 
-func (*tracker) ownsGroup(id, group int) bool {
-	return slices.ContainsFunc(taggedWith(id), func(pid int) bool {
-		g, err := unix.Getpgid(pid)
-		return err == nil && g == group
-	})
+func (t *tracker) ownsGroup(id, group int) bool {
+	return slices.ContainsFunc(t.taggedWith(id), func(pid int) bool { return inGroup(pid, group) })
 }
 
-func (*tracker) kill(id int) error { return killAll(func() []int { return taggedWith(id) }) }
+func (t *tracker) kill(id int) error { return killAll(func() []int { return t.taggedWith(id) }) }
 
-func (*tracker) killEverything() error {
-	self := os.Getpid()
-	return killAll(func() []int { return descendants(func(pid int) bool { return inBox(self, pid) }) })
+func (t *tracker) killEverything() error {
+	return killAll(func() []int { return descendants(t.box.holds) })
 }
 
 // killOrphans ends the commands of a dead supervisor. In a PID namespace the kernel has done so.
-func killOrphans(supervisor int) error {
+func (b boxID) killOrphans() error {
 	return killAll(func() []int {
 		return slices.DeleteFunc(listPIDs(), func(pid int) bool {
-			if !inBox(supervisor, pid) {
+			if !b.holds(pid) {
 				return true
 			}
 			_, live := readProcess(pid)

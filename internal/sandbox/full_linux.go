@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"kilogo/internal/sandbox/seccomp"
 )
 
 func launchInNamespaces(plan Plan, files []*os.File) (*os.Process, error) {
@@ -146,10 +148,10 @@ func (j *fullJail) confineCommands(streams []*os.File) error {
 	if err := j.enter(streams); err != nil {
 		return err
 	}
-	if _, err := installFilter(append(commonFilter(), namespaceSockets()...), 0); err != nil {
+	if err := seccomp.Install(fullFilter()); err != nil {
 		return err
 	}
-	return checkThread(j.view.blanks)
+	return errors.Join(checkThread(), checkOutOfReach(j.view.blanks))
 }
 
 // enter gives the calling thread the view as its root. The other threads keep the host's, from
@@ -187,3 +189,9 @@ func (j *fullJail) enter(streams []*os.File) error {
 }
 
 func (*fullJail) listen(socket, port int) error { return listenOnLoopback(socket, port) }
+
+func (j *fullJail) release() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	closeAll(j.view.locks)
+}

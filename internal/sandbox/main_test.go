@@ -24,8 +24,8 @@ func TestMain(m *testing.M) {
 }
 
 var (
-	confinedModes = []sandbox.Mode{sandbox.Full}
-	allModes      = []sandbox.Mode{sandbox.Full, sandbox.Off}
+	confinedModes = []sandbox.Mode{sandbox.Full, sandbox.Reduced}
+	allModes      = []sandbox.Mode{sandbox.Full, sandbox.Reduced, sandbox.Off}
 )
 
 // world is a made-up machine: a home with a secret, and a workspace inside it.

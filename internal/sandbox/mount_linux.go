@@ -51,7 +51,7 @@ func sameFile(stat *unix.Statx_t, path string) bool {
 	return err == nil && identity(&other) == identity(stat)
 }
 
-func handlePath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+func handlePath(fd int) string { return ownDescriptors + "/" + strconv.Itoa(fd) }
 
 func cloneTree(fd int, flags uint) (int, error) {
 	return unix.OpenTree(fd, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH|flags)
@@ -146,7 +146,7 @@ func (v *view) mountBelowParent(n *node, tree int, isFolder bool) error {
 		}
 	}
 	if errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOTDIR) {
-		return errInTheWay
+		return errors.New("a command has put something else in its place")
 	}
 	if err != nil {
 		return err
@@ -249,7 +249,7 @@ func (v *view) unmount(path string) error {
 // mountCache returns a folder that shows the rule's path and keeps changes in its store. If that
 // cannot be had, commands still get a cache: one for this session, or one that starts empty.
 func (v *view) mountCache(r Rule) (string, error) {
-	store, err := lockStore(r.Store)
+	store, err := v.lockStore(r.Store)
 	if err != nil {
 		if store, err = os.MkdirTemp(v.scratch, "cache"); err != nil {
 			return "", err
@@ -271,7 +271,7 @@ func (v *view) mountCache(r Rule) (string, error) {
 
 // lockStore claims a store until the supervisor ends. Two overlays on one upper folder raise no
 // error, and corrupt it.
-func lockStore(path string) (string, error) {
+func (v *view) lockStore(path string) (string, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return "", err
 	}
@@ -283,10 +283,8 @@ func lockStore(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err = unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		unix.Close(fd)
-	}
-	return path, err
+	v.locks = append(v.locks, os.NewFile(uintptr(fd), path))
+	return path, unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB)
 }
 
 func mountOverlay(at, lower, upper, work string) error {

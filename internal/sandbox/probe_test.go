@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"strconv"
 	"unsafe"
@@ -43,6 +44,57 @@ var probes = map[string]func(args []string) error{
 		key := byte('x')
 		return errnoError(unix.Syscall(unix.SYS_IOCTL, 0, unix.TIOCSTI, uintptr(unsafe.Pointer(&key))))
 	},
+	// The two races change an argument while the call is being decided on.
+	"race-open": func(args []string) error {
+		path := append([]byte(args[0]), 0)
+		go flip(path, args[0], args[1])
+		for range races {
+			here := unix.AT_FDCWD
+			fd, _, errno := unix.Syscall(unix.SYS_OPENAT, uintptr(here), uintptr(unsafe.Pointer(&path[0])), unix.O_RDONLY)
+			if errno == 0 {
+				if content := drain(fd); content == "secret" {
+					return errors.New("won")
+				}
+			}
+		}
+		return nil
+	},
+	"race-connect": func(args []string) error {
+		raw := func(address string) string {
+			port := netip.MustParseAddrPort(address).Port()
+			return string([]byte{unix.AF_INET, 0, byte(port >> 8), byte(port), 127, 0, 0, 1, 15: 0})
+		}
+		address := []byte(raw(args[0]))
+		go flip(address, raw(args[0]), raw(args[1]))
+		for range races / 10 {
+			fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+			if err != nil {
+				return err
+			}
+			_, _, _ = unix.Syscall(unix.SYS_CONNECT, uintptr(fd), uintptr(unsafe.Pointer(&address[0])), uintptr(len(address)))
+			if drain(uintptr(fd)) == "host " {
+				return errors.New("won")
+			}
+		}
+		return nil
+	},
+	"rebind": func([]string) error { // how programs find a free port
+		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+		err = errors.Join(err, unix.Bind(fd, &unix.SockaddrInet4{}))
+		address, _ := unix.Getsockname(fd)
+		unix.Close(fd)
+		fd, _ = unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+		return errors.Join(err, unix.Bind(fd, address), unix.Listen(fd, 1), unix.Listen(fd, 2))
+	},
+	"listen-unbound": func([]string) error {
+		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+		if err := errors.Join(err, unix.Listen(fd, 1)); err != nil {
+			return err
+		}
+		address, err := unix.Getsockname(fd)
+		fmt.Print(address.(*unix.SockaddrInet4).Addr)
+		return err
+	},
 	"rename": func(args []string) error { return os.Rename(args[0], args[1]) },
 	"allocate": func([]string) error {
 		_, err := unix.Mmap(-1, 0, 2<<30, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
@@ -64,6 +116,26 @@ var probes = map[string]func(args []string) error{
 		}
 		return err
 	},
+}
+
+const races = 1000
+
+//go:norace
+func flip(shared []byte, a, b string) {
+	for {
+		for _, value := range []string{a, b} {
+			for i := range len(value) {
+				shared[i] = value[i]
+			}
+		}
+	}
+}
+
+func drain(fd uintptr) string {
+	file := os.NewFile(fd, "")
+	defer file.Close()
+	content, _ := io.ReadAll(file)
+	return string(content)
 }
 
 func errnoError(_, _ uintptr, errno unix.Errno) error {

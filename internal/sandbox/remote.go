@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
@@ -20,9 +21,15 @@ import (
 // closeTimeout is how long a supervisor may take to end its processes before it is killed.
 const closeTimeout = 3 * time.Second
 
+// boxID tells the processes of one box from all others on the machine.
+type boxID int64
+
+const boxIDBits = 38
+
 // remoteBox is the agent's end of a supervisor.
 type remoteBox struct {
 	supervisor *os.Process
+	id         boxID
 	control    *channel
 	lifeline   *os.File // when it closes, for whatever reason, the supervisor ends everything
 	closeOnce  sync.Once
@@ -54,8 +61,8 @@ func startRemote(plan Plan, launch launcher) (*remoteBox, error) {
 		closeAll([]*os.File{control, lifeline})
 		return nil, err
 	}
-	b := &remoteBox{supervisor: process, control: &channel{file: control}, lifeline: lifeline, named: map[string]bool{}}
-	if err := b.enforce(request(opStart).plan(plan), plan.Rules); err != nil {
+	b := &remoteBox{supervisor: process, id: boxID(rand.Int64N(1 << boxIDBits)), control: &channel{file: control}, lifeline: lifeline, named: map[string]bool{}}
+	if err := b.enforce(request(opStart).plan(plan).int(int(b.id)), plan.Rules); err != nil {
 		if closeErr := b.Close(); errors.Is(err, ErrClosed) {
 			err = unavailable(plan.Mode, errors.Join(errors.New("its supervisor ended at once"), closeErr))
 		}
@@ -304,5 +311,5 @@ func (b *remoteBox) Close() error {
 func (b *remoteBox) cleanUpAfter(lastWords []byte) error {
 	_ = b.supervisor.Kill() // it may be dead already
 	state, err := b.supervisor.Wait()
-	return errors.Join(fmt.Errorf("the sandbox's supervisor failed (%v) %s", state, lastWords), err, killOrphans(b.supervisor.Pid))
+	return errors.Join(fmt.Errorf("the sandbox's supervisor failed (%v) %s", state, lastWords), err, b.id.killOrphans())
 }

@@ -98,6 +98,16 @@ func (l layout) allowsWrite(path string) bool {
 	return r.Access == Write || r.Access == Cache
 }
 
+// insideWrite reports whether any rule above path, however far, is a Write rule.
+func (l layout) insideWrite(path string) bool {
+	for parent := filepath.Dir(path); parent != path; path, parent = parent, filepath.Dir(parent) {
+		if l.rules[ruleKey(parent)].Access == Write {
+			return true
+		}
+	}
+	return false
+}
+
 // sorted returns the rules, each after those above it.
 func (l layout) sorted() []Rule {
 	return slices.SortedFunc(maps.Values(l.rules), func(a, b Rule) int { return cmp.Compare(ruleKey(a.Path), ruleKey(b.Path)) })

@@ -11,11 +11,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const ownDescriptors = "/proc/self/fd"
+
 func startConfined(plan Plan) (Box, error) {
 	var launch launcher
 	switch plan.Mode {
 	case Full:
 		launch = func(files []*os.File) (*os.Process, error) { return launchInNamespaces(plan, files) }
+	case Reduced:
+		launch = launchReduced
 	default:
 		return nil, unavailable(plan.Mode, errors.ErrUnsupported)
 	}
@@ -33,15 +37,14 @@ func launchSupervisor(files []*os.File, attr *syscall.SysProcAttr) (*os.Process,
 		&os.ProcAttr{Dir: "/", Env: []string{"GOMAXPROCS=4"}, Files: files, Sys: attr})
 }
 
-func newJail(plan Plan) (jail, privateFolders, error) {
+func newJail(plan Plan, box boxID) (jail, privateFolders, error) {
+	_ = os.WriteFile("/proc/self/comm", []byte("kilogo-sandbox"), 0) // for ps, which would say "exe"
 	// Commands have the same user as the supervisor: this keeps them out of its memory and descriptors.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return nil, privateFolders{}, unavailable(plan.Mode, err)
 	}
-	_ = os.WriteFile("/proc/self/comm", []byte("kilogo-sandbox"), 0) // for ps, which would say "exe"
-	// Whatever the agent inherited without this flag must not reach commands.
-	if err := unix.CloseRange(3, ^uint(0), unix.CLOSE_RANGE_CLOEXEC); err != nil {
-		return nil, privateFolders{}, unavailable(plan.Mode, fmt.Errorf("close_range, which needs Linux 5.11: %w", err))
+	if err := closeStrayFilesOnExec(); err != nil {
+		return nil, privateFolders{}, unavailable(plan.Mode, err)
 	}
 	scratch, err := resolve(plan.Scratch)
 	if err != nil {
@@ -51,6 +54,9 @@ func newJail(plan Plan) (jail, privateFolders, error) {
 	private := privateFolders{home: filepath.Join(scratch, "home"), temp: filepath.Join(scratch, "tmp")}
 	if err := errors.Join(os.MkdirAll(private.home, 0o700), os.MkdirAll(private.temp, 0o700)); err != nil {
 		return nil, private, err
+	}
+	if plan.Mode == Reduced {
+		return newReducedJail(plan, box, private)
 	}
 	return newFullJail(plan, private)
 }
@@ -73,9 +79,8 @@ func dropPrivileges() error {
 	return nil
 }
 
-// checkThread verifies by trying that the calling thread is confined. outside is a folder that
-// must be out of its reach, if there is one.
-func checkThread(outside string) error {
+// checkThread verifies by trying that the calling thread has no privileges, and is filtered.
+func checkThread() error {
 	var caps [2]unix.CapUserData
 	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &caps[0])
 	if err != nil || caps != [2]unix.CapUserData{} {
@@ -85,6 +90,11 @@ func checkThread(outside string) error {
 	if unix.Getrlimit(tagResource, &tag) != nil || unix.Setrlimit(tagResource, &tag) == nil {
 		return errors.New("self-check: the system call filter has no effect")
 	}
+	return nil
+}
+
+// checkOutOfReach verifies by trying that the calling thread cannot open a folder.
+func checkOutOfReach(outside string) error {
 	if fd, err := unix.Open(outside, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0); err == nil {
 		unix.Close(fd)
 		return fmt.Errorf("self-check: commands could open %s", outside)

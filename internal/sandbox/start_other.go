@@ -8,5 +8,7 @@ func startConfined(plan Plan) (Box, error) {
 	return nil, unavailable(plan.Mode, errors.ErrUnsupported)
 }
 
+func describeConfined(Mode) Report { return Report{Mechanism: "none"} }
+
 // RunIfSupervisor does nothing: this system has no supervisor.
 func RunIfSupervisor() {}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -32,7 +33,10 @@ func RunIfSupervisor() {
 	_, _ = os.Stdout.Read(make([]byte, 1))
 	err := s.children.endAll()
 	time.AfterFunc(time.Second, func() { syscall.Exit(1) })
-	s.writing.Lock() // a write in progress finishes, and leaves no temporary file
+	s.ending.Lock()
+	if s.jail != nil {
+		s.jail.release()
+	}
 	if err != nil {
 		fmt.Print(err)
 	} else {
@@ -55,6 +59,8 @@ type jail interface {
 	confineCommands(streams []*os.File) error
 	// listen binds socket so that commands reach it at port.
 	listen(socket, port int) error
+	// release gives up what the next session may want at once.
+	release()
 }
 
 // supervisor serves one Box. Only the goroutine that answers the control channel changes it.
@@ -64,7 +70,7 @@ type supervisor struct {
 	jail     jail
 	spawner  *thread
 	children *children
-	writing  sync.Mutex
+	ending   sync.Mutex // held to put off the end, so that a write leaves no temporary file
 }
 
 func (s *supervisor) handle(o op, args *fields, passed []*os.File) (message, *os.File, error) {
@@ -75,8 +81,8 @@ func (s *supervisor) handle(o op, args *fields, passed []*os.File) (message, *os
 	err := errMalformed
 	switch o {
 	case opStart:
-		if plan := args.plan(); args.err == nil {
-			file, err = s.start(plan)
+		if plan, box := args.plan(), boxID(args.int()); args.err == nil {
+			file, err = s.start(plan, box)
 		}
 	case opExtend:
 		if rules := args.rules(); args.err == nil {
@@ -124,14 +130,16 @@ func sendLast(c *channel, m message) {
 	c.file.Close()
 }
 
-func (s *supervisor) start(plan Plan) (*os.File, error) {
-	jail, private, err := newJail(plan)
+func (s *supervisor) start(plan Plan, box boxID) (*os.File, error) {
+	jail, private, err := newJail(plan, box)
 	if err != nil {
 		return nil, err
 	}
 	plan.Env = environment(plan.Env, []string{"HOME=" + private.home, "TMPDIR=" + private.temp})
+	s.ending.Lock()
 	s.plan, s.jail = plan, jail
-	if err := s.children.prepare(plan); err != nil {
+	s.ending.Unlock()
+	if err := s.children.prepare(plan, box); err != nil {
 		return nil, unavailable(plan.Mode, err)
 	}
 	return s.extend(append(private.rules, plan.Rules...))
@@ -166,7 +174,7 @@ func (s *supervisor) extend(rules []Rule) (*os.File, error) {
 		closeAll([]*os.File{ours, theirs})
 		return nil, err
 	}
-	t.finishWith(func() { (&channel{file: ours}).serve(fileServer{files{next}, &s.writing}.handle) })
+	t.finishWith(func() { (&channel{file: ours}).serve(fileServer{files{next}, &s.ending}.handle) })
 	return theirs, nil
 }
 
@@ -269,8 +277,8 @@ func listenOnLoopback(socket, port int) error {
 
 // fileServer answers the file requests on a confined thread.
 type fileServer struct {
-	files   Files
-	writing *sync.Mutex
+	files  Files
+	ending *sync.Mutex
 }
 
 func (s fileServer) handle(o op, args *fields, _ []*os.File) (answer message, file *os.File, err error) {
@@ -288,8 +296,8 @@ func (s fileServer) handle(o op, args *fields, _ []*os.File) (answer message, fi
 		path, err = s.files.Resolve(path)
 		answer = answer.string(path)
 	case o == opWrite:
-		s.writing.Lock()
-		defer s.writing.Unlock()
+		s.ending.Lock()
+		defer s.ending.Unlock()
 		err = s.files.WriteFile(path, second)
 	case o == opRename:
 		err = s.files.Rename(path, string(second))
@@ -354,4 +362,20 @@ func onDisposableThread(do func()) {
 		onDisposableThread(func() { close(found); do() })
 		<-found
 	}()
+}
+
+// closeStrayFilesOnExec keeps from commands whatever the agent inherited and passed on unawares.
+func closeStrayFilesOnExec() error {
+	dir, err := os.Open(ownDescriptors)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(-1)
+	for _, name := range names {
+		if fd, err := strconv.Atoi(name); err == nil {
+			syscall.CloseOnExec(fd)
+		}
+	}
+	return err
 }

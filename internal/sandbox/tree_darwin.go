@@ -22,7 +22,7 @@ func listProcesses() []listedProcess {
 			continue
 		}
 		args, _ := unix.SysctlRaw("kern.procargs2", pid) // arguments, then environment; not every process shows them
-		all = append(all, listedProcess{pid, int(infos[i].Eproc.Ppid), session, strings.Split(string(args), "\x00")})
+		all = append(all, listedProcess{pid: pid, parent: int(infos[i].Eproc.Ppid), session: session, env: strings.Split(string(args), "\x00")})
 	}
 	return all
 }

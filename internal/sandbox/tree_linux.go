@@ -42,12 +42,13 @@ func readProcess(pid int) (listedProcess, bool) {
 	if err != nil {
 		return listedProcess{}, false
 	}
-	// The name comes first, and may hold anything. Then: state, parent, group, session.
+	// The name comes first, and may hold anything. Then: state, parent, group, session, terminal.
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) < 4 || fields[0] == "Z" || fields[0] == "X" {
+	if len(fields) < 5 || fields[0] == "Z" || fields[0] == "X" {
 		return listedProcess{}, false
 	}
 	parent, _ := strconv.Atoi(fields[1])
 	session, _ := strconv.Atoi(fields[3])
-	return listedProcess{pid: pid, parent: parent, session: session}, session != 0
+	terminal, _ := strconv.Atoi(fields[4])
+	return listedProcess{pid: pid, parent: parent, session: session, terminal: terminal}, session != 0
 }

@@ -24,6 +24,7 @@ type tree struct {
 // listedProcess is a live process of this user.
 type listedProcess struct {
 	pid, parent, session int
+	terminal             int
 	env                  []string
 }
 

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -42,6 +41,7 @@ type view struct {
 	links   map[string]string
 	nodes   []*node // each after those above it
 	pinned  map[[2]uint64]bool
+	locks   []*os.File // on the stores of caches
 	serial  int
 	sockets int  // how many were mounted
 	live    bool // commands may be looking
@@ -311,5 +311,3 @@ func ignoreAbsent(err error) error {
 	}
 	return err
 }
-
-var errInTheWay = errors.New("a command has put something else in its place")

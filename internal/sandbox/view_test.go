@@ -68,8 +68,7 @@ func TestGrantsReachARunningSession(t *testing.T) {
 	})
 }
 
-func protectedWorld(t *testing.T) *world {
-	w := newWorld(t, sandbox.Full)
+func (w *world) protect() *world {
 	for _, name := range []string{".git/config", ".git/hooks/pre-commit", "app/web/.vscode/tasks.json", "scripts/hook"} {
 		w.write(name, "kept")
 	}
@@ -80,9 +79,13 @@ func protectedWorld(t *testing.T) *world {
 	return w.rule(sandbox.Read, ".git/config", ".git/hooks", "app/web/.vscode/tasks.json", "hooks", "later.json").start()
 }
 
-func TestProtectionInsideTheWorkspace(t *testing.T) {
-	w := protectedWorld(t)
-	w.prints("cat .git/config; ls -A private; test -f app/.env || echo", "kept")
+func TestProtectionInsideTheWorkspace(t *testing.T) { eachMode(t, confinedModes, protectionInside) }
+
+func protectionInside(_ *testing.T, w *world) {
+	w.protect().prints("cat .git/config", "kept")
+	w.refuses("cat private/key", "ln -s app/.env l && cat l", "cd app && cat /proc/self/cwd/.env", "rm app/.env", "echo >>app/.env",
+		"chmod +x app/.env", "mkdir .git/hooks/d", "ln -s x .git/hooks/l", "ln main.go .git/hooks/l", "mkfifo .git/hooks/f",
+		"ln -s .git/hooks/new dangling && echo >dangling", "truncate -s0 .git/config", "echo 3<.git/config >/dev/fd/3")
 	w.refuses("echo >.git/config", "rm .git/config", "mv main.go .git/config", "touch .git/hooks/new", "mv .git/hooks x",
 		"mv .git x", "mv app x", "mv app/web x", "mv app/web/.vscode x", "ln .git/config x",
 		"rm hooks", "echo >scripts/hook", "cat app/.env", "mv app/.env x", "ln app/.env x", "touch private/new")
@@ -96,9 +99,10 @@ func TestProtectionInsideTheWorkspace(t *testing.T) {
 	w.prints("cat private/key", "secret")
 }
 
-func TestProtectionSurvivesTheHost(t *testing.T) {
-	w := protectedWorld(t)
-	running := w.spawn("read x; while test -f app/.env; do sleep 0.01; done; echo hidden again")
+func TestProtectionSurvivesTheHost(t *testing.T) { eachMode(t, confinedModes, protectionSurvives) }
+
+func protectionSurvives(t *testing.T, w *world) {
+	running := w.protect().spawn("read x; while cat app/.env >/dev/null 2>&1; do sleep 0.01; done; echo hidden again")
 	for _, name := range []string{".git/config", "app/.env", "later.env", "later.json"} {
 		w.write(name+".lock", "replaced")
 		must(t, os.Rename(w.path(name+".lock"), w.path(name)))
