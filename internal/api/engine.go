@@ -30,7 +30,9 @@ type Target struct {
 	SessionID string
 	Continue  bool // the folder's latest session, or a new one if it has none
 	Fork      bool // go on in a copy
-	Title     string
+	// ForkBefore, with Fork, leaves this message and all after it out of the copy.
+	ForkBefore string
+	Title      string
 }
 
 // Prompt is the user's request for one turn. Agent, Model and Variant default to the session's last.

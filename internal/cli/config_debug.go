@@ -35,11 +35,7 @@ func debugConfigCommand(streams Streams) *cobra.Command {
 
 func printEntries(out io.Writer, indent string, entries []config.Entry) {
 	for _, entry := range entries {
-		line := entry.Key
-		if entry.Value != "" {
-			line += " = " + entry.Value
-		}
-		fmt.Fprintln(out, indent+term.Line(line+"  # "+entry.Source))
+		fmt.Fprintln(out, indent+term.Line(entry.String()))
 	}
 }
 

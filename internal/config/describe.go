@@ -93,3 +93,11 @@ func sourcesOf(n *jsonc.Node) string {
 	}
 	return strings.Join(append(earlier, n.Pos.String()), ", ")
 }
+
+// String returns the entry in one line.
+func (e Entry) String() string {
+	if e.Value == "" {
+		return e.Key + "  # " + e.Source
+	}
+	return e.Key + " = " + e.Value + "  # " + e.Source
+}

@@ -101,7 +101,12 @@ func Unset(dirs Dirs, key string) error {
 	if err != nil {
 		return err
 	}
-	removed := false
+	return Remove(dirs, at)
+}
+
+// Remove is Unset for a key that is given by its parts.
+func Remove(dirs Dirs, keys []string) error {
+	at, removed := path(keys), false
 	for _, file := range ownFiles(dirs) {
 		err := editFile(file, func(tree *jsonc.Node) bool {
 			found := tree.Get(at[:len(at)-1]...).Take(at[len(at)-1]) != nil

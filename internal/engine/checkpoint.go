@@ -47,10 +47,7 @@ func (t *turn) beginCheckpoint(requestID string) (end func()) {
 
 func (t *turn) warnUncovered(notes []checkpoint.Note) {
 	const shown = 5
-	var lines []string
-	for _, note := range notes[:min(len(notes), shown)] {
-		lines = append(lines, fmt.Sprintf("%s (%s)", note.Path, note.Reason))
-	}
+	lines := describeNotes(notes[:min(len(notes), shown)])
 	if len(notes) > shown {
 		lines = append(lines, fmt.Sprintf("and %d more, which `kilogo undo --dry-run` lists", len(notes)-shown))
 	}

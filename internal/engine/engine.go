@@ -69,7 +69,7 @@ func (e *Engine) Open(target api.Target) (api.Session, error) {
 			e.live[info.ID] = e.newLive(info)
 			return info, nil
 		}
-		if err := e.store.Fork(id, info); err != nil {
+		if err := e.store.ForkBefore(id, target.ForkBefore, info); err != nil {
 			return api.Session{}, err
 		}
 		id = info.ID

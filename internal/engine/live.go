@@ -17,9 +17,10 @@ import (
 type live struct {
 	engine       *Engine
 	id, parentID string
-	opened       api.Session          // the heading as it was then
-	site         atomic.Pointer[site] // nil before the first turn
-	warned       sync.Map             // so that each turn does not repeat a warning
+	opened       api.Session               // the heading as it was then
+	site         atomic.Pointer[site]      // nil before the first turn
+	boxes        atomic.Pointer[sandboxes] // nil for a subagent
+	warned       sync.Map                  // so that each turn does not repeat a warning
 
 	// floor is held for a turn, and guards the fields below it. Waiters get it in order.
 	floor chan struct{}
@@ -29,6 +30,7 @@ type live struct {
 	log          *session.Log
 	conversation *conversation.Conversation
 	closed       bool
+	unreadable   error // why the log could not be taken again after a pause
 
 	mu       sync.Mutex
 	abort    context.CancelFunc // of the running turn
@@ -134,10 +136,8 @@ func (l *live) close() error {
 	}
 	defer release()
 	l.closed = true
-	if site := l.site.Load(); site != nil {
-		err = site.sandboxes.close()
-	}
-	if l.log != nil {
+	err = l.boxes.Load().close()
+	if l.log != nil && l.unreadable == nil {
 		err = errors.Join(err, l.log.Close())
 	}
 	return err

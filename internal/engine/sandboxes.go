@@ -25,16 +25,22 @@ type sandboxes struct {
 
 	mu        sync.Mutex
 	started   map[bool]*confine.Sandbox // by whether it is read-only
+	forwards  map[int]string            // port -> URL
 	widenings []func(box *confine.Sandbox, readOnly bool) error
 }
 
-func (l *live) newSandboxes(cfg *config.Config) *sandboxes {
-	s := &sandboxes{options: confine.Options{Config: cfg, Session: l.id, Notify: l.warn}, started: map[bool]*confine.Sandbox{}}
+// ownSandboxes returns the session's sandboxes. If it has none yet, cfg shapes them.
+func (l *live) ownSandboxes(cfg *config.Config) *sandboxes {
+	s := &sandboxes{
+		options: confine.Options{Config: cfg, Session: l.id, Notify: l.warn},
+		started: map[bool]*confine.Sandbox{}, forwards: map[int]string{},
+	}
 	if l.engine.attended {
 		s.options.Ask = l.askAboutHost
 	}
 	s.spill = &clip.Spill{Dir: session.OutputDir(cfg.Dirs.Data, l.id), Created: s.Show, FileMB: cfg.Sandbox.Limits.OutputMB}
-	return s
+	l.boxes.CompareAndSwap(nil, s)
+	return l.boxes.Load()
 }
 
 func (l *live) askAboutHost(ctx context.Context, host egress.Host) egress.Answer {
@@ -148,8 +154,6 @@ func (r *reach) AfterCommand(dir, output string, exitCode int) []string {
 func (r *reach) Dial(ctx context.Context, port int) (net.Conn, error) {
 	return r.commands.Load().Dial(ctx, port)
 }
-
-func (r *reach) Forward(port int) (string, error) { return r.commands.Load().Forward(port) }
 
 // ready waits for the sandboxes, and returns why one could not start.
 func (r *reach) ready() error {

@@ -23,10 +23,11 @@ type site struct {
 // enter makes the session's site fit the turn's agent. Sandboxes, and the servers in them, live
 // on unless their settings have changed.
 func (t *turn) enter() error {
-	if site := t.site.Load(); site != nil && t.parent == nil && (!sameSandbox(site.sandboxes.options.Config, t.cfg) || site.sandboxes.failed()) {
+	if boxes := t.boxes.Load(); boxes != nil && (!sameSandbox(boxes.options.Config, t.cfg) || boxes.failed()) {
 		t.site.Store(nil)
+		t.boxes.Store(nil)
 		t.notify("The sandbox starts afresh; what ran in it has ended.")
-		if err := site.sandboxes.close(); err != nil {
+		if err := boxes.close(); err != nil {
 			return err
 		}
 	}
@@ -50,7 +51,7 @@ func (t *turn) newSite() *site {
 	if t.parent != nil {
 		s.sandboxes = t.parent.here.sandboxes
 	} else {
-		s.sandboxes = t.newSandboxes(t.cfg)
+		s.sandboxes = t.ownSandboxes(t.cfg)
 	}
 	s.workspace = workspace.New(workspace.Options{
 		Root: t.cfg.Root, Dir: t.cfg.Dir, Home: t.cfg.Dirs.Home, Shell: t.cfg.Shell, Sandbox: &s.reach,
@@ -58,7 +59,7 @@ func (t *turn) newSite() *site {
 	})
 	var forward func(int) (string, error)
 	if t.engine.attended {
-		forward = s.Forward
+		forward = func(port int) (string, error) { return s.sandboxes.forward(s.commands.Load(), port) }
 	}
 	s.background = shell.Background(s.workspace, clip.Limits{Lines: t.cfg.ToolOutput.MaxLines, Bytes: t.cfg.ToolOutput.MaxBytes}, forward)
 	return s

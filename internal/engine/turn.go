@@ -57,6 +57,11 @@ func (e *Engine) Prompt(ctx context.Context, sessionID string, request api.Promp
 		return e.report(err)
 	}
 	defer release()
+	if l.unreadable != nil {
+		if l.unreadable = l.load(); l.unreadable != nil {
+			return e.report(l.unreadable)
+		}
+	}
 	ctx, abort := context.WithCancel(ctx)
 	defer abort()
 	l.setAbort(abort)

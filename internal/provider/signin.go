@@ -42,6 +42,20 @@ type SignIn struct {
 	Resource string // Azure's resource name
 }
 
+// Kilo is the id of Kilo's gateway, whose account has organizations.
+const Kilo = kilo
+
+// Methods returns the ways to sign in to a provider, the usual one first.
+func Methods(provider string) []Method {
+	switch provider {
+	case kilo:
+		return []Method{Device, Key}
+	case chatgpt.Provider:
+		return []Method{Key, Browser}
+	}
+	return []Method{Key}
+}
+
 // SignIn obtains a credential, stores it, and returns where.
 func (r *Registry) SignIn(ctx context.Context, request SignIn, dialog Dialog) (auth.Place, error) {
 	s, err := r.source(request.Provider)

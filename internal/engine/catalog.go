@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"kilogo/internal/api"
+	"kilogo/internal/confine"
+	"kilogo/internal/provider"
+	"kilogo/internal/roles"
+	"kilogo/internal/search"
+	"kilogo/internal/workspace"
+)
+
+const maxListedFiles = 500_000
+
+// Project implements api.Catalog.
+func (e *Engine) Project() (api.Project, error) {
+	current, err := e.refresh()
+	if err != nil {
+		return api.Project{}, err
+	}
+	cfg := current.cfg
+	project := api.Project{Directory: cfg.Dir, Root: cfg.Root, Model: cfg.Model, Agent: cfg.DefaultAgent, Warnings: cfg.Warnings}
+	for _, role := range roles.All(cfg) {
+		project.Agents = append(project.Agents, api.Agent{
+			Name: role.Name, Description: role.Description, Mode: cmp.Or(role.Mode, "all"), Model: role.Model, Hidden: role.Hidden,
+		})
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Command)) {
+		project.Commands = append(project.Commands, api.Command{Name: name, Description: cfg.Command[name].Description, Source: "command"})
+	}
+	return project, nil
+}
+
+func connected(ctx context.Context, registry *provider.Registry) ([]provider.Connection, error) {
+	connections, err := registry.Connections()
+	for _, running := range registry.Running(ctx) {
+		if !slices.ContainsFunc(connections, func(known provider.Connection) bool { return known.Provider == running.Provider }) {
+			connections = append(connections, running)
+		}
+	}
+	return connections, err
+}
+
+// Models implements api.Catalog. A provider that cannot list its models does not hide the others'.
+func (e *Engine) Models(ctx context.Context) ([]api.Model, error) {
+	registry := e.view.Load().providers
+	connections, err := connected(ctx, registry)
+	var models []api.Model
+	for _, connection := range connections {
+		listings, failure := registry.Models(ctx, connection.Provider)
+		if failure != nil {
+			e.publish(api.Event{Notice: &api.Notice{Warning: true, Text: e.masker.Mask(failure.Error())}})
+		}
+		for _, each := range listings {
+			models = append(models, api.Model{Ref: each.Ref, Name: cmp.Or(each.Name, each.Ref), Context: each.Limit.Context, Variants: each.Variants})
+		}
+	}
+	return models, err
+}
+
+// Files implements api.Catalog.
+func (e *Engine) Files(ctx context.Context) (names []string, err error) {
+	everything, err := search.ParseGlob("*")
+	if err != nil {
+		return nil, err
+	}
+	err = e.look(func(ws *workspace.Dir) error {
+		folder, err := ws.Open(".")
+		if err != nil {
+			return err
+		}
+		defer folder.Close()
+		names, _, err = folder.Tree().Files(ctx, everything, maxListedFiles)
+		for i, path := range names {
+			names[i] = ws.Name(path)
+		}
+		return err
+	})
+	return names, err
+}
+
+// look shows the workspace as an agent would see it, outside any session.
+func (e *Engine) look(inspect func(*workspace.Dir) error) error {
+	cfg := e.view.Load().cfg
+	box := confine.Start(confine.Options{Config: cfg, ReadOnly: true})
+	err := box.Ready()
+	if err == nil {
+		err = inspect(workspace.New(workspace.Options{
+			Root: cfg.Root, Dir: cfg.Dir, Home: cfg.Dirs.Home, Shell: cfg.Shell, Sandbox: box, Readable: func(string) bool { return true },
+		}))
+	}
+	return errors.Join(err, box.Close())
+}
