@@ -23,7 +23,7 @@ func sessionCommands(streams Streams) []*cobra.Command {
 	return []*cobra.Command{
 		commandGroup("session", "List, search, rename and delete sessions",
 			sessionListCommand(streams), sessionRenameCommand(streams), sessionDeleteCommand(streams)),
-		exportCommand(streams), importCommand(streams), statsCommand(streams),
+		exportCommand(streams), importCommand(streams), statsCommand(streams), migrateCommand(streams),
 	}
 }
 
@@ -155,15 +155,13 @@ func sessionDeleteCommand(streams Streams) *cobra.Command {
 		Use: "delete ID...", Short: "Erase sessions, with their subagents' sessions and their checkpoints", Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, ids []string) error {
 			return withSessions(streams, func(cfg *config.Config, store *session.Store) error {
-				var failures []error
-				for _, id := range ids {
-					if err := retention.Delete(cfg, store, id); err != nil {
-						failures = append(failures, err)
-					} else {
-						fmt.Fprintf(streams.Out, "Session %s deleted\n", term.Line(id))
-					}
+				if err := retention.Delete(cfg, store, ids...); err != nil {
+					return err
 				}
-				return errors.Join(failures...)
+				for _, id := range ids {
+					fmt.Fprintf(streams.Out, "Session %s deleted\n", term.Line(id))
+				}
+				return nil
 			})
 		},
 	}

@@ -4,10 +4,6 @@ package retention
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -15,6 +11,7 @@ import (
 	"kilogo/internal/checkpoint"
 	"kilogo/internal/config"
 	"kilogo/internal/confine"
+	"kilogo/internal/confine/record"
 	"kilogo/internal/session"
 )
 
@@ -25,22 +22,31 @@ const (
 	expiryBudget = 250 * time.Millisecond
 )
 
-// Delete erases a session and its subagents' sessions: messages, search index, checkpoints, sandbox
-// logs and saved output. It fails with session.ErrBusy while any process, this one too, holds one's Log.
-func Delete(cfg *config.Config, store *session.Store, id string) error {
-	if err := store.Delete(id, forgetter(cfg)); err != nil {
-		return err
+// Delete erases sessions and their subagents' sessions: messages, search index, checkpoints, sandbox
+// logs and saved output. It passes over one with session.ErrBusy while any process, this one too,
+// holds its Log.
+func Delete(cfg *config.Config, store *session.Store, ids ...string) error {
+	var failures []error
+	for _, id := range ids {
+		if err := store.Delete(id, forgetter(cfg)); err != nil {
+			failures = append(failures, err)
+		}
 	}
-	return store.Scrub()
+	if len(failures) < len(ids) {
+		if err := errors.Join(store.Rebuild(), store.Scrub()); err != nil {
+			failures = append(failures, fmt.Errorf("deleted, but fragments may remain in the files: %w", err))
+		}
+	}
+	return errors.Join(failures...)
 }
 
-func forgetter(cfg *config.Config) func(id, root string) error {
-	return func(id, root string) error {
-		logs := confine.LogDir(&config.Config{Dirs: cfg.Dirs, Root: root})
-		if err := os.Remove(filepath.Join(logs, url.QueryEscape(id)+".jsonl")); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+func forgetter(cfg *config.Config) func(string, []string) error {
+	return func(id string, roots []string) error {
+		err := checkpoint.Forget(cfg.Dirs.Data, id)
+		for _, root := range roots {
+			err = errors.Join(err, record.Remove(confine.LogDir(&config.Config{Dirs: cfg.Dirs, Root: root}), id))
 		}
-		return checkpoint.Forget(cfg.Dirs.Data, id)
+		return err
 	}
 }
 

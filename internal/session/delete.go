@@ -9,9 +9,9 @@ import (
 )
 
 // Delete erases a session and its descendants, or with ErrBusy none of them. First it calls forget
-// for each workspace in which each has worked, to delete what is kept outside the database; if
+// for each, with the workspaces it has worked in, to delete what is kept outside the database; if
 // that fails, the sessions stay, so that deleting can be tried again. Scrub must follow.
-func (s *Store) Delete(id string, forget func(id, root string) error) error {
+func (s *Store) Delete(id string, forget func(id string, roots []string) error) error {
 	family, err := s.Family(id)
 	if err != nil {
 		return err
@@ -33,13 +33,8 @@ func (s *Store) Delete(id string, forget func(id, root string) error) error {
 		if err != nil {
 			return s.explain(err)
 		}
-		for _, root := range roots {
-			if err := forget(member.ID, root); err != nil {
-				return fmt.Errorf("session %s was not deleted: %w", id, err)
-			}
-		}
-		if err := os.RemoveAll(OutputDir(s.dir, member.ID)); err != nil {
-			return err
+		if err := errors.Join(forget(member.ID, roots), os.RemoveAll(OutputDir(s.dir, member.ID))); err != nil {
+			return fmt.Errorf("session %s was not deleted: %w", id, err)
 		}
 	}
 	if err := s.transact(func(tx *sql.Tx) error { return deleteRows(tx, keys) }); err != nil {
@@ -64,6 +59,20 @@ func deleteRows(tx *sql.Tx, keys []int64) error {
 	// SQLite gives out the numbers of the last entries again.
 	_, err := tx.Exec("UPDATE indexed SET seq = min(seq, ifnull((SELECT max(seq) FROM entry), 0))")
 	return err
+}
+
+// maxRebuild is the size up to which a rebuild keeps other processes waiting for only a few seconds.
+const maxRebuild = 256 << 20
+
+// Rebuild writes the database afresh, unless it is large. Deleting overwrites a session's rows, but
+// not the fragments that SQLite left when it moved them earlier. Scrub must follow.
+func (s *Store) Rebuild() error {
+	var size int64
+	err := s.db.QueryRow("SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size").Scan(&size)
+	if err == nil && size <= maxRebuild {
+		_, err = s.db.Exec("VACUUM")
+	}
+	return s.explain(err)
 }
 
 // Scrub removes the copies of deleted sessions that the database's journal still holds.

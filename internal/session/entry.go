@@ -1,8 +1,10 @@
 package session
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"kilogo/internal/api"
 )
@@ -18,6 +20,9 @@ type entry[I, P any] struct {
 	Parts []P `json:"parts,omitempty"`
 	// Head moves the head to a message, or with "" to before the first.
 	Head *string `json:"head,omitempty"`
+	// OutputOf is the index of the part whose output has the row's own column. Most of a session's
+	// bytes are such output, which there needs no escaping and no parsing.
+	OutputOf *int `json:"outputOf,omitempty"`
 }
 
 type typedEntry = entry[api.MessageInfo, api.Part]
@@ -31,8 +36,9 @@ type node[I, P any] struct {
 type place struct{ message, part string }
 
 type tree[I, P any] struct {
-	idOf    func(*I) string
-	placeOf func(*P) place
+	idOf      func(*I) string
+	placeOf   func(*P) place
+	setOutput func(*P, string) (hasState bool)
 
 	nodes map[string]*node[I, P]
 	slots map[place]int // where each part is among its message's
@@ -43,6 +49,12 @@ func (s *Store) history(key int64) (*tree[api.MessageInfo, api.Part], error) {
 	history := &tree[api.MessageInfo, api.Part]{
 		idOf:    func(info *api.MessageInfo) string { return info.ID },
 		placeOf: func(part *api.Part) place { return place{part.MessageID, part.ID} },
+		setOutput: func(part *api.Part, output string) bool {
+			if part.State != nil {
+				part.State.Output = output
+			}
+			return part.State != nil
+		},
 	}
 	return history, history.replay(s, key)
 }
@@ -82,6 +94,14 @@ func (s *Store) records(key int64) (*tree[Record, Record], error) {
 	history := &tree[Record, Record]{
 		idOf:    func(info *Record) string { return info.Text("id") },
 		placeOf: func(part *Record) place { return place{part.Text("messageID"), part.Text("id")} },
+		setOutput: func(part *Record, output string) bool {
+			state := part.Child("state")
+			if state != nil {
+				state.Set("output", output)
+				part.Set("state", state)
+			}
+			return state != nil
+		},
 	}
 	err := history.replay(s, key)
 	for _, at := range history.nodes {
@@ -93,26 +113,58 @@ func (s *Store) records(key int64) (*tree[Record, Record], error) {
 	return history, err
 }
 
-func (t *tree[I, P]) replay(s *Store, key int64) error {
-	t.nodes, t.slots = map[string]*node[I, P]{}, map[place]int{}
-	return s.explain(each(s.db, "SELECT seq, data FROM entry WHERE session = ? ORDER BY seq", []any{key}, func(scan scanner) error {
-		var seq int64
-		var data []byte
-		if err := scan(&seq, &data); err != nil {
-			return err
-		}
-		if err := t.apply(data); err != nil {
-			return fmt.Errorf("entry %d is damaged (%w); other sessions are not affected", seq, err)
-		}
-		return nil
-	}))
+// row is an entry on its way from the database into a tree.
+type row[I, P any] struct {
+	seq    int64
+	data   []byte
+	output string
+	change entry[I, P]
+	err    error
 }
 
-func (t *tree[I, P]) apply(data []byte) error {
-	var change entry[I, P]
-	if err := decode(data, &change); err != nil {
-		return err
+// replay decodes batches of rows on other cores while it reads the next.
+func (t *tree[I, P]) replay(s *Store, key int64) error {
+	const batchSize = 256
+	var batches [][]row[I, P]
+	var batch []row[I, P]
+	var decoders sync.WaitGroup
+	err := each(s.db, "SELECT seq, data, output FROM entry WHERE session = ? ORDER BY seq", []any{key}, func(scan scanner) error {
+		if len(batch) == batchSize {
+			full := batch
+			batches, batch = append(batches, full), make([]row[I, P], 0, batchSize)
+			decoders.Go(func() { t.decode(full) })
+		}
+		batch = append(batch, row[I, P]{})
+		next := &batch[len(batch)-1]
+		return scan(&next.seq, &next.data, &next.output)
+	})
+	t.decode(batch)
+	decoders.Wait()
+	t.nodes, t.slots = make(map[string]*node[I, P], len(batches)*batchSize/2), make(map[place]int, len(batches)*batchSize*2)
+	for _, rows := range append(batches, batch) {
+		for i := 0; i < len(rows) && err == nil; i++ {
+			if err = rows[i].err; err == nil {
+				err = t.apply(rows[i].change)
+			}
+			if err != nil {
+				err = fmt.Errorf("entry %d is damaged (%w); other sessions are not affected", rows[i].seq, err)
+			}
+		}
 	}
+	return s.explain(err)
+}
+
+func (t *tree[I, P]) decode(rows []row[I, P]) {
+	for i := range rows {
+		r := &rows[i]
+		r.err, r.data = decode(r.data, &r.change), nil
+		if at := r.change.OutputOf; r.err == nil && at != nil && (*at < 0 || *at >= len(r.change.Parts) || !t.setOutput(&r.change.Parts[*at], r.output)) {
+			r.err = errors.New("its output has no call")
+		}
+	}
+}
+
+func (t *tree[I, P]) apply(change entry[I, P]) error {
 	if change.Head != nil {
 		t.head = t.nodes[*change.Head]
 	}

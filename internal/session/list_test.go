@@ -94,16 +94,19 @@ func TestDeleteTakesAWholeFamilyOrNoneOfIt(t *testing.T) {
 	say(t, child, api.Part{Type: api.TextPart, Text: "gone"})
 	must(t, store.Index(0))
 	var forgotten []string
-	forget := func(id, root string) error { forgotten = append(forgotten, id+root); return nil }
+	forget := func(id string, roots []string) error {
+		forgotten = append(forgotten, id+strings.Join(roots, ""))
+		return nil
+	}
 	if err := store.Delete("parent", forget); !errors.Is(err, ErrBusy) || forgotten != nil {
 		t.Fatalf("got %v, forgot %v", err, forgotten)
 	}
 	must(t, child.Close())
-	if store.Delete("parent", func(_, _ string) error { return errors.New("no") }) == nil {
+	if store.Delete("parent", func(string, []string) error { return errors.New("no") }) == nil {
 		t.Fatal("deleted a session whose checkpoints stay")
 	}
 	must(t, store.Delete("parent", forget))
-	if got := listed(t, store, Query{Nested: true}); got != "kept" || !slices.Equal(forgotten, []string{"child/root"}) {
+	if got := listed(t, store, Query{Nested: true}); got != "kept" || !slices.Equal(forgotten, []string{"parent", "child/root"}) {
 		t.Errorf("%q are left, forgot %v", got, forgotten)
 	}
 	say(t, drive(t, store, api.Session{ID: "next"}), api.Part{Type: api.TextPart, Text: "fresh"})

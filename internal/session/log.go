@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/gofrs/flock"
@@ -37,7 +38,7 @@ func (s *Store) Acquire(id string) (*Log, []api.Message, error) {
 	log := &Log{Session: info, store: s, key: key, lock: lock, title: info.Title}
 	messages, err := s.messages(key)
 	if err == nil {
-		log.insert, err = s.db.Prepare(insertEntry)
+		log.insert, err = s.db.Prepare("INSERT INTO entry (session, data, output) VALUES (?, ?, ?)")
 		err = s.explain(err)
 	}
 	if err != nil {
@@ -83,9 +84,20 @@ func (l *Log) Save(info *api.MessageInfo, parts ...api.Part) error {
 func (l *Log) MoveHead(messageID string) error { return l.append(typedEntry{Head: &messageID}) }
 
 func (l *Log) append(change typedEntry) error {
+	output := ""
+	if i := slices.IndexFunc(change.Parts, func(p api.Part) bool { return p.State != nil && p.State.Output != "" }); i >= 0 {
+		state := *change.Parts[i].State
+		output, state.Output = state.Output, ""
+		change.Parts, change.OutputOf = slices.Clone(change.Parts), &i
+		change.Parts[i].State = &state
+	}
 	data, err := encode(change)
 	if err == nil {
-		_, err = l.insert.Exec(l.key, data)
+		err = l.store.beginJournal()
+	}
+	if err == nil {
+		_, err = l.insert.Exec(l.key, data, output)
+		l.store.saved()
 	}
 	return l.store.explain(err)
 }
@@ -99,8 +111,10 @@ func (l *Log) Touch() error {
 		}
 	}
 	l.Session.Time.Updated = api.Now()
-	err := l.store.db.QueryRow("UPDATE session SET updated = ?, directory = ? WHERE key = ? RETURNING title",
-		l.Session.Time.Updated, l.Session.Directory, l.key).Scan(&l.Session.Title)
+	err := l.store.transact(func(tx *sql.Tx) error {
+		return tx.QueryRow("UPDATE session SET updated = ?, directory = ? WHERE key = ? RETURNING title",
+			l.Session.Time.Updated, l.Session.Directory, l.key).Scan(&l.Session.Title)
+	})
 	l.title = l.Session.Title
 	return l.store.explain(err)
 }

@@ -2,6 +2,7 @@ package session
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"strings"
 
@@ -27,6 +28,13 @@ func (r Record) Set(field string, value any) {
 		panic(err)
 	}
 	r[field] = json.RawMessage(text)
+}
+
+// JSON returns the whole object.
+func (r Record) JSON() json.RawMessage {
+	holder := Record{}
+	holder.Set("value", r)
+	return holder["value"]
 }
 
 // Child returns a copy of the object in a field, or nil if it holds none.
@@ -127,6 +135,9 @@ func encode(value any) (string, error) {
 
 // decode is where resuming a long session spends its time, hence the faster library.
 func decode(data []byte, into any) error {
-	_, err := fastjson.Parse(data, into, fastjson.DontMatchCaseInsensitiveStructFields)
+	rest, err := fastjson.Parse(data, into, fastjson.DontMatchCaseInsensitiveStructFields)
+	if err == nil && len(rest) > 0 {
+		return errors.New("text follows the JSON")
+	}
 	return err
 }

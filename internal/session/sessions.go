@@ -23,6 +23,16 @@ func New(directory, root, version string) api.Session {
 	}
 }
 
+// Title returns the title of a session that begins with request.
+func Title(request string) string {
+	const length = 50
+	words := strings.Join(strings.Fields(request[:min(len(request), 16*length)]), " ")
+	if runes := []rune(words); len(runes) > length {
+		return string(runes[:length]) + "..."
+	}
+	return words
+}
+
 // ProjectID names the workspace root.
 func ProjectID(root string) string {
 	sum := sha256.Sum256([]byte(root))

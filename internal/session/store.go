@@ -17,8 +17,9 @@ import (
 
 // Store is the database. Many processes may have it open at once.
 type Store struct {
-	db  *sql.DB
-	dir string
+	db      *sql.DB
+	dir     string
+	journal journal
 }
 
 const fileName = "kilogo.db"
@@ -43,7 +44,8 @@ var migrations = []string{`
 	CREATE TABLE entry (
 		seq     INTEGER PRIMARY KEY,
 		session INTEGER NOT NULL REFERENCES session ON DELETE CASCADE,
-		data    TEXT NOT NULL
+		data    TEXT NOT NULL,
+		output  TEXT NOT NULL DEFAULT ''
 	);
 	CREATE INDEX entry_by_session ON entry (session);
 	CREATE VIRTUAL TABLE search USING fts5 (words, tokenize = 'unicode61 remove_diacritics 2', columnsize = 0);
@@ -63,16 +65,10 @@ func Open(dir string) (*Store, error) {
 	if file, err := os.OpenFile(store.path(), os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		file.Close()
 	}
-	options := url.Values{
-		"_txlock": {"immediate"},
-		"_pragma": {"busy_timeout(30000)", "synchronous(NORMAL)", "foreign_keys(ON)", "secure_delete(ON)"},
-	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(store.path()), "/"), RawQuery: options.Encode()}
-	db, err := sql.Open("sqlite", address.String())
+	db, err := store.connect()
 	if err != nil {
 		return nil, store.explain(err)
 	}
-	db.SetMaxOpenConns(1)
 	store.db = db
 	if err := store.migrate(); err != nil {
 		db.Close()
@@ -81,15 +77,36 @@ func Open(dir string) (*Store, error) {
 	return store, nil
 }
 
+func (s *Store) connect() (*sql.DB, error) {
+	options := url.Values{
+		"_txlock": {"immediate"},
+		"_pragma": {"busy_timeout(30000)", "synchronous(NORMAL)", "foreign_keys(ON)", "secure_delete(ON)", "wal_autocheckpoint(8000)"},
+	}
+	db, err := sql.Open("sqlite", Address(s.path(), options.Encode()))
+	if err == nil {
+		db.SetMaxOpenConns(1)
+	}
+	return db, err
+}
+
+// Address returns the name by which the SQLite driver opens the file at an absolute path.
+func Address(path, query string) string {
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: query}
+	return address.String()
+}
+
 // Close closes the database.
-func (s *Store) Close() error { return s.explain(s.db.Close()) }
+func (s *Store) Close() error {
+	s.journal.copier.Wait()
+	return s.explain(s.db.Close())
+}
 
 func (s *Store) path() string { return filepath.Join(s.dir, fileName) }
 
 func (s *Store) format() (int, error) {
 	var format int
 	err := s.db.QueryRow("PRAGMA user_version").Scan(&format)
-	if format > len(migrations) {
+	if format < 0 || format > len(migrations) {
 		err = fmt.Errorf("it has format %d and this kilogo knows up to %d; upgrade kilogo", format, len(migrations))
 	}
 	return format, err
@@ -112,7 +129,7 @@ func (s *Store) migrate() error {
 	if _, err := s.db.Exec("PRAGMA journal_mode = WAL"); err != nil {
 		return err
 	}
-	return s.transact(func(tx *sql.Tx) error {
+	return transact(s.db, func(tx *sql.Tx) error {
 		steps := strings.Join(migrations[format:], ";")
 		_, err := tx.Exec(fmt.Sprintf("%s; PRAGMA user_version = %d", steps, len(migrations)))
 		return err
@@ -120,7 +137,14 @@ func (s *Store) migrate() error {
 }
 
 func (s *Store) transact(work func(*sql.Tx) error) error {
-	tx, err := s.db.Begin()
+	if err := s.beginJournal(); err != nil {
+		return err
+	}
+	return transact(s.db, work)
+}
+
+func transact(db *sql.DB, work func(*sql.Tx) error) error {
+	tx, err := db.Begin()
 	if err != nil {
 		return err
 	}
@@ -142,7 +166,7 @@ func (s *Store) explain(err error) error {
 		case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR:
 			advice = "; the disk may be full. What was stored before is intact: free some space and use --continue"
 		case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-			advice = "; the file is damaged and was left as it is. Move it aside to start afresh; `sqlite3 FILE .recover` can salvage it"
+			advice = "; the file is damaged and was left as it is. Move it aside, with any -wal file beside it, to start afresh; `sqlite3 FILE .recover` can salvage it"
 		case sqlite3.SQLITE_BUSY:
 			advice = "; another program keeps it locked. Close that program and try again"
 		case sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM:
