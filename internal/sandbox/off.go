@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"net"
 	"os"
 	"strconv"
@@ -11,12 +10,11 @@ import (
 
 // offBox confines nothing, and needs no supervisor.
 type offBox struct {
+	forest
 	env []string
 
-	mu     sync.Mutex
-	rules  layout
-	trees  []*tree
-	closed bool
+	mu    sync.Mutex
+	rules layout
 }
 
 func startOff(plan Plan) *offBox {
@@ -55,41 +53,15 @@ func (b *offBox) Spawn(cmd Command) (Process, error) {
 		return nil, err
 	}
 	defer null.Close()
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.closed {
-		return nil, ErrClosed
-	}
-	t, err := startTree(program, cmd, &os.ProcAttr{Dir: cmd.Dir, Env: env, Files: streams(cmd, null)})
-	if err != nil {
-		return nil, err
-	}
-	b.trees = append(b.trees, t)
-	return t, nil
+	return b.plant(func() (*tree, error) {
+		return startTree(program, cmd, &os.ProcAttr{Dir: cmd.Dir, Env: env, Files: streams(cmd, null)})
+	})
 }
 
 func (b *offBox) Listen(port int) (net.Listener, error) { return net.Listen("tcp4", loopback(port)) }
 
 func (b *offBox) Dial(ctx context.Context, port int) (net.Conn, error) {
 	return dialLoopback(ctx, port)
-}
-
-func (b *offBox) Idle() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if anyAlive(b.trees) {
-		return false
-	}
-	b.trees = nil
-	return true
-}
-
-func (b *offBox) Close() error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	trees := b.trees
-	b.trees, b.closed = nil, true
-	return killTrees(trees...)
 }
 
 func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
@@ -105,33 +77,3 @@ func dialLoopback(ctx context.Context, port int) (net.Conn, error) {
 	}
 	return conn, err
 }
-
-// exit is the result of a command's first process.
-type exit struct {
-	done chan struct{}
-	code int
-	err  error
-}
-
-func newExit() *exit { return &exit{done: make(chan struct{})} }
-
-func (e *exit) set(code int, err error) {
-	e.code, e.err = code, err
-	close(e.done)
-}
-
-func (e *exit) ended() bool {
-	select {
-	case <-e.done:
-		return true
-	default:
-		return false
-	}
-}
-
-func (e *exit) Wait() (int, error) {
-	<-e.done
-	return e.code, e.err
-}
-
-var errSurvivors = errors.New("some processes of the command did not end when killed")

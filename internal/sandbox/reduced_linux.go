@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -117,10 +118,8 @@ func newReducedJail(plan Plan, box boxID, private privateFolders) (jail, private
 }
 
 func (j *reducedJail) apply(rules layout) (bool, error) {
-	for _, r := range rules.rules {
-		if r.Access == Cache {
-			return false, fmt.Errorf("the cache rule for %s needs the full sandbox", r.Path)
-		}
+	if err := refuseCaches(slices.Collect(maps.Values(rules.rules))); err != nil {
+		return false, err
 	}
 	changed := !maps.Equal(rules.rules, j.rules.rules)
 	if j.rules = rules; changed {
@@ -231,3 +230,13 @@ func (j *reducedJail) listen(socket, port int) error {
 }
 
 func (*reducedJail) release() {}
+
+// insideWrite reports whether any rule above path, however far, is a Write rule.
+func (l layout) insideWrite(path string) bool {
+	for parent := filepath.Dir(path); parent != path; path, parent = parent, filepath.Dir(parent) {
+		if l.rules[ruleKey(parent)].Access == Write {
+			return true
+		}
+	}
+	return false
+}

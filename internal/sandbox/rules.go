@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"maps"
 	"path/filepath"
 	"runtime"
@@ -98,31 +97,10 @@ func (l layout) allowsWrite(path string) bool {
 	return r.Access == Write || r.Access == Cache
 }
 
-// insideWrite reports whether any rule above path, however far, is a Write rule.
-func (l layout) insideWrite(path string) bool {
-	for parent := filepath.Dir(path); parent != path; path, parent = parent, filepath.Dir(parent) {
-		if l.rules[ruleKey(parent)].Access == Write {
-			return true
-		}
-	}
-	return false
-}
-
-// sorted returns the rules, each after those above it.
-func (l layout) sorted() []Rule {
-	return slices.SortedFunc(maps.Values(l.rules), func(a, b Rule) int { return cmp.Compare(ruleKey(a.Path), ruleKey(b.Path)) })
-}
-
 // ruleKey folds case where file systems usually do, or ".ENV" would get around a rule for ".env".
 func ruleKey(path string) string {
 	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
 		return strings.ToLower(path)
 	}
 	return path
-}
-
-// beneath reports whether path is top or lies in it.
-func beneath(path, top string) bool {
-	const separator = string(filepath.Separator)
-	return strings.HasPrefix(path+separator, strings.TrimSuffix(top, separator)+separator)
 }

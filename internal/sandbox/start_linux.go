@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"syscall"
 	"unsafe"
 
@@ -23,6 +22,10 @@ func startConfined(plan Plan) (Box, error) {
 	default:
 		return nil, unavailable(plan.Mode, errors.ErrUnsupported)
 	}
+	var err error
+	if plan.Scratch, err = prepareScratch(plan.Scratch); err != nil {
+		return nil, err
+	}
 	box, err := startRemote(plan, launch)
 	if err != nil {
 		return nil, err
@@ -34,7 +37,7 @@ func startConfined(plan Plan) (Box, error) {
 func launchSupervisor(files []*os.File, attr *syscall.SysProcAttr) (*os.Process, error) {
 	attr.Setsid = true // Ctrl-C is the agent's to handle
 	return os.StartProcess("/proc/self/exe", []string{"kilogo", supervisorArgument},
-		&os.ProcAttr{Dir: "/", Env: []string{"GOMAXPROCS=4"}, Files: files, Sys: attr})
+		&os.ProcAttr{Dir: "/", Env: supervisorEnv(), Files: files, Sys: attr})
 }
 
 func newJail(plan Plan, box boxID) (jail, privateFolders, error) {
@@ -46,15 +49,7 @@ func newJail(plan Plan, box boxID) (jail, privateFolders, error) {
 	if err := closeStrayFilesOnExec(); err != nil {
 		return nil, privateFolders{}, unavailable(plan.Mode, err)
 	}
-	scratch, err := resolve(plan.Scratch)
-	if err != nil {
-		return nil, privateFolders{}, pathError("resolve", plan.Scratch, err)
-	}
-	plan.Scratch = scratch
-	private := privateFolders{home: filepath.Join(scratch, "home"), temp: filepath.Join(scratch, "tmp")}
-	if err := errors.Join(os.MkdirAll(private.home, 0o700), os.MkdirAll(private.temp, 0o700)); err != nil {
-		return nil, private, err
-	}
+	private := privateIn(plan.Scratch)
 	if plan.Mode == Reduced {
 		return newReducedJail(plan, box, private)
 	}
@@ -89,15 +84,6 @@ func checkThread() error {
 	var tag unix.Rlimit
 	if unix.Getrlimit(tagResource, &tag) != nil || unix.Setrlimit(tagResource, &tag) == nil {
 		return errors.New("self-check: the system call filter has no effect")
-	}
-	return nil
-}
-
-// checkOutOfReach verifies by trying that the calling thread cannot open a folder.
-func checkOutOfReach(outside string) error {
-	if fd, err := unix.Open(outside, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0); err == nil {
-		unix.Close(fd)
-		return fmt.Errorf("self-check: commands could open %s", outside)
 	}
 	return nil
 }

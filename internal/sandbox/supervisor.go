@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux || darwin
 
 package sandbox
 
@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
-	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -20,6 +18,10 @@ const (
 	supervisorArgument = "__sandbox-supervisor"
 	farewell           = "ended\n"
 )
+
+// supervisorEnv has none of the agent's secrets. Several threads wait in system calls at any time,
+// and a woken one should not have to wait for Go to take a processor from those.
+func supervisorEnv() []string { return []string{"GOMAXPROCS=6"} }
 
 // RunIfSupervisor never returns if this process was started as a supervisor. Every program that
 // starts a Box, test binaries too, calls it first.
@@ -46,23 +48,6 @@ func RunIfSupervisor() {
 	syscall.Exit(0)
 }
 
-// jail is the kernel's part in a mode.
-type jail interface {
-	// apply brings rules into force, and reports whether confined threads are now out of date.
-	apply(rules layout) (stale bool, err error)
-	// refresh repairs what changes on the host have undone, and reports like apply.
-	refresh() (stale bool, err error)
-	// confineFiles confines the calling thread for good.
-	confineFiles() error
-	// confineCommands does so for a thread that starts commands, and verifies it. They may reopen
-	// streams, as /dev/stdout does.
-	confineCommands(streams []*os.File) error
-	// listen binds socket so that commands reach it at port.
-	listen(socket, port int) error
-	// release gives up what the next session may want at once.
-	release()
-}
-
 // supervisor serves one Box. Only the goroutine that answers the control channel changes it.
 type supervisor struct {
 	plan     Plan
@@ -81,12 +66,12 @@ func (s *supervisor) handle(o op, args *fields, passed []*os.File) (message, *os
 	err := errMalformed
 	switch o {
 	case opStart:
-		if plan, box := args.plan(), boxID(args.int()); args.err == nil {
-			file, err = s.start(plan, box)
+		if plan, box := args.plan(), boxID(args.int()); args.err == nil && len(passed) == 1 {
+			err = s.start(plan, box, take(passed, 0))
 		}
 	case opExtend:
-		if rules := args.rules(); args.err == nil {
-			file, err = s.extend(rules)
+		if rules := args.rules(); args.err == nil && len(passed) == 1 {
+			err = s.extend(rules, take(passed, 0))
 		}
 	case opSpawn:
 		cmd := Command{Argv: args.strings(), Dir: args.string(), Env: args.strings(), Terminal: args.bool()}
@@ -130,52 +115,46 @@ func sendLast(c *channel, m message) {
 	c.file.Close()
 }
 
-func (s *supervisor) start(plan Plan, box boxID) (*os.File, error) {
+func (s *supervisor) start(plan Plan, box boxID, requests *channel) error {
 	jail, private, err := newJail(plan, box)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	plan.Env = environment(plan.Env, []string{"HOME=" + private.home, "TMPDIR=" + private.temp})
 	s.ending.Lock()
 	s.plan, s.jail = plan, jail
 	s.ending.Unlock()
 	if err := s.children.prepare(plan, box); err != nil {
-		return nil, unavailable(plan.Mode, err)
+		return unavailable(plan.Mode, err)
 	}
-	return s.extend(append(private.rules, plan.Rules...))
+	return s.extend(append(private.rules, plan.Rules...), requests)
 }
 
-// privateFolders are a box's own home and temporary folder, as its commands see them.
-type privateFolders struct {
-	home, temp string
-	rules      []Rule // what the plan needs in addition
-}
-
-// extend adds rules, and returns a channel to a new file thread that has them.
-func (s *supervisor) extend(rules []Rule) (*os.File, error) {
+// extend adds rules, and has a new file thread with them answer requests.
+func (s *supervisor) extend(rules []Rule, requests *channel) (err error) {
+	defer func() {
+		if err != nil {
+			requests.file.Close()
+		}
+	}()
 	next := s.rules.with(rules)
 	stale, err := s.jail.apply(next)
 	if err != nil {
 		if s.rules.rules != nil { // or the refused rule would fail every later command
-			_, _ = s.jail.apply(s.rules)
+			stale, _ = s.jail.apply(s.rules)
+			err = errors.Join(err, s.renewSpawner(stale))
 		}
-		return nil, err
+		return err
 	}
 	s.rules = next
 	if err := s.renewSpawner(stale); err != nil {
-		return nil, err
-	}
-	ours, theirs, err := socketPair()
-	if err != nil {
-		return nil, err
+		return err
 	}
 	t, err := startThread(s.jail.confineFiles)
-	if err != nil {
-		closeAll([]*os.File{ours, theirs})
-		return nil, err
+	if err == nil {
+		t.finishWith(func() { requests.serve(fileServer{files{next}, &s.ending}.handle) })
 	}
-	t.finishWith(func() { (&channel{file: ours}).serve(fileServer{files{next}, &s.ending}.handle) })
-	return theirs, nil
+	return err
 }
 
 // renewSpawner makes sure of a spawner with the present rules: a thread cannot shed its own.
@@ -307,75 +286,4 @@ func (s fileServer) handle(o op, args *fields, _ []*os.File) (answer message, fi
 		err = errMalformed
 	}
 	return answer, file, cause(err)
-}
-
-// thread is a system thread with rights of its own. Linux keeps the root folder, capabilities,
-// Landlock and seccomp for each thread, and children inherit those of the one that forks.
-type thread struct {
-	work chan func()
-	done chan struct{}
-}
-
-func startThread(confine func() error) (*thread, error) {
-	t := &thread{work: make(chan func()), done: make(chan struct{}, 1)}
-	confined := make(chan error)
-	onDisposableThread(func() {
-		err := confine()
-		if confined <- err; err != nil {
-			return
-		}
-		for work := range t.work {
-			work()
-			t.done <- struct{}{}
-		}
-	})
-	if err := <-confined; err != nil {
-		return nil, err
-	}
-	return t, nil
-}
-
-func (t *thread) run(work func()) {
-	t.work <- work
-	<-t.done
-}
-
-// finishWith gives the thread its last work, and does not wait for it.
-func (t *thread) finishWith(work func()) {
-	t.work <- work
-	t.stop()
-}
-
-func (t *thread) stop() { close(t.work) }
-
-// onDisposableThread starts do on a thread that nothing else uses, then or later.
-func onDisposableThread(do func()) {
-	go func() {
-		runtime.LockOSThread() // a goroutine that ends while locked ends its thread
-		if !isMainThread() {
-			do()
-			return
-		}
-		// That one cannot end, and stands for the whole process. Occupy it until another is found.
-		defer runtime.UnlockOSThread()
-		found := make(chan struct{})
-		onDisposableThread(func() { close(found); do() })
-		<-found
-	}()
-}
-
-// closeStrayFilesOnExec keeps from commands whatever the agent inherited and passed on unawares.
-func closeStrayFilesOnExec() error {
-	dir, err := os.Open(ownDescriptors)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	names, err := dir.Readdirnames(-1)
-	for _, name := range names {
-		if fd, err := strconv.Atoi(name); err == nil {
-			syscall.CloseOnExec(fd)
-		}
-	}
-	return err
 }

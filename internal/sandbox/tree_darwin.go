@@ -22,7 +22,9 @@ func listProcesses() []listedProcess {
 			continue
 		}
 		args, _ := unix.SysctlRaw("kern.procargs2", pid) // arguments, then environment; not every process shows them
-		all = append(all, listedProcess{pid: pid, parent: int(infos[i].Eproc.Ppid), session: session, env: strings.Split(string(args), "\x00")})
+		all = append(all, listedProcess{
+			pid: pid, terminal: int(infos[i].Eproc.Tdev), parent: int(infos[i].Eproc.Ppid), session: session, env: strings.Split(string(args), "\x00"),
+		})
 	}
 	return all
 }

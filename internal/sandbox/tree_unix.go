@@ -28,8 +28,10 @@ type listedProcess struct {
 	env                  []string
 }
 
+func newTree() *tree { return &tree{exit: newExit(), tag: treeVariable + "=" + rand.Text()} }
+
 func startTree(program string, cmd Command, attr *os.ProcAttr) (*tree, error) {
-	t := &tree{exit: newExit(), tag: treeVariable + "=" + rand.Text()}
+	t := newTree()
 	attr.Env = environment(attr.Env, []string{t.tag})
 	attr.Sys = &syscall.SysProcAttr{Setsid: true, Setctty: cmd.Terminal}
 	first, err := os.StartProcess(program, cmd.Argv, attr)

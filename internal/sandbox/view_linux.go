@@ -311,3 +311,8 @@ func ignoreAbsent(err error) error {
 	}
 	return err
 }
+
+// beneath reports whether path is top or lies in it.
+func beneath(path, top string) bool {
+	return strings.HasPrefix(path+"/", strings.TrimSuffix(top, "/")+"/")
+}
