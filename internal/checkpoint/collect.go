@@ -69,11 +69,12 @@ func (s *Store) collectIfDue() error {
 	size, files, err := blob.Usage(s.blobDir())
 	var lastSize int64
 	var lastFiles int
-	if data, err := os.ReadFile(filepath.Join(s.dir, "collected")); err == nil {
-		_, _ = fmt.Sscan(string(data), &lastSize, &lastFiles) // if damaged, collect as if for the first time
-	}
+	data, _ := os.ReadFile(s.collectedFile())
+	_, unknown := fmt.Sscan(string(data), &lastSize, &lastFiles)
 	due := size > lastSize && size > s.maxBytes/4*3 || size > 2*lastSize+collectAfterBytes || files > lastFiles+collectAfterFiles
-	if due {
+	if unknown != nil && size <= s.maxBytes/4*3 {
+		err = errors.Join(err, s.noteCollected()) // a first turn leaves nothing to collect
+	} else if due {
 		err = errors.Join(err, unless(s.collect(), ErrBusy))
 	}
 	stamp := filepath.Join(s.base, "swept")
@@ -130,8 +131,14 @@ func (s *Store) collect() error {
 	if err := blob.Compact(s.blobDir(), live); err != nil {
 		return err
 	}
+	return s.noteCollected()
+}
+
+func (s *Store) collectedFile() string { return filepath.Join(s.dir, "collected") }
+
+func (s *Store) noteCollected() error {
 	size, files, err := blob.Usage(s.blobDir())
-	return errors.Join(err, os.WriteFile(filepath.Join(s.dir, "collected"), fmt.Appendln(nil, size, files), 0o600))
+	return errors.Join(err, os.WriteFile(s.collectedFile(), fmt.Appendln(nil, size, files), 0o600))
 }
 
 // collectSlots visits the files of the first tree and of those of killed turns, and deletes the rest,

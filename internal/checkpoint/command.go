@@ -60,6 +60,16 @@ func (t *Turn) AfterCommand() error {
 	return t.store.saveError(err)
 }
 
+// Disown keeps undo from writing a file that the sandbox has taken back. What a checkpoint saw
+// there may be a background process's work, which must not return as if it were the user's.
+func (t *Turn) Disown(name string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if path, covered := t.store.roots.Path(name); covered && t.lock != nil {
+		t.log.add(line{Mark: markHeld, Path: rawPath(path)}) // written with the changes that follow
+	}
+}
+
 func (t *Turn) takeBaseline(ctx context.Context) error {
 	t.mu.Lock()
 	err := t.hold()

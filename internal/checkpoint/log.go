@@ -54,6 +54,7 @@ type line struct {
 const (
 	markOutside   = "outside"   // a tool wrote Path, which is outside the workspace
 	markUnwatched = "unwatched" // commands ran while Path was not all covered
+	markHeld      = "held"      // the sandbox took back a change to Path
 	markUndo      = "undo"
 	markRedo      = "redo"
 	markDone      = "done"

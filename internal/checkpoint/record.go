@@ -129,7 +129,7 @@ func isFile(roots tree.Roots, e Edit) bool {
 
 // Read returns the record of a turn.
 func (s *Store) Read(id string) (*Record, error) {
-	r, announced := &Record{}, map[string]line{}
+	r, announced, held := &Record{}, map[string]line{}, map[string]bool{}
 	var err error
 	r.Info, r.logSize, err = readLog(s.logPath(id), func(l line) {
 		switch path := string(l.Path); {
@@ -137,6 +137,8 @@ func (s *Store) Read(id string) (*Record, error) {
 			r.outside = append(r.outside, outsideNote(path))
 		case l.Mark == markUnwatched:
 			r.unwatched = append(r.unwatched, Note{path, l.Gap.Reason()})
+		case l.Mark == markHeld:
+			held[path] = true
 		case l.Mark == markUndo || l.Mark == markRedo:
 			r.passes = append(r.passes, pass{mark: l.Mark, edits: edits{}})
 		case l.Mark == markDone && len(r.passes) > 0:
@@ -170,7 +172,13 @@ func (s *Store) Read(id string) (*Record, error) {
 	for _, c := range r.Changes {
 		own.add(c.Path, c.Before, c.After, c.Unsure)
 	}
-	r.Edits = own.sorted()
+	r.Edits = slices.DeleteFunc(own.sorted(), func(e Edit) bool {
+		suspect := held[e.Path] && e.Before.Kind != tree.Absent
+		if suspect {
+			r.unwatched = append(r.unwatched, Note{e.Path, "protected, and left as the sandbox put it back"})
+		}
+		return suspect
+	})
 	return r, nil
 }
 

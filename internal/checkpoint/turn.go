@@ -17,8 +17,9 @@ import (
 	"kilogo/internal/checkpoint/tree"
 )
 
-// headStart leaves the cores to the first model request before the baseline begins.
-const headStart = 40 * time.Millisecond
+// lull is how long a turn has to be quiet before the baseline begins. It then runs while the model
+// thinks, and takes no core from the first request or from a quick series of edits.
+const lull = 40 * time.Millisecond
 
 // Turn records what the agent changes until End. It is safe for concurrent use.
 type Turn struct {
@@ -27,6 +28,7 @@ type Turn struct {
 	blobs      *blob.Writer
 	background func() bool
 
+	quiet        *time.Timer
 	hurry        atomic.Bool
 	needed       chan struct{} // closed when a command waits for the baseline
 	baselineDone chan struct{}
@@ -70,6 +72,7 @@ func (s *Store) Begin(label Label, background func() bool) *Turn {
 		info:         Info{Version: formatVersion, ID: id, Label: label, Started: now, GitDirs: s.roots.GitDirs},
 		blobs:        blob.NewWriter(s.blobDir(), s.maxBytes),
 		background:   background,
+		quiet:        time.NewTimer(lull),
 		needed:       make(chan struct{}),
 		baselineDone: make(chan struct{}),
 		cancel:       cancel,
@@ -85,7 +88,7 @@ func (s *Store) Begin(label Label, background func() bool) *Turn {
 		case <-ctx.Done():
 			return
 		case <-t.needed:
-		case <-time.After(headStart):
+		case <-t.quiet.C:
 		}
 		_ = t.takeBaseline(ctx) // a command that needs it tries again, and reports the failure
 	}()
@@ -107,6 +110,7 @@ func (t *Turn) hold() error {
 // BeforeWrite saves what a tool is about to replace, create or delete. name is absolute and has no
 // links in it. After an error the write cannot be undone, and should not be made.
 func (t *Turn) BeforeWrite(name string) error {
+	t.quiet.Reset(lull)
 	if t.contested.Load() {
 		t.scanning.Lock()
 		err := t.catchUp()

@@ -178,6 +178,19 @@ func TestChangesBesideABackgroundProcessNeedForce(t *testing.T) {
 	r.prints("cat *", "agent\nsomeone\ntool")
 }
 
+func TestWhatTheSandboxTookBackStaysAway(t *testing.T) {
+	r := newRig(t, Options{})
+	r.sh("echo 'left by a background process' > kilo.json")
+	turn := r.begin()
+	r.must(turn.BeforeCommand(t.Context()))
+	r.sh("echo agent > a; rm kilo.json")
+	turn.Disown(filepath.Join(r.root, "kilo.json"))
+	r.must(turn.AfterCommand())
+	r.end(turn)
+	r.names(r.undo().Uncovered, "kilo.json")
+	r.prints("ls", "")
+}
+
 func TestTurnsAreUndoneInOrderOrTogether(t *testing.T) {
 	r := newRig(t, Options{})
 	var pictures []picture

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"sort"
+	"sync"
 )
 
 // ErrFormat means that a file is damaged, or in a variant of its format that is not read here.
@@ -23,6 +24,8 @@ const (
 	// searchRun is the number of names that one read fetches.
 	searchRun = 128
 )
+
+var runs = sync.Pool{New: func() any { return new([searchRun * sha1.Size]byte) }}
 
 // PackIndex finds objects in a pack by reading its .idx file, version 2, in place.
 type PackIndex struct {
@@ -61,7 +64,8 @@ func (x *PackIndex) position(id ID) (int64, bool) {
 	if id[0] > 0 {
 		low = int64(x.ends[id[0]-1])
 	}
-	names := make([]byte, sha1.Size*min(max(high-low, 0), searchRun))
+	names := runs.Get().(*[searchRun * sha1.Size]byte)
+	defer runs.Put(names)
 	for high-low > searchRun {
 		middle := (low + high) / 2
 		if _, err := x.file.ReadAt(names[:sha1.Size], namesStart+middle*sha1.Size); err != nil {
@@ -73,7 +77,7 @@ func (x *PackIndex) position(id ID) (int64, bool) {
 			low = middle
 		}
 	}
-	if _, err := x.file.ReadAt(names, namesStart+low*sha1.Size); err != nil {
+	if _, err := x.file.ReadAt(names[:max(high-low, 0)*sha1.Size], namesStart+low*sha1.Size); err != nil {
 		return 0, false
 	}
 	i, found := sort.Find(int(high-low), func(i int) int {

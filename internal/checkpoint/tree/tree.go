@@ -164,7 +164,7 @@ func (t *Tree) Close() error {
 func (t *Tree) newScan(ctx context.Context, baseline bool) *scan {
 	s := &scan{Tree: t, baseline: baseline, adopting: baseline && !t.cache.complete, rules: newRules(t.Roots)}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
-	s.helpers = make(chan struct{}, min(runtime.GOMAXPROCS(0), 8))
+	s.helpers = make(chan struct{}, min(2*runtime.GOMAXPROCS(0), 8)) // some wait for the disk
 	return s
 }
 
