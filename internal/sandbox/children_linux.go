@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -65,11 +64,16 @@ func threadsOfOthers(mode Mode) int {
 	if mode == Full && kernelAtLeast(5, 14) {
 		return supervisorThreads
 	}
-	load, _ := os.ReadFile("/proc/loadavg") // "0.1 0.2 0.3 running/all last"
+	threads, _ := readLoad()
+	return supervisorThreads + threads
+}
+
+// readLoad returns how many threads the machine has, and the last process number given out.
+func readLoad() (threads, lastPID int) {
+	load, _ := os.ReadFile("/proc/loadavg") // "0.1 0.2 0.3 running/threads last"
 	_, rest, _ := strings.Cut(string(load), "/")
-	all, _, _ := strings.Cut(rest, " ")
-	n, _ := strconv.Atoi(all)
-	return supervisorThreads + n
+	_, _ = fmt.Sscan(rest, &threads, &lastPID) // zero is a safe answer for both
+	return threads, lastPID
 }
 
 // track runs fork so that its child has the tag and limits from its first instruction: Go runs no
@@ -112,16 +116,6 @@ func inGroup(pid, group int) bool {
 	return err == nil && g == group
 }
 
-// descendants returns the processes that match. Usually the supervisor has no children left, and
-// then there is nothing to search.
-func descendants(match func(pid int) bool) []int {
-	if childless() {
-		return nil
-	}
-	self := os.Getpid()
-	return slices.DeleteFunc(listPIDs(), func(pid int) bool { return pid == self || !match(pid) })
-}
-
 func childless() bool {
 	err := unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil)
 	return errors.Is(err, unix.ECHILD)
@@ -129,32 +123,59 @@ func childless() bool {
 
 func (*tracker) idle() bool { return childless() }
 
-func (t *tracker) taggedWith(id int) []int {
-	tag := t.box.tag(id)
-	return descendants(func(pid int) bool { return readTag(pid) == tag })
-}
+func (t *tracker) runs(id, pid int) bool { return readTag(pid) == t.box.tag(id) && !isOwnThread(pid) }
 
 func (t *tracker) ownsGroup(id, group int) bool {
-	return slices.ContainsFunc(t.taggedWith(id), func(pid int) bool { return inGroup(pid, group) })
+	return t.runs(id, group) || slices.ContainsFunc(listPIDs(), func(pid int) bool { return inGroup(pid, group) && t.runs(id, pid) })
 }
 
-func (t *tracker) kill(id int) error { return killAll(func() []int { return t.taggedWith(id) }) }
+// Usually the supervisor has no children left, and then there is nothing to search.
+func (t *tracker) kill(id int) error {
+	return untilGone(func() bool { return !childless() && sweep(func(pid int) bool { return t.runs(id, pid) }) })
+}
 
 func (t *tracker) killEverything() error {
-	return killAll(func() []int { return descendants(t.box.holds) })
+	return untilGone(func() bool { return !childless() && sweep(t.box.holds) })
 }
 
 // killOrphans ends the commands of a dead supervisor. In a PID namespace the kernel has done so.
 func (b boxID) killOrphans() error {
-	return killAll(func() []int {
-		return slices.DeleteFunc(listPIDs(), func(pid int) bool {
+	return untilGone(func() bool {
+		return sweep(func(pid int) bool {
 			if !b.holds(pid) {
-				return true
+				return false
 			}
-			_, live := readProcess(pid)
-			return !live
+			_, live := readProcess(pid) // its new parent may be slow to collect it
+			return live
 		})
 	})
+}
+
+// sweep kills the processes that match, and reports whether there may be any left. One that keeps
+// forking and exiting is never where a listing saw it, so this goes on through the numbers that have
+// been given out since, until it catches up.
+func sweep(match func(pid int) bool) (found bool) {
+	try := func(pid int) {
+		if match(pid) {
+			found = true
+			_ = unix.Kill(pid, unix.SIGKILL) // the next sweep shows whether it worked
+		}
+	}
+	_, seen := readLoad()
+	for _, pid := range listPIDs() {
+		try(pid)
+	}
+	const maxRounds = 1000
+	for range maxRounds {
+		_, last := readLoad()
+		if last <= seen {
+			return found || last < seen // the numbers have started over
+		}
+		for ; seen < last; seen++ {
+			try(seen + 1)
+		}
+	}
+	return true
 }
 
 func kernelAtLeast(major, minor int) bool {

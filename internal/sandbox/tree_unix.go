@@ -83,7 +83,13 @@ func killTrees(trees ...*tree) error {
 	if len(trees) == 0 {
 		return nil
 	}
-	return killAll(func() []int { return members(trees) })
+	return untilGone(func() bool {
+		pids := members(trees)
+		for _, pid := range pids {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // the next round shows whether it worked
+		}
+		return len(pids) > 0
+	})
 }
 
 // members finds the processes of trees by tag, by session and by descent. Only one that has shed
@@ -109,21 +115,15 @@ func members(trees []*tree) []int {
 	return found
 }
 
-// killAll kills what find returns until it returns nothing.
-func killAll(find func() []int) error {
+// untilGone repeats kill until it reports that it found nothing.
+func untilGone(kill func() (found bool)) error {
 	// A process that waits for a dead disk or server cannot be killed.
 	deadline := time.Now().Add(10 * time.Second)
-	for pause := 50 * time.Microsecond; ; pause = min(2*pause, 10*time.Millisecond) {
-		pids := find()
-		if len(pids) == 0 {
-			return nil
-		}
+	for pause := 50 * time.Microsecond; kill(); pause = min(2*pause, 10*time.Millisecond) {
 		if time.Now().After(deadline) {
 			return errSurvivors
 		}
-		for _, pid := range pids {
-			_ = syscall.Kill(pid, syscall.SIGKILL) // the next round shows whether it worked
-		}
 		time.Sleep(pause)
 	}
+	return nil
 }

@@ -1,6 +1,8 @@
+//go:build linux && !amd64
+
 package sandbox
 
-// This architecture has only the calls that end in "at".
+// Newer architectures have only the calls that end in "at".
 
 func olderOpenCalls() []openCall      { return nil }
 func olderAttributeCalls() []pathCall { return nil }
