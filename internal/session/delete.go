@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // Delete erases a session and its descendants, or with ErrBusy none of them. First it calls forget
@@ -77,12 +78,14 @@ func (s *Store) Rebuild() error {
 
 // Scrub removes the copies of deleted sessions that the database's journal still holds.
 func (s *Store) Scrub() error {
-	var blocked bool
-	err := s.db.QueryRow("PRAGMA wal_checkpoint(TRUNCATE)").Scan(&blocked, new(int), new(int))
-	if err == nil && blocked {
-		err = errors.New("what was deleted stays in its journal until the program that is reading it ends")
+	// SQLite waits for readers and writers, but not for another process that is copying the journal.
+	for start := time.Now(); time.Since(start) < 10*time.Second; time.Sleep(5 * time.Millisecond) {
+		var blocked bool
+		if err := s.db.QueryRow("PRAGMA wal_checkpoint(TRUNCATE)").Scan(&blocked, new(int), new(int)); err != nil || !blocked {
+			return s.explain(err)
+		}
 	}
-	return s.explain(err)
+	return s.explain(errors.New("what was deleted stays in its journal until the program that is reading it ends"))
 }
 
 const outputFolder = "tool-output"
