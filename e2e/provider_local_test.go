@@ -39,9 +39,9 @@ func TestProviderOnlyOllamaIsContacted(t *testing.T) {
 	p := newProviderRig(t)
 	p.mockOllama()
 	p.setenv("KILO_DISABLE_MODELS_FETCH=", "KILO_MODELS_URL=$URL", "KILO_API_URL=$URL", "OLLAMA_API_KEY=for-the-hosted-service")
-	p.serveModel("/v1/chat/completions", "say hello", "Authorization: ")
+	p.serveModel("/api/chat", "say hello", "Authorization: ")
 	p.Run("run", "hi").OK("hello", "using ollama/coder:latest", "only 12000 tokens", "OLLAMA_CONTEXT_LENGTH")
-	p.wantOutputLimit(3000)
+	p.equal("options", p.fields(p.Model.Requests()[0].Body)["options"], "map[num_predict:3000]")
 	p.equal("models", p.Run("models", "ollama").OK().Stdout, "ollama/coder:latest\nollama/plain:latest\n")
 	p.Run("run", "-m", "ollama/codr", "hi").Fails("nearest: coder:latest")
 
@@ -53,10 +53,10 @@ func TestProviderOnlyOllamaIsContacted(t *testing.T) {
 func TestProviderOllamasWindowOutranksADeclaredOne(t *testing.T) {
 	p := newProviderRig(t)
 	p.mockOllama()
-	p.configure(`{"model": "ollama/plain", "provider": {"ollama": {"models": {"plain": {"limit": {"context": 131072}}}}}}`)
-	p.serveModel("/v1/chat/completions", "say hello")
+	p.configure(`{"model": "ollama/plain", "provider": {"ollama": {"npm": "@ai-sdk/openai-compatible", "models": {"plain": {"limit": {"context": 131072}}}}}}`)
+	p.serveModel("/api/chat", "say hello")
 	p.Run("run", "hi").OK("hello", "only 12000 tokens")
-	p.wantOutputLimit(3000)
+	p.equal("options", p.fields(p.Model.Requests()[0].Body)["options"], "map[num_predict:3000]")
 	p.equal("native tools for a model without them", p.Model.Requests()[0].Tools, "[]")
 }
 

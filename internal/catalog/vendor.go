@@ -14,6 +14,7 @@ const (
 	Responses       Protocol = "responses"
 	Anthropic       Protocol = "anthropic"
 	Gemini          Protocol = "gemini"
+	Ollama          Protocol = "ollama"
 	Azure           Protocol = "azure"
 	Vertex          Protocol = "vertex"
 	VertexAnthropic Protocol = "vertex-anthropic"

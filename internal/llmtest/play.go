@@ -37,6 +37,8 @@ func protocolAt(path string) *protocol {
 		return geminiProtocol()
 	case "converse-stream":
 		return bedrockProtocol()
+	case "chat":
+		return ollamaProtocol()
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 
 // Request is one request, in a form that is the same for every protocol.
 type Request struct {
-	Protocol string // "chat", "responses", "anthropic", "gemini" or "bedrock"
+	Protocol string // "chat", "responses", "anthropic", "gemini", "bedrock" or "ollama"
 	URL      *url.URL
 	Header   http.Header
 	Body     []byte

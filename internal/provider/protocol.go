@@ -7,6 +7,7 @@ import (
 	"kilogo/internal/provider/bedrock"
 	"kilogo/internal/provider/chat"
 	"kilogo/internal/provider/gemini"
+	"kilogo/internal/provider/ollama"
 	"kilogo/internal/provider/responses"
 	"kilogo/internal/provider/textcalls"
 	"kilogo/internal/provider/wire"
@@ -23,6 +24,8 @@ func speak(protocol catalog.Protocol, e wire.Endpoint, nativeCalls bool) llm.Mod
 		codec = gemini.New
 	case catalog.Bedrock:
 		codec = bedrock.New
+	case catalog.Ollama:
+		codec = ollama.New
 	}
 	if !nativeCalls {
 		return textcalls.New(codec(e))

@@ -174,6 +174,10 @@ func (r *Registry) askServer(ctx context.Context, t *target, kind local.Kind, de
 	case err != nil:
 		return serverError(t.source, kind, err)
 	}
+	// The server has shown that it is Ollama itself, and its own protocol is the safe one.
+	if kind.Truncates && t.Protocol == catalog.Chat && t.declared.Provider.API == "" {
+		t.Protocol = catalog.Ollama
+	}
 	t.model, t.listed = served, true
 	t.applyDeclaration()
 	window := served.Limit.Context

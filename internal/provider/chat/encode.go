@@ -27,16 +27,7 @@ type thought struct {
 
 // preamble returns the tools and the system message.
 func (m *model) preamble(req llm.Request) [][]byte {
-	encoded := make([][]byte, 2)
-	var tools []wire.Object
-	for _, tool := range req.Tools {
-		tools = append(tools, wire.Object{
-			"type": "function", "function": wire.Object{"name": tool.Name, "description": tool.Doc, "parameters": tool.Schema},
-		})
-	}
-	if tools != nil {
-		encoded[0] = wire.JSON(wire.Object{"tools": tools})
-	}
+	encoded := [][]byte{wire.FunctionTools(req.Tools), nil}
 	if req.System != "" {
 		encoded[1] = wire.JSON(message{Role: "system", Content: m.content(req.System, nil)})
 	}

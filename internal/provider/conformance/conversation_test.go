@@ -91,7 +91,9 @@ func TestOddRepliesLeaveTheConversationUsable(t *testing.T) {
 		}
 		equal(t, len(ids), 6)
 		for _, want := range []llm.Finish{llm.Stop, llm.Length, llm.Filtered, llm.Stop} {
-			c.say("")
+			if c.say(""); tg.name == "ollama" && want == llm.Filtered { // it has no filter
+				want = llm.Stop
+			}
 			equal(t, c.step(done).Finish, want)
 		}
 		holds(t, string(c.last().Body), `!\ud83d`)
@@ -125,6 +127,8 @@ func TestUsageCountsEachTokenOnce(t *testing.T) {
 			want.Output, want.Reasoning = 54000, 0
 		case "gemini": // it does not report what it writes to its cache
 			want.Input, want.CacheWrite = 301, 0
+		case "ollama": // it gives two sums
+			want = llm.Usage{Input: 321, Output: 54000}
 		}
 		equal(t, c.step(done).Usage, want)
 	})

@@ -39,7 +39,7 @@ func TestTooLongIsAnOverflow(t *testing.T) {
 		window := c.fails(llm.Overflow).Window
 		c.req.Messages = c.req.Messages[:1]
 		c.step(done)
-		if tg.name != "responses" && tg.name != "bedrock" { // they name no figure
+		if tg.name != "responses" && tg.name != "bedrock" && tg.name != "ollama" { // they name no figure
 			equal(t, window, 2000)
 			holds(t, string(c.last().Body), `okens":500`, "!32000")
 		}
@@ -123,6 +123,7 @@ func TestErrorInsideAStream(t *testing.T) {
 		{geminiTarget, sse(`{"candidates":[{"content":{"parts":[{"text":"a"}]}}]}`) + "{\n \"error\": {\n  \"code\": 503,\n  \"message\": \"Busy\"\n }\n}\n", "Busy", llm.Transient},
 		{geminiTarget, sse(`{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}`), "MALFORMED", llm.Transient},
 		{geminiTarget, sse(`{"promptFeedback":{"blockReason":"SAFETY"}}`), "blocked", llm.Rejected},
+		{ollamaTarget, `{"message":{"content":"a"}}` + "\n" + `{"error":"error parsing tool call"}`, "parsing tool call", llm.Transient},
 		{bedrockTarget, llmtest.AWSFrame("exception", "throttlingException", `{"message":"Too many tokens, please wait"}`), "please wait", llm.Transient},
 		{bedrockTarget, llmtest.AWSFrame("exception", "validationException", `{"message":"Input is too long"}`), "too long", llm.Overflow},
 		{bedrockTarget, strings.Replace(llmtest.AWSFrame("event", "messageStop", `{"stopReason":"end_turn"}`), "turn", "torn", 1), "checksum", llm.Transient},

@@ -41,6 +41,8 @@ func TestAddressHeadersAndSettings(t *testing.T) {
 		{"gemini", "gemini-3-pro", "none", nil, []string{`{"includeThoughts":false,"thinkingLevel":"LOW"}`}},
 		{"gemini", "gemini-2.5-flash", "none", nil, []string{`"thinkingBudget":0`}},
 		{"gemini-vertex", "", "none", nil, []string{"/publishers/google/models/", `"thinkingBudget":128`}},
+		{"ollama", "", "minimal", wire.Object{"topP": 0.5}, []string{"/api/chat ", "!/v1", `"options":{"num_predict":32000,"top_p":0.5}`, `"think":"low"`}},
+		{"ollama", "", "none", nil, []string{`"think":false`, `"truncate":false`, `"shift":false`}},
 		{"bedrock", "", "low", nil, []string{"-v1%3A0/converse-stream ", `"maxTokens":32000`, `"budget_tokens":4096`, `"anthropic_beta":["interleaved`}},
 		{"bedrock", "arn:aws:bedrock:us-east-1:1:application-inference-profile/a", "", nil, []string{"/model/arn%3Aaws", "profile%2Fa/converse-stream"}},
 		{"bedrock-nova", "", "low", nil, []string{`"maxReasoningEffort":"low"`, "cachePoint"}},

@@ -14,6 +14,7 @@ import (
 	"kilogo/internal/provider/bedrock"
 	"kilogo/internal/provider/chat"
 	"kilogo/internal/provider/gemini"
+	"kilogo/internal/provider/ollama"
 	"kilogo/internal/provider/responses"
 	"kilogo/internal/provider/wire"
 )
@@ -30,10 +31,11 @@ var (
 	chatTarget      = target{"chat", "tiny", "", "", chat.New}
 	responsesTarget = target{"responses", "gpt-5", "", "", responses.New}
 	anthropicTarget = target{"anthropic", "claude-sonnet-4-5", "", "", anthropic.New}
+	ollamaTarget    = target{"ollama", "qwen3", "", "", ollama.New}
 	geminiTarget    = target{"gemini", "gemini-3-flash", "", "", gemini.New}
 	bedrockTarget   = target{"bedrock", "us.anthropic.claude-haiku-4-5-20251001-v1:0", "", "", bedrock.New}
 
-	protocols = []target{chatTarget, responsesTarget, anthropicTarget, geminiTarget, bedrockTarget}
+	protocols = []target{chatTarget, responsesTarget, anthropicTarget, geminiTarget, bedrockTarget, ollamaTarget}
 	targets   = append([]target{
 		{"chat-openai", "gpt-4.1", chat.OpenAI, "", chat.New},
 		{"chat-openrouter", "anthropic/claude-opus-4.7", chat.OpenRouter, "", chat.New},

@@ -86,3 +86,17 @@ func Speaks(m *llm.Message) bool {
 
 // ResultImages introduces the user message that carries the images of results that cannot hold them.
 const ResultImages = "The images from the tool results above:"
+
+// FunctionTools returns an object whose member "tools" lists specs in the form of OpenAI's Chat, or nil for none.
+func FunctionTools(specs []llm.ToolSpec) []byte {
+	if len(specs) == 0 {
+		return nil
+	}
+	var tools []Object
+	for _, spec := range specs {
+		tools = append(tools, Object{
+			"type": "function", "function": Object{"name": spec.Name, "description": spec.Doc, "parameters": spec.Schema},
+		})
+	}
+	return JSON(Object{"tools": tools})
+}
