@@ -3,7 +3,11 @@ package conformance
 import (
 	"context"
 	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -59,6 +63,23 @@ func TestCutStreamIsRetriedWithNothingDoubled(t *testing.T) {
 		equal(t, digest(c.step(done)), "text:Whole. | stop")
 		equal(t, c.shown[llm.Text], "Whole.")
 	})
+}
+
+func TestAKeptConnectionThatWasClosedIsNoFailure(t *testing.T) {
+	stream := record(t, chatTarget)
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if n := requests.Add(1); n != 1 && n != 3 {
+			panic(http.ErrAbortHandler)
+		}
+		_, _ = io.WriteString(w, stream)
+	}))
+	defer server.Close()
+	c := newTalk(t, chatTarget.build(chatTarget.endpoint(server.URL)))
+	c.step(done)
+	c.step(done)
+	c.fails(llm.Transient) // a new connection's failure is a real one
+	equal(t, requests.Load(), 5)
 }
 
 // However early a stream ends, even cleanly, the result is a failure or the whole reply.

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"kilogo/internal/llm"
@@ -99,13 +101,8 @@ func (e *Endpoint) address(path string) (*url.URL, error) {
 }
 
 func (e *Endpoint) perform(request *http.Request, x Exchange, dog *watchdog) error {
-	client := http.Client{}
-	if e.Client != nil {
-		client = *e.Client
-	}
-	client.CheckRedirect = sameServerOnly
 	dog.arm()
-	response, err := client.Do(request)
+	response, err := e.send(request)
 	dog.disarm()
 	if err != nil {
 		return err
@@ -132,6 +129,26 @@ func (e *Endpoint) perform(request *http.Request, x Exchange, dog *watchdog) err
 		return &llm.Error{Failure: llm.Transient, Message: "the stream ended before the reply was complete"}
 	}
 	return err
+}
+
+// send tries once more if a kept connection fails before any answer. Servers close those without
+// notice: llama.cpp does after every stream, just as a quick tool's result is on its way.
+func (e *Endpoint) send(request *http.Request) (*http.Response, error) {
+	client := http.Client{}
+	if e.Client != nil {
+		client = *e.Client
+	}
+	client.CheckRedirect = sameServerOnly
+	var kept, answered atomic.Bool
+	response, err := client.Do(request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{
+		GotConn:              func(conn httptrace.GotConnInfo) { kept.Store(conn.Reused) },
+		GotFirstResponseByte: func() { answered.Store(true) },
+	})))
+	if err == nil || !kept.Load() || answered.Load() || request.Context().Err() != nil {
+		return response, err
+	}
+	request.Body, _ = request.GetBody() // it is in memory
+	return client.Do(request)
 }
 
 // sameServerOnly keeps the credential and the conversation from going where the user did not send them.
