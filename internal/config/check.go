@@ -10,6 +10,7 @@ import (
 
 	"kilogo/internal/config/jsonc"
 	"kilogo/internal/egress"
+	"kilogo/internal/policy"
 )
 
 // maxItems bounds a list, and the references of all sources. Each may cost a look at the disk.
@@ -148,7 +149,7 @@ func (c *checker) member(parent *shape, n *jsonc.Node, at path) *jsonc.Node {
 
 // permissionNames are Kilo's own. Any other name may be an MCP tool's or a wildcard.
 const permissionNames = `read edit glob grep list bash task skill lsp webfetch websearch codesearch todowrite todoread
-	question suggest semantic_search external_directory doom_loop agent_manager recall plan_enter plan_exit background_process sandbox_access`
+	question suggest semantic_search external_directory doom_loop agent_manager recall plan_enter plan_exit background_process sandbox_access browser mcp`
 
 // rules checks an action, or what depth levels down from `permission` may stand in its place.
 func (c *checker) rules(n *jsonc.Node, at path, depth int) {
@@ -166,11 +167,21 @@ func (c *checker) rules(n *jsonc.Node, at path, depth int) {
 				if key != "write" || value.String() != n.Get("edit").String() {
 					c.permissionName(key, value, at.to(key))
 				}
+			} else if rule := (policy.Rule{Pattern: key}); rule.IsRegex() {
+				c.regex(rule, value, at)
 			} else if strings.ContainsFunc(key, func(r rune) bool { return r > unicode.MaxASCII && !unicode.IsPrint(r) }) {
 				c.warnings.add(value.Pos, "%s has a no-break space or a character that cannot be seen, and matches only text that has it too", at.to(key))
 			}
 			c.rules(value, at.to(key), depth+1)
 		}
+	}
+}
+
+func (c *checker) regex(rule policy.Rule, n *jsonc.Node, at path) {
+	if permission := at[len(at)-1]; permission != "read" && permission != "edit" {
+		c.fail(n, at, "takes wildcards; only read and edit take regular expressions")
+	} else if err := rule.CheckRegex(); err != nil {
+		c.fail(n, at, "has a regular expression that is not valid: "+err.Error())
 	}
 }
 

@@ -38,6 +38,8 @@ type Config struct {
 	// Files are the user's and the administrator's files that were read. One may be a link into
 	// the workspace, where commands must not be able to change it.
 	Files []string
+	// Folders are the user's configuration folders, then the project's.
+	Folders []Folder
 
 	tree, managed, tighten     *jsonc.Node // the settings, and the two kinds of rules kept apart
 	managedRules, projectRules ruleSet
@@ -45,6 +47,7 @@ type Config struct {
 	project                    *project
 	personal                   []*source
 	sourceNames                []string
+	readRules                  func() *policy.Policy
 }
 
 // Rules returns the permission rules that bind an agent: the user's, those of a project that is

@@ -33,7 +33,14 @@ func decode(s *shape, n *jsonc.Node, target reflect.Value) {
 			target.SetInt(int64(NoTimeout))
 		}
 	case flagOrRecord:
-		target.Set(reflect.ValueOf(Interleaved{Enabled: n.Text != "false", Field: n.Get("field").Str()}))
+		if target.Kind() != reflect.Map {
+			target.Set(reflect.ValueOf(Interleaved{Enabled: n.Text != "false", Field: n.Get("field").Str()}))
+		} else if n.Text != "false" {
+			target.Set(reflect.MakeMap(target.Type()))
+			for key, value := range n.Members() {
+				decodeMember(s, key, value, target)
+			}
+		}
 	case text:
 		if instruction, ok := reflect.TypeAssert[*Instruction](target.Addr()); ok {
 			instruction.Path = n.Text

@@ -30,12 +30,16 @@ func addKiloKeys(root *shape) {
 	inert(model, "", "release_date experimental")
 
 	for key, missing := range map[string]string{
-		"mcp": "MCP servers", "lsp": "language servers", "formatter": "formatters", "plugin": "plugins",
-		"skills": "skills", "indexing": "a code index", "web_search": "web search",
+		"mcp": "MCP servers", "lsp": "language servers",
+		"indexing": "a code index", "web_search": "web search",
 		"references": "references", "reference": "references",
 	} {
 		root.fields[key] = &shape{index: -1, unbuilt: missing, doc: "Kilo's; kilogo does not have " + missing + " yet."}
 	}
+
+	root.fields["plugin"] = &shape{index: -1, doc: "Kilo's JavaScript plugins. kilogo does not run them."}
+	root.fields["formatter"].form = flagOrRecord
+	root.fields["hooks"].elem.strict = true
 
 	earlier := func(like shape, current string) *shape {
 		like.index, like.doc = -1, "An earlier spelling of "+current+"."

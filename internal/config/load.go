@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"kilogo/internal/config/jsonc"
-	"kilogo/internal/ignore"
 	"kilogo/internal/policy"
 )
 
@@ -21,6 +20,7 @@ type loader struct {
 	followed      int // references
 	pulled        int // bytes that they have pulled in
 	projectDenied []*jsonc.Node
+	fromModeFile  map[string]bool // agents
 }
 
 // Load reads and merges every source of configuration.
@@ -29,7 +29,7 @@ func Load(opts Options) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{Config: c}
+	l := &loader{Config: c, fromModeFile: map[string]bool{}}
 	if err := l.findSources(opts.ManagedDir); err != nil {
 		return nil, err
 	}
@@ -37,13 +37,15 @@ func Load(opts Options) (*Config, error) {
 	if err := l.combine(opts.Flags); err != nil {
 		return nil, err
 	}
-	l.finish()
+	if err := l.finish(); err != nil {
+		return nil, err
+	}
 	return l.Config, nil
 }
 
 // Locate returns a Config with its folders and no settings. It works when a file is broken.
 func Locate(opts Options) (c *Config, err error) {
-	c = &Config{Env: opts.Env, project: &project{ignored: map[string]*ignore.List{}}}
+	c = &Config{Env: opts.Env, project: &project{}}
 	if c.Dirs, err = findDirs(c.Getenv); err != nil {
 		return nil, err
 	}
@@ -57,7 +59,10 @@ func (l *loader) settingsOf(s *source) (*jsonc.Node, error) {
 		return &jsonc.Node{Kind: jsonc.Object}, nil
 	}
 	filler := substituter{loader: l, source: s}
-	tree := filler.value(s.raw, nil)
+	tree := s.raw.Clone()
+	if s.translate == nil {
+		tree = filler.value(s.raw, nil)
+	}
 	if filler.err != nil {
 		return nil, filler.err
 	}
@@ -96,6 +101,13 @@ func (l *loader) combine(flags Flags) error {
 		case inline:
 			restricted = append(restricted, takeAll(tree, "sandbox"))
 		case personal:
+		}
+		// One mode replaces another of its slug whole. Nothing but modes has been merged so far.
+		for name := range tree.Get("agent").Members() {
+			if s.modes {
+				l.tree.Get("agent").Take(name)
+				l.fromModeFile[name] = true
+			}
 		}
 		if l.tree = merge(l.tree, tree); i >= l.lateFrom {
 			late = merge(late, tree)
@@ -156,7 +168,7 @@ func takeAll(tree *jsonc.Node, keys ...string) *jsonc.Node {
 }
 
 // finish turns the merged tree into the Config's fields.
-func (l *loader) finish() {
+func (l *loader) finish() error {
 	decode(settingsShape(), l.tree, reflect.ValueOf(&l.Settings).Elem())
 	for _, paths := range [][]string{l.Sandbox.WritablePaths, l.Sandbox.ReadablePaths} {
 		for i, path := range paths {
@@ -164,8 +176,7 @@ func (l *loader) finish() {
 		}
 	}
 	for i, entry := range l.tree.Get("instructions").List() {
-		fromProject := slices.ContainsFunc(l.project.sources, func(s *source) bool { return s.name == entry.Pos.Source.Name })
-		l.Instructions[i] = Instruction{Path: l.Dirs.expand(entry.Text), Confined: fromProject && inProject(entry.Text)}
+		l.Instructions[i] = Instruction{Path: l.Dirs.expand(entry.Text), Confined: l.projectSource(entry) != nil && inProject(entry.Text)}
 	}
 	l.managedRules, l.projectRules = rulesIn(l.managed), rulesIn(l.tighten)
 	for _, prefix := range l.projectDenied {
@@ -179,6 +190,8 @@ func (l *loader) finish() {
 			l.warnings.add(value.Pos, "%s has no effect: kilogo does not have %s yet", key, missing)
 		}
 	}
+	err := l.finishExtensions()
 	slices.Sort(l.secrets)
 	l.secrets, l.Warnings = slices.Compact(l.secrets), l.warnings.list()
+	return err
 }

@@ -112,14 +112,13 @@ func TestEarlierSpellings(t *testing.T) {
 
 func TestOrganizationModesAreTheWeakestAgents(t *testing.T) {
 	m := newMachine(t, files{
-		kiloFile: `{"auth_profile": "a/b", "agent": {"scribe": {"displayName": "Mine"}}}`, "repo/.kilo/agents/x.md": "",
+		kiloFile: `{"auth_profile": "a/b", "agent": {"scribe": {"displayName": "Mine"}}}`,
 		"home/.local/share/kilogo/kilo-account/a%2Fb.json": `{"customModes": [{"slug": "scribe", "name": "Scribe",
 			"roleDefinition": "Write {env:HOME}.", "customInstructions": "Briefly.", "groups": ["read", ["edit", {"fileRegex": "md$"}]]}]}`,
 	})
 	cfg := m.load()
 	agent := cfg.Agent["scribe"]
-	equal(t, []string{agent.DisplayName, agent.Prompt, spell(agent.Permission)}, []string{"Mine", "Write {env:HOME}.\n\nBriefly.", "edit * deny; bash * deny"})
-	contains(t, warned(cfg), m.path("repo/.kilo/agents")+": not read")
+	equal(t, []string{agent.DisplayName, agent.Prompt, spell(agent.Permission)}, []string{"Mine", "Write {env:HOME}.\n\nBriefly.", "edit !regex:md$ deny; bash * deny; browser * deny; webfetch * deny; websearch * deny; mcp * deny"})
 }
 
 func TestProfiles(t *testing.T) {

@@ -16,8 +16,7 @@ import (
 // `project` tag says what those are:
 //
 //	free       any value
-//	new        any value, for an agent of the project's own
-//	template   a template that replaces none of the user's and runs no command
+//	new        any value, for an agent or command of the project's own
 //	each       whatever its members' own tags allow
 //	tighten    as each, and trust does not lift it
 //	model      a model of the provider that the user chose
@@ -32,7 +31,9 @@ type restriction struct {
 	own *jsonc.Node // the user's settings
 }
 
-const builtinAgents = "code build debug plan ask orchestrator general explore scout title summary compaction"
+func isBuiltinAgent(name string) bool {
+	return slices.Contains(strings.Fields("code build debug plan architect ask review orchestrator general explore scout title summary compaction"), name)
+}
 
 // members filters an object of the project's. base is the value so far, and late the part of it
 // from the user's sources that outrank the project.
@@ -65,14 +66,10 @@ func (r restriction) value(s *shape, rule string, n, base, late *jsonc.Node, at 
 		return n
 	case rule == "new":
 		// Made a subagent or hidden, a read-only agent would give way to the default one.
-		if name := at[1]; !r.own.Get("agent", name).Given() && !slices.Contains(strings.Fields(builtinAgents), name) {
+		if !r.own.Get(at[:2]...).Given() && (at[0] != "agent" || !isBuiltinAgent(at[1])) {
 			return n
 		}
-	case rule == "template":
-		if !r.own.Get(at...).Given() && !strings.Contains(n.Text, "!`") {
-			return n
-		}
-		why = "it runs a shell command or replaces a command of yours"
+		why = "it changes a built-in " + at[0] + " or one of yours"
 	case rule == "model":
 		if r.userChose(n.Text, base) {
 			return n
@@ -94,7 +91,7 @@ func (r restriction) value(s *shape, rule string, n, base, late *jsonc.Node, at 
 	case rule == "denials":
 		return r.denials(n, base, at)
 	case rule == "inside":
-		return n.Map(func(_ string, item *jsonc.Node) *jsonc.Node { return r.instruction(item, at) })
+		return union(base, n.Map(func(_ string, item *jsonc.Node) *jsonc.Node { return r.instruction(item, at) }))
 	case (n.Empty() || n.Text == "false") && !base.Given():
 		return nil
 	}
@@ -183,7 +180,7 @@ func (c *Config) hidden(root, rel string) bool {
 	// A project that has the user's folders inside it does not own them.
 	d := c.Dirs
 	return slices.ContainsFunc([]string{d.Home, d.Config, d.Data, d.KiloConfig, d.KiloData}, holds) ||
-		ignore.EnvFile(filepath.Base(rel)) || c.project.ignored[root].Covers(slashed, false) ||
+		ignore.EnvFile(filepath.Base(rel)) || c.project.ignoreList(root).Covers(slashed, false) ||
 		slices.Contains(strings.Split(strings.ToLower(slashed), "/"), ".git")
 }
 
@@ -199,7 +196,7 @@ func (l *loader) readReferenced(s *source, target string) ([]byte, error) {
 	switch rel, err := locate(s.root, file); {
 	case errors.Is(err, errOutside):
 		return nil, refusal("it reads a file outside the project")
-	case err == nil && l.hidden(s.root, rel):
+	case err == nil && (l.hidden(s.root, rel) || l.readRules().Withholds(filepath.Join(l.Root, rel), false)):
 		return nil, refusal("it reads a file that is hidden from the model")
 	}
 	return readInside(s.root, file)

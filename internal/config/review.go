@@ -33,7 +33,14 @@ func (c *Config) Review() (*Review, error) {
 		r.Files = append(r.Files, s.name)
 		eachLeaf(s.raw, nil, func(n *jsonc.Node, at path) {
 			needed, referring := needsTrust(at), false
+			if s.translate != nil && at[len(at)-1] == "template" {
+				// Pages of prose would bury what matters, which is only whose command runs.
+				n = textNode("the text of this file", n.Pos)
+			}
 			eachReference(n.Wrap(at...), func(ref reference, _ jsonc.Pos) {
+				if s.translate != nil {
+					return
+				}
 				referring = true
 				read := Entry{Key: "the variable " + strconv.Quote(ref.target), Source: n.Pos.String()}
 				if ref.kind == "file" {

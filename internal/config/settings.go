@@ -8,32 +8,35 @@ import "kilogo/internal/policy"
 // values; `zero` bars 0 from a number; `project` says what a project that is not trusted may do with it (see restrict.go).
 // With no `project` tag, a setting needs trust.
 type Settings struct {
-	Model             string              `json:"model" project:"model" doc:"The model to use, as provider/model."`
-	SmallModel        string              `json:"small_model" project:"model" doc:"The model for titles and summaries."`
-	SubagentModel     string              `json:"subagent_model" project:"model" doc:"The model for subagents."`
-	SubagentVariant   string              `json:"subagent_variant" project:"free" doc:"The variant of the model for subagents."`
-	SubagentDepth     int                 `json:"subagent_depth" project:"lower" doc:"How many levels of subagents there may be."`
-	FallbackModels    []string            `json:"fallback_models" doc:"Models to try, in order, when the model keeps failing."`
-	DefaultAgent      string              `json:"default_agent" doc:"The agent of a new session."`
-	EnabledProviders  []string            `json:"enabled_providers" project:"intersect" doc:"If set, the only providers that may be used."` // nil allows all, empty none
-	DisabledProviders []string            `json:"disabled_providers" project:"union" doc:"Providers that may not be used."`
-	Provider          map[string]Provider `json:"provider" doc:"Providers by id: new ones, and changes to known ones."`
-	Profile           string              `json:"profile" doc:"The entry of profiles in use."`
-	Profiles          map[string]Profile  `json:"profiles" doc:"Named sets of provider and model settings."`
-	AuthProfile       string              `json:"auth_profile" doc:"The named set of stored credentials to use."`
-	Agent             map[string]Agent    `json:"agent" project:"each" doc:"Agents by name: new ones, and changes to built-in ones."`
-	Command           map[string]Command  `json:"command" project:"each" doc:"Custom commands by name."`
-	Instructions      []Instruction       `json:"instructions" project:"inside" doc:"Files, globs and URLs to add to the system prompt."`
-	Shell             string              `json:"shell" doc:"The shell that runs commands."`
-	ToolOutput        ToolOutput          `json:"tool_output" project:"each" doc:"How much of a tool's output the model gets at once."`
-	Compaction        Compaction          `json:"compaction" doc:"How a long conversation is shortened."`
-	MaxSteps          int                 `json:"max_steps" project:"lower" doc:"Model calls allowed in one turn; 0 is no limit."`
-	MaxCost           float64             `json:"max_cost" project:"lower" doc:"US dollars allowed in one turn; 0 is no limit."`
-	Snapshot          bool                `json:"snapshot" project:"true" doc:"Whether checkpoints are taken, so that turns can be undone."`
-	Checkpoints       Checkpoints         `json:"checkpoints" doc:"Limits of the checkpoint store."`
-	Retention         Retention           `json:"retention" project:"tighten" doc:"Deletion of old sessions."`
-	Experimental      Experimental        `json:"experimental" project:"each" doc:"Kilo's experimental settings."`
-	Sandbox           Sandbox             `json:"sandbox" project:"tighten" doc:"What commands and file tools can reach."`
+	Model             string               `json:"model" project:"model" doc:"The model to use, as provider/model."`
+	SmallModel        string               `json:"small_model" project:"model" doc:"The model for titles and summaries."`
+	SubagentModel     string               `json:"subagent_model" project:"model" doc:"The model for subagents."`
+	SubagentVariant   string               `json:"subagent_variant" project:"free" doc:"The variant of the model for subagents."`
+	SubagentDepth     int                  `json:"subagent_depth" project:"lower" doc:"How many levels of subagents there may be."`
+	FallbackModels    []string             `json:"fallback_models" doc:"Models to try, in order, when the model keeps failing."`
+	DefaultAgent      string               `json:"default_agent" doc:"The agent of a new session."`
+	EnabledProviders  []string             `json:"enabled_providers" project:"intersect" doc:"If set, the only providers that may be used."` // nil allows all, empty none
+	DisabledProviders []string             `json:"disabled_providers" project:"union" doc:"Providers that may not be used."`
+	Provider          map[string]Provider  `json:"provider" doc:"Providers by id: new ones, and changes to known ones."`
+	Profile           string               `json:"profile" doc:"The entry of profiles in use."`
+	Profiles          map[string]Profile   `json:"profiles" doc:"Named sets of provider and model settings."`
+	AuthProfile       string               `json:"auth_profile" doc:"The named set of stored credentials to use."`
+	Agent             map[string]Agent     `json:"agent" project:"each" doc:"Agents by name: new ones, and changes to built-in ones."`
+	Command           map[string]Command   `json:"command" project:"each" doc:"Custom commands by name."`
+	Instructions      []Instruction        `json:"instructions" project:"inside" doc:"Files, globs and URLs to add to the system prompt."`
+	Skills            Skills               `json:"skills" project:"each" doc:"Further places to find skills."`
+	Hooks             map[string]Hook      `json:"hooks" doc:"Commands that run around tool calls, on a prompt and on stop, by name."`
+	Formatter         map[string]Formatter `json:"formatter" doc:"true for the built-in formatters, or formatters by name besides them."` // nil is off
+	Shell             string               `json:"shell" doc:"The shell that runs commands."`
+	ToolOutput        ToolOutput           `json:"tool_output" project:"each" doc:"How much of a tool's output the model gets at once."`
+	Compaction        Compaction           `json:"compaction" doc:"How a long conversation is shortened."`
+	MaxSteps          int                  `json:"max_steps" project:"lower" doc:"Model calls allowed in one turn; 0 is no limit."`
+	MaxCost           float64              `json:"max_cost" project:"lower" doc:"US dollars allowed in one turn; 0 is no limit."`
+	Snapshot          bool                 `json:"snapshot" project:"true" doc:"Whether checkpoints are taken, so that turns can be undone."`
+	Checkpoints       Checkpoints          `json:"checkpoints" doc:"Limits of the checkpoint store."`
+	Retention         Retention            `json:"retention" project:"tighten" doc:"Deletion of old sessions."`
+	Experimental      Experimental         `json:"experimental" project:"each" doc:"Kilo's experimental settings."`
+	Sandbox           Sandbox              `json:"sandbox" project:"tighten" doc:"What commands and file tools can reach."`
 
 	// Permission holds the top-level rules only. Config.Rules has all that bind an agent.
 	Permission      []policy.Rule `json:"permission" project:"rules" doc:"Rules for tool calls. The last match wins."`
@@ -65,6 +68,7 @@ type Agent struct {
 	TopP        *float64       `json:"top_p" project:"free" doc:"Nucleus sampling threshold."`
 	Steps       int            `json:"steps" project:"steps" doc:"Model calls allowed in one turn."`
 	Permission  []policy.Rule  `json:"permission" project:"rules" doc:"Rules that follow the top-level ones."`
+	LiftLimits  bool           `json:"lift_limits" doc:"Whether a built-in agent loses its own limits, such as being read-only."`
 	Hidden      bool           `json:"hidden" project:"new" doc:"Whether menus leave it out."`
 	Disable     bool           `json:"disable" doc:"Whether it is removed."`
 	Color       string         `json:"color" project:"free" doc:"Its color in the interface."`
@@ -74,12 +78,16 @@ type Agent struct {
 
 // Command is a prompt that the user calls by name. Zero values are not set.
 type Command struct {
-	Template    string `json:"template" project:"template" doc:"The prompt. $ARGUMENTS stands for all arguments, $1 for the first."`
-	Description string `json:"description" project:"free" doc:"What it does."`
-	Agent       string `json:"agent" doc:"The agent that runs it."`
-	Model       string `json:"model" project:"model" doc:"Its model, as provider/model."`
-	Variant     string `json:"variant" project:"free" doc:"The model's variant."`
-	Subtask     bool   `json:"subtask" doc:"Whether it runs as a subagent."`
+	Template     string `json:"template" project:"new" doc:"The prompt. $ARGUMENTS stands for all arguments, $1 for the first."`
+	Description  string `json:"description" project:"free" doc:"What it does."`
+	Agent        string `json:"agent" project:"new" doc:"The agent that runs it."`
+	Model        string `json:"model" project:"model" doc:"Its model, as provider/model."`
+	Variant      string `json:"variant" project:"free" doc:"The model's variant."`
+	Subtask      *bool  `json:"subtask" project:"new" doc:"Whether it runs as a subagent."`
+	ArgumentHint string `json:"argument-hint" project:"free" doc:"Its arguments, for menus."`
+
+	// AgentUntrusted says that Agent was chosen by a project that is not trusted.
+	AgentUntrusted bool `json:"-"`
 }
 
 // Instruction is one entry of `instructions`.

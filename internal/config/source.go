@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"kilogo/internal/config/jsonc"
@@ -37,6 +38,9 @@ type source struct {
 	root  string // for a project's: the folder that it belongs to
 	data  []byte
 	raw   *jsonc.Node // as written; nil if it is blank
+
+	translate format // for a document, in which references are plain text
+	modes     bool   // it holds Kilo 5's modes
 }
 
 // folderFiles are the names read in a configuration folder, weakest first.
@@ -72,9 +76,12 @@ func systemManagedDir(getenv func(string) string) string {
 
 // findSources reads every source but KILO_PERMISSION, weakest first.
 func (l *loader) findSources(managedDir string) error {
+	l.findFolders()
+	l.findModes()
 	for _, file := range globalFiles(l.Dirs) {
 		l.addFile(file, personal, "")
 	}
+	l.findDocuments(false)
 	if named := l.Getenv("KILO_CONFIG"); named != "" {
 		file := l.Dirs.resolve(named, l.Dir)
 		if _, err := os.Stat(file); err != nil {
@@ -82,8 +89,9 @@ func (l *loader) findSources(managedDir string) error {
 		}
 		l.addUnlessInProject(file)
 	}
-	if !l.switchedOn("KILO_DISABLE_PROJECT_CONFIG") {
+	if l.ReadsProject() {
 		l.findProjectFiles()
+		l.findDocuments(true)
 	}
 	l.lateFrom = len(l.sources)
 	folders := joinAll(l.Dirs.Home, ".kilocode", ".kilo")
@@ -101,15 +109,20 @@ func (l *loader) findSources(managedDir string) error {
 	for _, file := range folderFiles(cmp.Or(managedDir, systemManagedDir(l.Getenv))) {
 		l.addFile(file, managed, "")
 	}
-	l.warnOfUnread(append(joinAll(l.Root, ".kilocode", ".kilo"), append(folders, l.Dirs.KiloConfig)...))
-	return l.err
+	l.readRules = sync.OnceValue(l.newReadRules)
+	if l.err != nil {
+		return l.err
+	}
+	err := l.readDocuments()
+	for _, s := range l.sources {
+		l.sourceNames = append(l.sourceNames, s.name)
+	}
+	return err
 }
 
 func (l *loader) findProjectFiles() {
-	upwards := []string{l.Dir}
-	for dir := l.Dir; dir != l.Root; upwards = append(upwards, dir) {
-		dir = filepath.Dir(dir)
-	}
+	upwards := l.Ancestry()
+	slices.Reverse(upwards)
 	for _, names := range [][]string{{"kilo.json", "kilo.jsonc"}, {"opencode.json", "opencode.jsonc"}} {
 		for _, dir := range slices.Backward(upwards) {
 			for _, file := range joinAll(dir, names...) {
@@ -205,7 +218,7 @@ func (l *loader) addFile(file string, scope scope, root string) {
 func (l *loader) add(s *source) {
 	if l.err == nil {
 		s.raw, l.err = parse(s.name, s.data, &l.warnings)
-		l.sources, l.sourceNames = append(l.sources, s), append(l.sourceNames, s.name)
+		l.sources = append(l.sources, s)
 		if s.scope == personal && s.raw != nil {
 			l.personal = append(l.personal, s)
 		}
@@ -275,7 +288,12 @@ func readInside(root, file string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A link may be swapped in after the look above; os.Root would not follow it out.
+	return readLocated(root, rel)
+}
+
+// readLocated reads what locate has found. A link may be swapped in after that look, and os.Root
+// would not follow it out.
+func readLocated(root, rel string) ([]byte, error) {
 	tree, err := os.OpenRoot(root)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"kilogo/internal/config/jsonc"
 	"kilogo/internal/ignore"
@@ -17,8 +18,8 @@ import (
 type project struct {
 	sources []*source
 	trusted bool
-	ignored map[string]*ignore.List // by root
-	pulled  map[string][]byte       // what {file:} pulls in, as it was hashed
+	ignored sync.Map          // *ignore.List by root
+	pulled  map[string][]byte // what {file:} pulls in, as it was hashed
 }
 
 const trustVersion = 1
@@ -46,6 +47,16 @@ func digest(parts [][]byte) string {
 		fmt.Fprintf(hash, "%d:%s", len(part), part)
 	}
 	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// ignoreList returns the .kilocodeignore of the checkout at root.
+func (p *project) ignoreList(root string) *ignore.List {
+	list, known := p.ignored.Load(root)
+	if !known {
+		text, _ := readFile(os.OpenFile, filepath.Join(root, ignore.KiloFile)) // most projects have none
+		list, _ = p.ignored.LoadOrStore(root, ignore.ParseKilo(text))
+	}
+	return list.(*ignore.List)
 }
 
 // digests returns the hashes of the files' paths and of their content.
@@ -82,6 +93,9 @@ func (p *project) pull(dirs Dirs) (pulled map[string][]byte, hash string, err er
 	var parts [][]byte
 	size := 0
 	for _, s := range p.sources {
+		if s.translate != nil {
+			continue
+		}
 		eachReference(s.raw, func(ref reference, pos jsonc.Pos) {
 			file := dirs.resolve(ref.target, s.dir)
 			if _, done := pulled[file]; done || ref.kind != "file" || err != nil {
@@ -121,10 +135,7 @@ func (l *loader) findTrust() {
 	p := l.project
 	for _, s := range l.sources {
 		if s.scope == untrusted {
-			if p.sources = append(p.sources, s); p.ignored[s.root] == nil {
-				list, _ := readFile(os.OpenFile, filepath.Join(s.root, ignore.KiloFile)) // most projects have none
-				p.ignored[s.root] = ignore.ParseKilo(list)
-			}
+			p.sources = append(p.sources, s)
 		}
 	}
 	if len(p.sources) == 0 {

@@ -44,8 +44,12 @@ func (t *turn) newRules() *rules {
 
 // editsOnlySome reports whether an agent is denied a file whose name no rule would mention.
 func (t *turn) editsOnlySome(agent string, limits []policy.Rule) bool {
+	user, tighten, managed := t.cfg.Rules(agent)
+	allButSome := func(rule policy.Rule) bool {
+		return rule.Permission == "edit" && rule.Action == policy.Deny && rule.Negated()
+	}
 	unnamed := policy.Write(filepath.Join(t.cfg.Root, "\x01"))
-	return t.policy(agent, limits, nil).Decide([]policy.Access{unnamed}).Action == policy.Deny
+	return slices.ContainsFunc(slices.Concat(user, tighten, managed), allButSome) || t.policy(agent, limits, nil).Decide([]policy.Access{unnamed}).Action == policy.Deny
 }
 
 func (t *turn) policy(agent string, limits []policy.Rule, resolve func(string) (string, error)) *policy.Policy {

@@ -45,7 +45,7 @@ func (v verdict) stricter(other verdict) verdict {
 func (c *check) last(rules []rule, matches matcher) int {
 	for i := len(rules) - 1; i >= 0; i-- {
 		r := &rules[i]
-		if c.scratch && r.blanket && r.Action != Allow {
+		if c.scratch && (r.blanket || r.Negated()) && r.Action != Allow {
 			continue
 		}
 		if r.governs(c.permission) && (r.blanket || matches(r)) {

@@ -74,6 +74,11 @@ func (p *Policy) pathMatcher(at place) matcher {
 		return matchWhole(pattern, path)
 	}
 	return func(r *rule) bool {
+		if r.test != nil && at.inside {
+			return r.test(at.relative)
+		} else if r.test != nil {
+			return r.test(filepath.ToSlash(at.path))
+		}
 		return slices.ContainsFunc(r.paths, func(pattern pathPattern) bool {
 			switch {
 			case !at.inside:
@@ -163,11 +168,11 @@ func (p *Policy) protection(at place) string {
 	elements := strings.Split(strings.ToLower(path), "/")
 	for i, element := range elements {
 		switch element {
-		case ".kilo", ".kilocode", ".kilogo", ".opencode":
+		case ".kilo", ".kilocode", ".kilogo", ".opencode", ".roo":
 			if i+2 >= len(elements) || elements[i+1] != "plans" {
 				return configuration
 			}
-		case "kilo.json", "kilo.jsonc", "kilogo.json", "kilogo.jsonc", "opencode.json", "opencode.jsonc", ".kilocodeignore", ".kilocodemodes":
+		case "kilo.json", "kilo.jsonc", "kilogo.json", "kilogo.jsonc", "opencode.json", "opencode.jsonc", ".kilocodeignore", ".kilocodemodes", ".roomodes":
 			return configuration
 		case ".git", ".vscode", "agents.md":
 			if !p.opts.Sandboxed {
@@ -208,6 +213,13 @@ func (p *Policy) Readable(path string) bool {
 	c := p.fileCheck(permRead, p.locate(filepath.Clean(p.absolute(path, p.opts.Dir))))
 	v, _ := p.rules.Load().judge(&c)
 	return v.action == Allow || v.action == Ask && !c.guarded && !p.singlesOut(&c)
+}
+
+// Withholds reports whether the file at path may not go into a prompt. If it is wanted by its own
+// name, not through a link, a rule about every read does not keep it out.
+func (p *Policy) Withholds(path string, byName bool) bool {
+	c := p.fileCheck(permRead, p.locate(path))
+	return !p.Readable(path) && (!byName || c.guarded || p.singlesOut(&c))
 }
 
 // singlesOut reports whether a rule restricts the subject by name.

@@ -48,6 +48,7 @@ type rule struct {
 	foldCase bool     // texts are in lower case
 	texts    []string // the pattern as written and, if it differs, with the home folder filled in
 	paths    []pathPattern
+	test     func(path string) bool // in place of texts and paths, for a regular expression
 }
 
 func (o *Options) compile(origin string, rules []Rule) []rule {
@@ -56,6 +57,10 @@ func (o *Options) compile(origin string, rules []Rule) []rule {
 		expanded := expandHome(r.Pattern, o.Home)
 		if r.Action != Allow && r.Action != Ask {
 			r.Action = Deny
+		}
+		if r.IsRegex() {
+			compiled[i] = rule{Rule: r, origin: origin, test: r.pathTest()}
+			continue
 		}
 		compiled[i] = rule{
 			Rule:    r,

@@ -80,3 +80,6 @@ func intersects(pattern, shape string) bool {
 }
 
 func hasWildcard(text string) bool { return strings.ContainsAny(text, "*?") }
+
+// Match reports whether all of text fits a pattern with the wildcards * and ?.
+func Match(pattern, text string) bool { return matchWhole(pattern, text) }

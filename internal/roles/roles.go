@@ -60,15 +60,13 @@ func builtins() map[string]Role {
 	}
 }
 
-var formerNames = map[string]string{"build": Code, "architect": Plan}
-
 // Kilo configures its internal jobs as agents. Nobody can choose those.
 var jobs = []string{"title", "summary", "compaction"}
 
 // Find returns the agent called name, unless there is none or it is disabled.
 func Find(cfg *config.Config, name string) (Role, bool) {
 	if _, own := cfg.Agent[name]; !own {
-		name = cmp.Or(formerNames[name], name)
+		name = config.CurrentAgentName(name)
 	}
 	found, builtin := builtins()[name]
 	settings, configured := cfg.Agent[name]
@@ -78,8 +76,8 @@ func Find(cfg *config.Config, name string) (Role, bool) {
 	}
 	settings.Mode, settings.Description = cmp.Or(settings.Mode, found.Mode), cmp.Or(settings.Description, found.Description)
 	// Only a rule that the user wrote for this very agent, about editing, replaces its limits.
-	if slices.ContainsFunc(settings.Permission, func(rule policy.Rule) bool { return rule.Permission == "edit" && rule.Action != policy.Deny }) {
-		found.Limits = nil
+	if settings.LiftLimits || slices.ContainsFunc(settings.Permission, func(rule policy.Rule) bool { return rule.Permission == "edit" && rule.Action != policy.Deny }) {
+		found.Limits, found.Delegates = nil, found.Delegates && !settings.LiftLimits
 	}
 	found.Agent, found.Name = settings, name
 	return found, (builtin || configured) && !settings.Disable && !slices.Contains(jobs, name)
