@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"strings"
@@ -41,33 +42,38 @@ func (m *markdown) prose(said string) {
 		return
 	}
 	quoted := []byte(prefixed("> ", visible(said)))
-	isCode := make([]bool, len(quoted))
-	mark := func(segment text.Segment) {
-		for i := segment.Start; i < segment.Stop; i++ {
-			isCode[i] = true
+	done := 0
+	replace := func(start, stop int, with string) {
+		if start >= done {
+			m.WriteString(defuse(string(quoted[done:start])) + with)
+			done = stop
 		}
 	}
-	_ = ast.Walk(m.parser.Parse(text.NewReader(quoted)), func(node ast.Node, _ bool) (ast.WalkStatus, error) {
-		if node.Kind() == ast.KindFencedCodeBlock || node.Kind() == ast.KindCodeBlock {
+	_ = ast.Walk(m.parser.Parse(text.NewReader(quoted)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		switch {
+		case !entering:
+		case node.Kind() == ast.KindFencedCodeBlock || node.Kind() == ast.KindCodeBlock:
 			for i := range node.Lines().Len() {
-				mark(node.Lines().At(i))
+				line := node.Lines().At(i)
+				replace(line.Start, line.Stop, string(quoted[line.Start:line.Stop]))
 			}
-		} else if span, ok := node.(*ast.Text); ok && node.Parent().Kind() == ast.KindCodeSpan {
-			mark(span.Segment)
+		case node.Kind() == ast.KindCodeSpan && node.ChildCount() == 1:
+			// Viewers differ on where a span begins, so one with markup in it is spelled in a way that is safe anywhere.
+			span := node.FirstChild().(*ast.Text).Segment
+			if code := string(span.Value(quoted)); defuse(code) != code {
+				before := bytes.TrimRight(bytes.TrimSuffix(quoted[:span.Start], []byte(" ")), "`")
+				after := bytes.TrimLeft(bytes.TrimPrefix(quoted[span.Stop:], []byte(" ")), "`")
+				replace(len(before), len(quoted)-len(after), "<code>"+literal(code)+"</code>")
+			}
 		}
 		return ast.WalkContinue, nil
 	})
-	for i, char := range quoted {
-		switch {
-		case char == '<' && !isCode[i]:
-			m.WriteString("&lt;")
-		case char == '[' && !isCode[i] && quoted[i-1] == '!':
-			m.WriteString(`\[`)
-		default:
-			m.WriteByte(char)
-		}
-	}
-	m.WriteByte('\n')
+	replace(len(quoted), len(quoted), "\n")
+}
+
+// defuse keeps Markdown from holding HTML or an image.
+func defuse(markdown string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(markdown, "<", "&lt;"), "![", `!\[`)
 }
 
 func (m *markdown) detail(label, subject string, failed bool, blocks ...block) {

@@ -86,7 +86,7 @@ func Check(archive session.Archive) error {
 	if err := fits(archive.Info, &info); err != nil {
 		return fmt.Errorf("info: %w", err)
 	}
-	if !wellFormed(info.ID, "ses") {
+	if !wellFormed(archive.Info.Text("id"), "ses") {
 		return errors.New(`info: the id must be "ses_" and up to 96 letters, digits, "_" or "-"`)
 	}
 	if info.Time.Updated <= 0 {
@@ -120,7 +120,7 @@ func checkMessage(message session.ArchivedMessage, seen map[string]bool) error {
 		return errors.New(`"parts" is missing`)
 	}
 	for i, part := range message.Parts {
-		if err := checkPart(part, info.ID, seen); err != nil {
+		if err := checkPart(part, message.Info.Text("id"), seen); err != nil {
 			return fmt.Errorf("part %d: %w", i+1, err)
 		}
 	}
