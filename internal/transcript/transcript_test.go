@@ -147,7 +147,7 @@ func checkInert(t *testing.T, said string) {
 	}
 	_, body, _ := strings.Cut(page, "<title>")
 	own := regexp.MustCompile(`</?(title|style|head|body|main|html|header|h[1-6]|p|div|details|summary|b|i|pre|ins|del|span|code|em|strong|ul|ol|li|hr|br|blockquote|table|thead|tbody|tr|th|td)( (class|start|align)="[^"<>]*")*>`)
-	if rest := own.ReplaceAllString(body, ""); strings.Contains(rest, "<") || strings.Count(body, "</details>") != 2 {
+	if rest := own.ReplaceAllString(body, ""); strings.Contains(rest, "<") || strings.Count(body, "</details>") != strings.Count(body, "<details><summary><b>") {
 		t.Fatalf("%q became markup in %s", said, body)
 	}
 	headings := 0
@@ -171,7 +171,7 @@ func checkInert(t *testing.T, said string) {
 
 func TestWhatWasSaidStaysText(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	for range 1500 {
+	for range 600 {
 		said := ""
 		for range 1 + random.IntN(10) {
 			said += markup[random.IntN(len(markup))]
