@@ -59,3 +59,16 @@ func BenchmarkWriteFile(b *testing.B) {
 	data := make([]byte, 4096)
 	bench(b, func(w *world) { must(w.t, w.WriteFile(w.work+"/main.go", data)) })
 }
+
+// One command opens 1,000 files. In the reduced mode, a hidden file makes that the broker's work.
+func BenchmarkThousandReads(b *testing.B) { benchScript(b, "< main.go") }
+
+func BenchmarkThousandWrites(b *testing.B) { benchScript(b, ">> main.go") }
+
+func benchScript(b *testing.B, redirect string) {
+	bench(b, func(w *world) {
+		w.write(".env", "")
+		w.extend(sandbox.Hide, ".env")
+		w.prints("for i in $(seq 1000); do : "+redirect+"; done", "")
+	})
+}

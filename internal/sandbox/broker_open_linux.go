@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -79,6 +80,9 @@ func (c *call) reopen(h handle, flags int) error {
 		const settled = unix.O_CREAT | unix.O_NOFOLLOW
 		for {
 			fd, err := c.hold(unix.Open(source, flags&^settled|unix.O_CLOEXEC|unix.O_NOCTTY, 0))
+			if err == nil && h.is(unix.S_IFREG) && flags&unix.O_ACCMODE == unix.O_RDONLY { // most opens
+				return cmp.Or(c.ReturnFile(fd, flags&unix.O_CLOEXEC != 0), errAnswered)
+			}
 			if err == nil {
 				return c.give(fd, flags&unix.O_CLOEXEC != 0)
 			}

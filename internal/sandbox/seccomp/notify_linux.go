@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"runtime"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -74,9 +75,17 @@ func (l *Listener) ioctl(request uintptr, arg unsafe.Pointer) (int, error) {
 	}
 }
 
-// Serve hands each call to handle until the last filtered thread has ended.
+// Serve hands each call to handle until the last filtered thread has ended. It needs a goroutine
+// of its own.
 func (l *Listener) Serve(handle func(*Call)) {
 	defer l.Close()
+	// If a signal interrupted ReturnFile, the call would return 0 and no file.
+	runtime.LockOSThread()
+	var all unix.Sigset_t
+	all.Val[0] = ^all.Val[0]
+	if unix.PthreadSigmask(unix.SIG_BLOCK, &all, nil) != nil {
+		return
+	}
 	for {
 		// Receiving alone would wait for ever, on older kernels, when nobody is left.
 		ready := []unix.PollFd{{Fd: int32(l.fd), Events: unix.POLLIN}}
@@ -166,8 +175,16 @@ func (c *Call) Continue() {
 }
 
 // Give copies fd into the caller, and returns its number there. The call still waits.
-func (c *Call) Give(fd int, closeOnExec bool) (int, error) {
-	a := addition{id: c.id, source: uint32(fd)}
+func (c *Call) Give(fd int, closeOnExec bool) (int, error) { return c.add(fd, closeOnExec, 0) }
+
+// ReturnFile is Give and Return in one step, which is quicker. It must be called from Serve's goroutine.
+func (c *Call) ReturnFile(fd int, closeOnExec bool) error {
+	_, err := c.add(fd, closeOnExec, unix.SECCOMP_ADDFD_FLAG_SEND)
+	return err
+}
+
+func (c *Call) add(fd int, closeOnExec bool, flags uint32) (int, error) {
+	a := addition{id: c.id, flags: flags, source: uint32(fd)}
 	if closeOnExec {
 		a.fileFlags = unix.O_CLOEXEC
 	}
