@@ -37,7 +37,7 @@ func launchInNamespaces(plan Plan, files []*os.File) (*os.Process, error) {
 
 func noNamespaces(why error) error {
 	return unavailable(Full, fmt.Errorf("%w (it needs Linux 5.12 and unprivileged user namespaces: on Ubuntu install "+
-		"kilogo's AppArmor profile; a container must allow them and the mounting of /proc)", why))
+		"kilogo's AppArmor profile; user.max_user_namespaces must not be 0; a container must allow them and the mounting of /proc)", why))
 }
 
 // fullJail confines by a mount view. Landlock and seccomp close what a view leaves open.

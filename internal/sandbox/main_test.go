@@ -16,7 +16,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	sandbox.RunIfSupervisor()
 	if len(os.Args) > 2 && os.Args[1] == "probe" {
 		probe(os.Args[2], os.Args[3:])
 	}

@@ -201,7 +201,7 @@ func TestLimits(t *testing.T) {
 	eachMode(t, confinedModes, func(_ *testing.T, w *world) {
 		w.plan.Limits = sandbox.Limits{Processes: 40, MemoryBytes: 1 << 30}
 		w.start().prints("$SELF probe allocate", "ENOMEM")
-		w.refuses("sleep 0.1; ulimit -d unlimited")
+		w.refuses("read x; ulimit -d unlimited")
 		if w.plan.Mode == sandbox.Full {
 			w.refuses("for i in $(seq 400); do sleep 600 >/dev/null 2>&1 & done")
 		}

@@ -133,7 +133,9 @@ func (j *reducedJail) refresh() (bool, error) {
 	present, seen := layout{rules: map[string]Rule{}}, map[string]version{}
 	var stat unix.Stat_t
 	for path, r := range j.rules.rules {
-		if unix.Lstat(path, &stat) == nil {
+		// Any other error counts as present, or a command would shed a rule by closing a folder above it.
+		stat = unix.Stat_t{}
+		if err := unix.Lstat(path, &stat); !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENOTDIR) {
 			present.set(r)
 			seen[path] = version{device: stat.Dev, inode: stat.Ino}
 		}

@@ -19,7 +19,7 @@ func describeFull(abi int) Report {
 	}
 	var exceptions []Guarantee
 	if abi < abiUnixSockets {
-		exceptions = append(exceptions, Guarantee{ConfinesSockets, true, "except those in folders that commands can see"})
+		exceptions = append(exceptions, Guarantee{ConfinesSockets, true, "except those in folders that commands can see, and before Linux 6.12 the abstract ones of a shared network"})
 	}
 	if os.Geteuid() == 0 && !kernelAtLeast(6, 14) {
 		exceptions = append(exceptions, Guarantee{LimitsProcesses, false, "not for root, before Linux 6.14"})

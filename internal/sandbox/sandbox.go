@@ -79,8 +79,9 @@ type Process interface {
 // Files is file access as a command has it. Paths are absolute; a refusal is fs.ErrPermission,
 // syscall.EROFS or, for a path that does not exist inside, fs.ErrNotExist.
 type Files interface {
-	// Open opens a regular file or a folder for reading, and never blocks. Whatever lies beneath
-	// a folder may be opened through its descriptor, if no link is followed.
+	// Open opens a regular file or a folder for reading, and never blocks. A folder may be walked
+	// through its descriptor if no link is followed, but only mode Full hides files from such a walk:
+	// Open a file by its path before showing what is in it.
 	Open(path string) (*os.File, error)
 	// Resolve returns path without symbolic links. Its last elements need not exist.
 	Resolve(path string) (string, error)
@@ -100,6 +101,7 @@ type Box interface {
 	// Extend adds rules for later commands and file access. Running commands live on.
 	Extend(rules ...Rule) error
 	// Listen accepts the connections that commands make to 127.0.0.1:port; 0 picks the port.
+	// Only then is the listener's address the one that commands use.
 	Listen(port int) (net.Listener, error)
 	// Dial connects to a port on which a command listens.
 	Dial(ctx context.Context, port int) (net.Conn, error)

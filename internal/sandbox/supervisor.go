@@ -23,8 +23,11 @@ const (
 // and a woken one should not have to wait for Go to take a processor from those.
 func supervisorEnv() []string { return []string{"GOMAXPROCS=6"} }
 
-// RunIfSupervisor never returns if this process was started as a supervisor. Every program that
-// starts a Box, test binaries too, calls it first.
+// A program that can start a Box can thus be its supervisor, test binaries too. Not waiting for main
+// spares every start the initialization of the packages that come later.
+func init() { RunIfSupervisor() }
+
+// RunIfSupervisor never returns if this process was started as a supervisor.
 func RunIfSupervisor() {
 	if len(os.Args) != 2 || os.Args[1] != supervisorArgument {
 		return

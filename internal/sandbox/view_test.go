@@ -90,6 +90,8 @@ func protectionInside(_ *testing.T, w *world) {
 		"mv .git x", "mv app x", "mv app/web x", "mv app/web/.vscode x", "ln .git/config x",
 		"rm hooks", "echo >scripts/hook", "cat app/.env", "mv app/.env x", "ln app/.env x", "touch private/new")
 	w.prints("$SELF probe rename main.go app/web/main.go; $SELF probe rename app/web/main.go .git/x", "ok\nok")
+	w.prints("chmod 0 app", "")
+	w.refuses("chmod 755 app && cat app/.env")
 	w.lacks("later.env")
 	w.lacks("later.json")
 
