@@ -131,7 +131,7 @@ func (c *Contents) sameIndex(path string, a, b tree.State) bool {
 // Repositories returns the git folders that a turn changed.
 func (c *Contents) Repositories(r *Record) (dirs []string) {
 	for _, e := range r.Edits {
-		if dir, _, inGit := r.GitDir(e.Path); inGit && !slices.Contains(dirs, dir) && c.matters(r.roots, e) {
+		if dir, _, inGit := r.GitDir(e.Path); inGit && !isFile(r.roots, e) && !slices.Contains(dirs, dir) && c.matters(r.roots, e) {
 			dirs = append(dirs, dir)
 		}
 	}

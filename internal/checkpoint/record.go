@@ -120,7 +120,8 @@ func (r *Record) Files() []Edit {
 func (r *Record) GitDir(path string) (dir, rel string, ok bool) { return r.roots.GitDir(path) }
 
 func isFile(roots tree.Roots, e Edit) bool {
-	_, _, inGit := roots.GitDir(e.Path)
+	_, rel, inGit := roots.GitDir(e.Path)
+	inGit = inGit && rel != "." // a submodule's .git is a file like any other
 	counts := func(s tree.State) bool {
 		return (s.Kind == tree.File || s.Kind == tree.Link) && s.Gap != tree.Dependency
 	}

@@ -26,10 +26,8 @@ type RestoreOptions struct {
 
 // Result tells what an undo or redo did, or in a dry run would do.
 type Result struct {
-	// Files were changed from Before to After.
+	// Files, links and folders were changed from Before to After.
 	Files []Edit
-	// Folders counts the folders that were made, removed or given another mode.
-	Folders int
 	// Repositories are the git folders that were changed.
 	Repositories []string
 
@@ -144,12 +142,10 @@ func (o *outcome) result(roots tree.Roots, jobs []*restoring) Result {
 	}
 	r := o.Result
 	for _, e := range o.changes.sorted() {
-		if dir, _, inGit := roots.GitDir(e.Path); inGit {
+		if dir, _, inGit := roots.GitDir(e.Path); inGit && !isFile(roots, e) {
 			r.Repositories = append(r.Repositories, dir)
-		} else if isFile(roots, e) {
-			r.Files = append(r.Files, e)
 		} else {
-			r.Folders++
+			r.Files = append(r.Files, e)
 		}
 	}
 	slices.Sort(r.Repositories)

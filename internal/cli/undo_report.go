@@ -49,7 +49,7 @@ func printOutcome(streams Streams, words rewindWords, request rewind.Request, ou
 	printNotes(out, "Overwritten, and saved:", outcome.Overwritten)
 	printNotes(out, "Left alone:", outcome.Skipped)
 	printNotes(out, "Left alone (--force takes these too):", outcome.Spared)
-	printNotes(out, "Not covered by checkpoints, so as it was left:", outcome.Uncovered)
+	printNotes(out, "Not covered by checkpoints, and so not restored:", outcome.Uncovered)
 	printNotes(streams.Err, "Could not restore:", outcome.Failed)
 	switch {
 	case request.DryRun:
@@ -69,17 +69,17 @@ func printOutcome(streams Streams, words rewindWords, request rewind.Request, ou
 func printRestored(out io.Writer, result checkpoint.Result, all bool) {
 	for i, edit := range result.Files {
 		if i == listedFiles && !all {
-			fmt.Fprintf(out, "  and       %s\n", counted(len(result.Files)-i, "more file"))
+			fmt.Fprintf(out, "  and %d more\n", len(result.Files)-i)
 			break
 		}
-		action := "restored"
-		if edit.After.Kind != tree.File && edit.After.Kind != tree.Link {
-			action = "removed"
+		action, kind := "restored", edit.After.Kind
+		if kind == tree.Absent {
+			action, kind = "removed", edit.Before.Kind
+		}
+		if kind == tree.Folder {
+			edit.Path += "/"
 		}
 		fmt.Fprintf(out, "  %-9s %s\n", action, term.Line(edit.Path))
-	}
-	if result.Folders > 0 {
-		fmt.Fprintf(out, "  put back  %s\n", counted(result.Folders, "change")+" to folders")
 	}
 	for _, dir := range result.Repositories {
 		fmt.Fprintf(out, "  restored  the repository %s\n", term.Line(dir))
@@ -132,7 +132,11 @@ func describeTurn(turn rewind.Turn) string {
 	if turn.Number == 0 {
 		return term.Line(fmt.Sprintf("turn %s of %s", turn.Message, turn.Session))
 	}
-	return fmt.Sprintf(`turn %d of %s ("%s")`, turn.Number, term.Line(turn.Session), excerpt(turn.Prompt))
+	name := fmt.Sprintf("turn %d of %s", turn.Number, term.Line(turn.Session))
+	if turn.Prompt == "" {
+		return name
+	}
+	return name + ` ("` + excerpt(turn.Prompt) + `")`
 }
 
 func excerpt(prompt string) string {

@@ -22,6 +22,7 @@ const (
 type undone struct {
 	Session     string   `json:"session"`
 	Message     string   `json:"message"`
+	Number      int      `json:"number,omitempty"`
 	Checkpoints []string `json:"checkpoints,omitempty"`
 	Head        *move    `json:"head,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"kilogo/internal/api"
 	"kilogo/internal/checkpoint"
@@ -34,7 +35,7 @@ func (h History) Undo(request Request) (out Outcome, err error) {
 	if out.Turn, err = h.choose(request); err != nil {
 		return out, err
 	}
-	done := undone{Session: out.Turn.Session, Message: out.Turn.Message}
+	done := undone{Session: out.Turn.Session, Message: out.Turn.Message, Number: out.Turn.Number}
 	var log *session.Log
 	if request.Conversation && out.Turn.Number > 0 {
 		var messages []api.Message
@@ -139,7 +140,7 @@ func (h History) Redo(request Request) (out Outcome, err error) {
 	}
 	defer stack.close()
 	for i, done := range slices.Backward(stack.Undone) {
-		if request.Session != "" && request.Session != done.Session || request.Turn != "" && request.Turn != done.Message {
+		if request.Session != "" && request.Session != done.Session || !slices.Contains([]string{"", done.Message, strconv.Itoa(done.Number)}, request.Turn) {
 			continue
 		}
 		var ids []string
@@ -173,7 +174,7 @@ func (h History) Redo(request Request) (out Outcome, err error) {
 }
 
 func (h History) redo(done undone, ids []string, request Request) (out Outcome, err error) {
-	out.Turn = Turn{Session: done.Session, Message: done.Message}
+	out.Turn = Turn{Session: done.Session, Message: done.Message, Number: done.Number}
 	var log *session.Log
 	if done.Head != nil {
 		var messages []api.Message
