@@ -100,7 +100,11 @@ func (c *checker) item(s *shape, n *jsonc.Node, at path) *jsonc.Node {
 		c.fail(n, at, "must not have null in its list")
 	}
 	n = c.value(s, n, at)
-	switch at.String() {
+	setting := at
+	if len(at) > 2 && at[0] == "mcp" {
+		setting = at[2:] // a server's sandbox has the same lists
+	}
+	switch setting.String() {
 	case "sandbox.allowed_hosts":
 		if _, err := egress.ParseHost(n.Text); err != nil {
 			c.fail(n, at, "has a bad entry: "+strings.Replace(strings.TrimPrefix(err.Error(), "host "), strconv.Quote(n.Text), "this one", 1))

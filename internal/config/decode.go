@@ -33,10 +33,12 @@ func decode(s *shape, n *jsonc.Node, target reflect.Value) {
 			target.SetInt(int64(NoTimeout))
 		}
 	case flagOrRecord:
-		if target.Kind() != reflect.Map {
+		if target.Type() == reflect.TypeFor[Interleaved]() {
 			target.Set(reflect.ValueOf(Interleaved{Enabled: n.Text != "false", Field: n.Get("field").Str()}))
 		} else if n.Text != "false" {
-			target.Set(reflect.MakeMap(target.Type()))
+			if target.Kind() == reflect.Map {
+				target.Set(reflect.MakeMap(target.Type()))
+			}
 			for key, value := range n.Members() {
 				decodeMember(s, key, value, target)
 			}

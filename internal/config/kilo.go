@@ -12,6 +12,7 @@ func addKiloKeys(root *shape) {
 	experimental, agents := root.fields["experimental"], root.fields["agent"]
 	agent := agents.elem
 	model := root.fields["provider"].elem.fields["models"].elem
+	addServerKeys(root.fields["mcp"].elem)
 
 	inert := func(in *shape, project, keys string) {
 		for key := range strings.FieldsSeq(keys) {
@@ -24,13 +25,13 @@ func addKiloKeys(root *shape) {
 		subagent_variant_overrides hide_prompt_training_models`)
 	inert(experimental, "", `batch_tool code_mode image_generation image_generation_model native_notebook_tools
 		task_model_selection speech_to_text_model speech_to_text_base_url speech_to_text_api_key openTelemetry
-		primary_tools mcp_timeout disable_paste_summary semantic_indexing codebase_search shared_agent_board agent_requirements`)
+		primary_tools disable_paste_summary semantic_indexing codebase_search shared_agent_board agent_requirements`)
 	inert(agent, "free", "name requirements")
 	inert(root.fields["provider"].elem, "", "id")
 	inert(model, "", "release_date experimental")
 
 	for key, missing := range map[string]string{
-		"mcp": "MCP servers", "lsp": "language servers",
+		"lsp":      "language servers",
 		"indexing": "a code index", "web_search": "web search",
 		"references": "references", "reference": "references",
 	} {

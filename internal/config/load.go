@@ -88,6 +88,9 @@ func (l *loader) combine(flags Flags) error {
 		if err != nil {
 			return err
 		}
+		if s.scope != untrusted {
+			l.layServers(s, tree)
+		}
 		switch s.scope {
 		case managed:
 			admin = merge(admin, tree)
@@ -178,6 +181,7 @@ func (l *loader) finish() error {
 	for i, entry := range l.tree.Get("instructions").List() {
 		l.Instructions[i] = Instruction{Path: l.Dirs.expand(entry.Text), Confined: l.projectSource(entry) != nil && inProject(entry.Text)}
 	}
+	l.finishServers()
 	l.managedRules, l.projectRules = rulesIn(l.managed), rulesIn(l.tighten)
 	for _, prefix := range l.projectDenied {
 		if text := strings.TrimSpace(prefix.Text); text != "" {

@@ -113,7 +113,7 @@ func (s *substituter) text(written string, pos jsonc.Pos, at path) (text string,
 		}
 		if value == "" && ref.kind == "env" && !holdsSecret(at) {
 			// What is left of "{env:CACHE}/" is the whole disk.
-			if at[0] == "sandbox" || at[len(at)-1] == "sandbox_writable_paths" {
+			if at[0] == "sandbox" || at[0] == "mcp" && len(at) > 2 && at[2] == "sandbox" || at[len(at)-1] == "sandbox_writable_paths" {
 				s.warnings.add(pos, "a value of %s is ignored: the variable %s is not set", at, strconv.Quote(ref.target))
 				return "", false
 			}

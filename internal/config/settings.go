@@ -27,6 +27,7 @@ type Settings struct {
 	Skills            Skills               `json:"skills" project:"each" doc:"Further places to find skills."`
 	Hooks             map[string]Hook      `json:"hooks" doc:"Commands that run around tool calls, on a prompt and on stop, by name."`
 	Formatter         map[string]Formatter `json:"formatter" doc:"true for the built-in formatters, or formatters by name besides them."` // nil is off
+	MCP               map[string]MCPServer `json:"mcp" doc:"MCP servers by name."`
 	Shell             string               `json:"shell" doc:"The shell that runs commands."`
 	ToolOutput        ToolOutput           `json:"tool_output" project:"each" doc:"How much of a tool's output the model gets at once."`
 	Compaction        Compaction           `json:"compaction" doc:"How a long conversation is shortened."`
@@ -131,6 +132,7 @@ type Retention struct {
 // Experimental holds those of Kilo's experimental settings that act.
 type Experimental struct {
 	ContinueLoopOnDeny bool     `json:"continue_loop_on_deny" doc:"Whether a turn goes on after a refused tool call."`
+	MCPTimeout         int      `json:"mcp_timeout" doc:"Milliseconds allowed for a call to an MCP server that sets no timeout."`
 	Policies           []Policy `json:"policies" project:"denials" doc:"Rules on which providers may be used."`
 }
 

@@ -41,6 +41,7 @@ type source struct {
 
 	translate format // for a document, in which references are plain text
 	modes     bool   // it holds Kilo 5's modes
+	servers   bool   // it holds Kilo 5's MCP servers
 }
 
 // folderFiles are the names read in a configuration folder, weakest first.
@@ -78,6 +79,7 @@ func systemManagedDir(getenv func(string) string) string {
 func (l *loader) findSources(managedDir string) error {
 	l.findFolders()
 	l.findModes()
+	l.findServers()
 	for _, file := range globalFiles(l.Dirs) {
 		l.addFile(file, personal, "")
 	}
