@@ -22,6 +22,7 @@ type broker struct {
 	network *networkBroker
 	calls   map[uintptr]func(*call) error
 	umask   uint32
+	shm     string // the box's own folder that stands in for /dev/shm
 }
 
 // errAnswered is the result of a call that has been, or will be, answered in another way.
@@ -53,7 +54,7 @@ func signalCalls() []uintptr {
 }
 
 // filter returns the rules that send calls to the broker. Each costs two switches between processes,
-// so files are brokered only as far as the present rules need it.
+// so reading, by far the most frequent, is brokered only if the present rules need it.
 func (b *broker) filter() []seccomp.Rule {
 	rules := append([]seccomp.Rule{
 		// The broker could not read the arguments of such a process.
@@ -62,20 +63,16 @@ func (b *broker) filter() []seccomp.Rule {
 		seccomp.On(unix.SYS_TGKILL, seccomp.Allow, seccomp.Is(2, uint32(unix.SIGURG))), // harmless, and Go sends many
 		seccomp.On(unix.SYS_FCNTL, seccomp.Notify, seccomp.Is(1, unix.F_SETOWN)),
 	}, seccomp.OnEach(seccomp.Notify, append(signalCalls(), unix.SYS_BIND, unix.SYS_LISTEN, unix.SYS_CONNECT)...)...)
-	policy, brokered := b.policy.Load(), attributeCalls()
-	if policy.guardsWrites {
-		brokered = append(brokered, nameCalls()...)
-		for _, o := range openCalls() {
-			rules = append(rules,
-				seccomp.On(o.number, seccomp.Allow, seccomp.Has(o.flags, unix.O_PATH)),
-				seccomp.On(o.number, seccomp.Allow, seccomp.Masked(o.flags, unix.O_DIRECTORY|unix.O_CREAT, unix.O_DIRECTORY)))
-			if !policy.guardsReads {
-				rules = append(rules, seccomp.On(o.number, seccomp.Allow, seccomp.Masked(o.flags, unix.O_ACCMODE|unix.O_CREAT, unix.O_RDONLY)))
-			}
-			rules = append(rules, seccomp.On(o.number, seccomp.Notify))
+	for _, o := range openCalls() {
+		rules = append(rules,
+			seccomp.On(o.number, seccomp.Allow, seccomp.Has(o.flags, unix.O_PATH)),
+			seccomp.On(o.number, seccomp.Allow, seccomp.Masked(o.flags, unix.O_DIRECTORY|unix.O_CREAT, unix.O_DIRECTORY)))
+		if !b.policy.Load().guardsReads {
+			rules = append(rules, seccomp.On(o.number, seccomp.Allow, seccomp.Masked(o.flags, unix.O_ACCMODE|unix.O_CREAT, unix.O_RDONLY)))
 		}
+		rules = append(rules, seccomp.On(o.number, seccomp.Notify))
 	}
-	for _, p := range brokered {
+	for _, p := range slices.Concat(attributeCalls(), nameCalls()) {
 		rules = append(rules, seccomp.On(p.number, seccomp.Notify))
 	}
 	return rules

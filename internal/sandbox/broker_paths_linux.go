@@ -16,10 +16,9 @@ type pathPolicy struct {
 	rules layout
 	// guarded holds the Read and Hide rules inside Write rules in lower case, and the rules inside
 	// those: some file systems ignore case, and report a name as it was asked for.
-	guarded      layout
-	pinned       map[string]bool // in lower case: what may be neither renamed nor removed
-	guardsWrites bool
-	guardsReads  bool
+	guarded     layout
+	pinned      map[string]bool // in lower case: what may be neither renamed nor removed
+	guardsReads bool
 }
 
 func newPathPolicy(rules layout) *pathPolicy {
@@ -28,7 +27,6 @@ func newPathPolicy(rules layout) *pathPolicy {
 		if !rules.insideWrite(path) {
 			continue
 		}
-		p.guardsWrites = p.guardsWrites || r.Access != Write
 		p.guardsReads = p.guardsReads || r.Access == Hide
 		p.guarded.set(Rule{Path: strings.ToLower(path), Access: r.Access})
 		if info, err := os.Lstat(path); r.Access == Write && err == nil && !info.IsDir() {
@@ -103,6 +101,10 @@ func (c *call) locate(arg pathArg, emptyOK bool) (place, error) {
 
 // startOf opens the folder from which the caller would follow path.
 func (c *call) startOf(dir int, path string) (place, error) {
+	// Enough of a private /dev/shm for the C library's semaphores and shared memory.
+	if name, ok := strings.CutPrefix(path, "/dev/shm/"); ok && !c.paths.mayRead(filepath.Clean(path)) {
+		path = c.shm + "/" + name
+	}
 	start := "cwd"
 	if filepath.IsAbs(path) {
 		if start, path = c.throughProc(path); start == "" {

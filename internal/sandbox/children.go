@@ -4,6 +4,8 @@ package sandbox
 
 import (
 	"errors"
+	"os"
+	"slices"
 	"sync"
 	"syscall"
 )
@@ -26,15 +28,15 @@ func newChildren() *children {
 	return c
 }
 
-// start runs fork, and later reports the exit code of the new process on exit.
-func (c *children) start(exit *channel, fork func() (int, error)) (id, pid int, err error) {
+// run starts a command, and later reports the exit code of the new process on exit.
+func (c *children) run(l launch, spawner *thread, exit *channel) (id, pid int, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closing {
 		return 0, 0, ErrClosed
 	}
 	c.lastID++
-	if pid, err = c.track(c.lastID, fork); err != nil {
+	if pid, err = c.track(c.lastID, spawner, l); err != nil {
 		return 0, 0, err
 	}
 	c.exits[pid] = exit
@@ -83,4 +85,29 @@ func (c *children) endAll() error {
 		return err
 	}
 	return c.killEverything()
+}
+
+// launch is all that it takes to start a command.
+type launch struct {
+	cmd     Command
+	env     []string
+	streams []*os.File
+}
+
+// forkExec starts the command, through a wrapper if one is given. A session of its own parts it from
+// the user's terminal.
+func (l launch) forkExec(wrapper ...string) (int, error) {
+	program, env, err := prepare(l.cmd, l.env)
+	if err != nil {
+		return 0, err
+	}
+	argv := l.cmd.Argv
+	if len(wrapper) > 0 {
+		program, argv = wrapper[0], slices.Concat(wrapper, []string{program}, argv[1:])
+	}
+	pid, err := syscall.ForkExec(program, argv, &syscall.ProcAttr{
+		Dir: l.cmd.Dir, Env: env, Files: []uintptr{l.streams[0].Fd(), l.streams[1].Fd(), l.streams[2].Fd()},
+		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: l.cmd.Terminal},
+	})
+	return pid, pathError("start", program, err)
 }

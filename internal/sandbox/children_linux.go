@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -23,38 +24,27 @@ func (b boxID) tag(command int) uint64 {
 
 // tracker tells which processes belong to which command, and bounds what they use.
 type tracker struct {
-	box    boxID
-	limits []limit
-}
-
-// limit is a value for commands, and the supervisor's own to return to.
-type limit struct {
-	resource int
-	value    uint64
-	own      unix.Rlimit
+	box       boxID
+	processes uint64 // zero for no limit
+	memoryKiB uint64
 }
 
 func (t *tracker) prepare(plan Plan, box boxID) error {
 	t.box = box
-	add := func(resource int, value uint64) error {
-		l := limit{resource: resource}
-		err := unix.Getrlimit(resource, &l.own)
-		l.value = min(value, l.own.Cur)
-		t.limits = append(t.limits, l)
-		return err
+	within := func(resource int, value uint64) uint64 {
+		var own unix.Rlimit
+		if unix.Getrlimit(resource, &own) == nil {
+			return min(value, own.Cur)
+		}
+		return value
 	}
-	err := errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), add(tagResource, 0))
 	if n := plan.Limits.Processes; n > 0 {
-		err = errors.Join(err, add(unix.RLIMIT_NPROC, uint64(n+threadsOfOthers(plan.Mode))))
+		t.processes = within(unix.RLIMIT_NPROC, uint64(n+threadsOfOthers(plan.Mode)))
 	}
 	if n := plan.Limits.MemoryBytes; n > 0 {
-		// Not RLIMIT_AS: Go, Java and Node reserve far more addresses than they use.
-		err = errors.Join(err, add(unix.RLIMIT_DATA, uint64(n)))
+		t.memoryKiB = max(within(unix.RLIMIT_DATA, uint64(n))>>10, 1)
 	}
-	if err == nil {
-		_, err = t.track(0, func() (int, error) { return 0, nil })
-	}
-	return err
+	return errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), withLimit(tagResource, box.tag(0), func() {}))
 }
 
 // threadsOfOthers estimates what else counts against RLIMIT_NPROC: the supervisor, and without a
@@ -76,23 +66,47 @@ func readLoad() (threads, lastPID int) {
 	return threads, lastPID
 }
 
-// track runs fork so that its child has the tag and limits from its first instruction: Go runs no
+// track starts a program so that it has the tag and limits from its first instruction. Go runs no
 // code of ours between fork and exec, so the supervisor takes them on for that moment.
-func (t *tracker) track(id int, fork func() (int, error)) (int, error) {
-	t.limits[0].value = t.box.tag(id)
-	for _, l := range t.limits {
-		if err := unix.Setrlimit(l.resource, &unix.Rlimit{Cur: l.value, Max: l.own.Max}); err != nil {
-			return 0, fmt.Errorf("set resource limit %d: %w", l.resource, err)
+func (t *tracker) track(id int, spawner *thread, l launch) (pid int, err error) {
+	var limitErr error
+	fork := func() {
+		if t.processes == 0 {
+			pid, err = t.start(l)
+			return
 		}
-		defer unix.Setrlimit(l.resource, &l.own) //nolint:errcheck // it had this value before
+		// Only here, where nothing waits for a new thread: at the limit, that would crash the supervisor.
+		limitErr = withLimit(unix.RLIMIT_NPROC, t.processes, func() { pid, err = t.start(l) })
 	}
-	pid, err := fork()
-	if err == nil && pid != 0 {
-		for _, l := range t.limits[1:] {
-			_ = unix.Prlimit(pid, l.resource, &unix.Rlimit{Cur: l.value, Max: l.value}, nil) // it may have ended
-		}
+	tagErr := withLimit(tagResource, t.box.tag(id), func() { spawner.run(fork) })
+	if pid != 0 && t.processes != 0 {
+		_ = unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: t.processes, Max: t.processes}, nil) // it may have ended
 	}
-	return pid, err
+	return pid, cmp.Or(err, limitErr, tagErr)
+}
+
+// start has a shell set the memory limit, which the supervisor could not survive even for a moment.
+// It is RLIMIT_DATA, not RLIMIT_AS: Go, Java and Node reserve far more addresses than they use.
+func (t *tracker) start(l launch) (int, error) {
+	if t.memoryKiB == 0 {
+		return l.forkExec()
+	}
+	return l.forkExec("/bin/sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$@"`, t.memoryKiB), "sh")
+}
+
+// withLimit runs do under a soft limit.
+func withLimit(resource int, value uint64, do func()) error {
+	var own unix.Rlimit
+	err := unix.Getrlimit(resource, &own)
+	if err == nil {
+		err = unix.Setrlimit(resource, &unix.Rlimit{Cur: value, Max: own.Max})
+	}
+	if err != nil {
+		return fmt.Errorf("set resource limit %d: %w", resource, err)
+	}
+	defer unix.Setrlimit(resource, &own) //nolint:errcheck // it had this value before
+	do()
+	return nil
 }
 
 func readTag(pid int) uint64 {

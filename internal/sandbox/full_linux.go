@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strconv"
 	"sync"
 	"syscall"
@@ -66,10 +67,27 @@ func newFullJail(plan Plan, private privateFolders) (jail, privateFolders, error
 	if n := plan.Limits.Processes; n > 0 && os.Geteuid() == 0 && os.Getpid() == 1 && kernelAtLeast(6, 14) {
 		const reservedPIDs = 300 // never used twice
 		_ = os.WriteFile("/proc/sys/kernel/pid_max", []byte(strconv.Itoa(reservedPIDs+n)), 0)
+		go reserveThreads()
 	}
 	j := &fullJail{view: v}
 	go j.watchMounts()
 	return j, inside, nil
+}
+
+// reserveThreads has Go make the threads that it may want later, and keep them idle. It crashes if
+// it cannot get one, as when a fork bomb has taken every process number.
+func reserveThreads() {
+	const spare = 16
+	var all sync.WaitGroup
+	all.Add(spare)
+	for range spare {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			all.Done()
+			all.Wait()
+		}()
+	}
 }
 
 func raiseLoopback() error {

@@ -199,11 +199,30 @@ func TestAFileGivenToReadCannotBeWritten(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	eachMode(t, confinedModes, func(_ *testing.T, w *world) {
-		w.plan.Limits = sandbox.Limits{Processes: 40, MemoryBytes: 1 << 30}
+		w.plan.Limits = sandbox.Limits{MemoryBytes: 1 << 30}
 		w.start().prints("$SELF probe allocate", "ENOMEM")
-		w.refuses("read x; ulimit -d unlimited")
-		if w.plan.Mode == sandbox.Full {
-			w.refuses("for i in $(seq 400); do sleep 600 >/dev/null 2>&1 & done")
+		w.refuses("ulimit -d unlimited")
+	})
+}
+
+func TestSupervisorOutlastsItsCommandsLimits(t *testing.T) {
+	eachMode(t, confinedModes, func(t *testing.T, w *world) {
+		w.plan.Limits = sandbox.Limits{Processes: 40, MemoryBytes: 8 << 20}
+		w.start()
+		for range 20 {
+			w.prints("ulimit -d", "8192")
+			must(t, w.WriteFile(w.path("large"), make([]byte, 1<<20)))
+		}
+		if w.plan.Mode == sandbox.Full && sandbox.Describe(sandbox.Full).Holds(sandbox.LimitsProcesses) {
+			bomb := w.spawn("for i in $(seq 400); do sleep 600 >/dev/null 2>&1 & done; echo unlimited")
+			if out := bomb.rest(); strings.Contains(out, "unlimited") {
+				t.Error("400 processes were started")
+			}
+			for range 20 {
+				_, _ = w.Spawn(sandbox.Command{Argv: []string{"true"}}) // there may be no room
+			}
+			must(t, bomb.Kill())
+			w.prints("echo alive", "alive")
 		}
 	})
 }

@@ -108,13 +108,15 @@ type version struct {
 }
 
 func newReducedJail(plan Plan, box boxID, private privateFolders) (jail, privateFolders, error) {
-	private.rules = []Rule{{Path: private.home, Access: Write}, {Path: private.temp, Access: Write}, {Path: "/proc"}}
+	shm := filepath.Join(plan.Scratch, "shm")
+	private.rules = []Rule{{Path: private.home, Access: Write}, {Path: private.temp, Access: Write}, {Path: shm, Access: Write}, {Path: "/proc"}}
 	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
 		private.rules = append(private.rules, Rule{Path: "/dev/" + name, Access: Write})
 	}
 	k := probeKernel()
 	j := &reducedJail{kernel: k, hostNetwork: plan.HostNetwork, scratch: plan.Scratch, broker: newBroker(k, box, plan.HostNetwork)}
-	return j, private, nil
+	j.broker.shm = shm
+	return j, private, os.MkdirAll(shm, 0o700)
 }
 
 func (j *reducedJail) apply(rules layout) (bool, error) {

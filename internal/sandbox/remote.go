@@ -29,7 +29,8 @@ type remoteBox struct {
 	supervisor *os.Process
 	id         boxID
 	control    *channel
-	lifeline   *os.File // when it closes, for whatever reason, the supervisor ends everything
+	lifeline   *os.File   // when it closes, for whatever reason, the supervisor ends everything
+	ended      chan error // how the supervisor ended
 	closeOnce  sync.Once
 	closeErr   error
 
@@ -59,7 +60,11 @@ func startRemote(plan Plan, launch launcher) (*remoteBox, error) {
 		closeAll([]*os.File{control, lifeline})
 		return nil, err
 	}
-	b := &remoteBox{supervisor: process, id: boxID(rand.Int64N(1 << boxIDBits)), control: &channel{file: control}, lifeline: lifeline, named: map[string]bool{}}
+	b := &remoteBox{
+		supervisor: process, id: boxID(rand.Int64N(1 << boxIDBits)), control: &channel{file: control}, lifeline: lifeline,
+		ended: make(chan error, 1), named: map[string]bool{},
+	}
+	go func() { b.ended <- b.awaitEnd() }()
 	if err := b.enforce(request(opStart).plan(plan).int(int(b.id)), plan.Rules); err != nil {
 		if closeErr := b.Close(); errors.Is(err, ErrClosed) {
 			err = unavailable(plan.Mode, errors.Join(errors.New("its supervisor ended at once"), closeErr))
@@ -242,14 +247,8 @@ func (b *remoteBox) Close() error {
 	b.closeOnce.Do(func() {
 		shutdown(b.lifeline, unix.SHUT_WR)
 		timer := time.AfterFunc(closeTimeout, func() { _ = b.supervisor.Kill() })
-		said, _ := io.ReadAll(io.LimitReader(b.lifeline, 4096)) // an error is an end too
+		b.closeErr = <-b.ended
 		timer.Stop()
-		if string(said) == farewell {
-			// The kernel now takes the namespaces down, which nobody needs to wait for.
-			go b.supervisor.Wait() //nolint:errcheck // only to leave no zombie
-		} else {
-			b.closeErr = b.cleanUpAfter(said)
-		}
 		closeAll([]*os.File{b.lifeline, b.control.file})
 		b.mu.Lock()
 		defer b.mu.Unlock()
@@ -260,9 +259,16 @@ func (b *remoteBox) Close() error {
 	return b.closeErr
 }
 
-// cleanUpAfter ends what a supervisor that did not finish has left.
-func (b *remoteBox) cleanUpAfter(lastWords []byte) error {
+// awaitEnd returns once the supervisor and its commands are gone. Anything that it says other than
+// its farewell is a crash, and it is then killed before its report can fill the socket.
+func (b *remoteBox) awaitEnd() error {
+	said, _ := io.ReadAll(io.LimitReader(b.lifeline, 2048)) // an error is an end too
+	if string(said) == farewell {
+		// The kernel now takes the namespaces down, which nobody needs to wait for.
+		go b.supervisor.Wait() //nolint:errcheck // only to leave no zombie
+		return nil
+	}
 	_ = b.supervisor.Kill() // it may be dead already
 	state, err := b.supervisor.Wait()
-	return errors.Join(fmt.Errorf("the sandbox's supervisor failed (%v) %s", state, lastWords), err, b.id.killOrphans())
+	return errors.Join(fmt.Errorf("the sandbox's supervisor failed (%v) %s", state, said), err, b.id.killOrphans())
 }

@@ -194,10 +194,7 @@ func (s *supervisor) spawn(cmd Command, streams []*os.File, exit *channel) (id, 
 		}
 		defer spawner.stop()
 	}
-	return s.children.start(exit, func() (pid int, err error) {
-		spawner.run(func() { pid, err = forkExec(cmd, s.plan.Env, streams) })
-		return pid, err
-	})
+	return s.children.run(launch{cmd, s.plan.Env, streams}, spawner, exit)
 }
 
 // namedStreams returns the streams that are files or terminals, whose names no rule need cover.
@@ -213,19 +210,6 @@ func namedStreams(streams []*os.File) (named []*os.File) {
 		}
 	}
 	return named
-}
-
-// forkExec starts cmd in a session of its own, which parts it from the user's terminal.
-func forkExec(cmd Command, base []string, streams []*os.File) (int, error) {
-	program, env, err := prepare(cmd, base)
-	if err != nil {
-		return 0, err
-	}
-	pid, err := syscall.ForkExec(program, cmd.Argv, &syscall.ProcAttr{
-		Dir: cmd.Dir, Env: env, Files: []uintptr{streams[0].Fd(), streams[1].Fd(), streams[2].Fd()},
-		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: cmd.Terminal},
-	})
-	return pid, pathError("start", program, err)
 }
 
 func newSocket(family int) (*os.File, error) {

@@ -49,8 +49,8 @@ func (*tracker) prepare(Plan, boxID) error { return nil }
 func (*tracker) ownsGroup(_, _ int) bool   { return true }
 func (*tracker) idle() bool                { return false }
 
-func (t *tracker) track(id int, fork func() (int, error)) (int, error) {
-	pid, err := fork()
+func (t *tracker) track(id int, spawner *thread, l launch) (pid int, err error) {
+	spawner.run(func() { pid, err = l.forkExec() })
 	if err == nil {
 		t.groups.Store(id, pid)
 	}

@@ -118,6 +118,14 @@ func protectionSurvives(t *testing.T, w *world) {
 	w.refuses("echo >.git/config", "cat app/.env", "cat later.env", "echo >later.json", "echo >.git/hooks/new")
 }
 
+func TestSharedMemoryIsPrivate(t *testing.T) {
+	eachMode(t, confinedModes, func(_ *testing.T, w *world) {
+		name := fmt.Sprint("/dev/shm/kilogo-test-", os.Getpid())
+		w.start().prints("echo shared >"+name+" && link "+name+" "+name+"2 && unlink "+name+" && cat <>"+name+"2", "shared")
+		w.lacks(name + "2")
+	})
+}
+
 func TestSystemFolders(t *testing.T) {
 	w := newWorld(t, sandbox.Full).start()
 	w.prints("echo $(ls /dev)", "fd full null ptmx pts random shm stderr stdin stdout tty urandom zero")
