@@ -161,7 +161,7 @@ func TestSessionsImportAddsOnlyWhatIsNew(t *testing.T) {
 		expect-anywhere echo third
 		say Resumed.`)
 	r.Run("run", "--continue", "-m", "fake/model", "go on").OK("Resumed.")
-	r.Run("import", "all.json").Fails("gone on both here and in its source")
+	r.Run("import", "all.json").Fails("took another course")
 	r.Run("export").OK("Resumed.")
 
 	r.Run("session", "delete", sessionsKiloID).OK()

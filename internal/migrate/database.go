@@ -61,6 +61,7 @@ func (m *migration) database(path string) error {
 				m.session(name, archive, err)
 			}
 		}
+		m.checkpoints(filepath.Join(filepath.Dir(path), "snapshot"))
 		return nil
 	})
 }

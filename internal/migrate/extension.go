@@ -1,7 +1,6 @@
 package migrate
 
 import (
-	"cmp"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -19,23 +18,22 @@ import (
 
 const extensionID = "kilocode.kilo-code"
 
-// extensionFolders returns the storage folders of Kilo 5: in VS Code and its forks, on either end
-// of a remote connection, and of the old command line.
+// extensionFolders returns the storage folders of Kilo 5: those that the configuration is read from,
+// and those of other editors beside them.
 func extensionFolders(cfg *config.Config) []string {
-	home := cfg.Dirs.Home
-	var folders []string
-	for _, place := range [][2]string{
-		{filepath.Dir(cfg.Dirs.KiloConfig), "*/User"}, {filepath.Join(home, "Library", "Application Support"), "*/User"},
-		{cmp.Or(cfg.Getenv("APPDATA"), filepath.Join(home, "AppData", "Roaming")), "*/User"},
-		{home, ".*-server*/data/User"}, {filepath.Dir(cfg.Dirs.KiloData), "code-server/User"},
-	} {
-		users, _ := fs.Glob(os.DirFS(place[0]), place[1]) // only a malformed pattern fails
-		for _, user := range users {
-			folders = append(folders, filepath.Join(place[0], user, "globalStorage", extensionID))
+	folders := cfg.Kilo5Stores()
+	for _, known := range cfg.Kilo5Stores() {
+		if filepath.Base(known) != extensionID {
+			continue
+		}
+		editors := filepath.Join(known, "..", "..", "..", "..")
+		others, _ := fs.Glob(os.DirFS(editors), "*/User/globalStorage/"+extensionID) // only a malformed pattern fails
+		for _, other := range others {
+			folders = append(folders, filepath.Join(editors, other))
 		}
 	}
-	folders = append(folders, filepath.Join(home, ".kilocode", "cli", "global"))
-	return slices.DeleteFunc(folders, func(folder string) bool { return !holdsKilo5(storageOf(folder)) })
+	slices.Sort(folders)
+	return slices.DeleteFunc(slices.Compact(folders), func(folder string) bool { return !holdsKilo5(storageOf(folder)) })
 }
 
 // storageOf follows the editor's setting that moves Kilo 5's files away from folder.
@@ -68,6 +66,9 @@ func (m *migration) extension(folder string) error {
 	}
 	for _, dir := range slices.Compact([]string{storage, folder}) { // moving the storage leaves older tasks behind
 		m.tasks(filepath.Join(dir, "tasks"), index)
+	}
+	if saved, _ := fs.Glob(os.DirFS(storage), "tasks/*/checkpoints"); len(saved) > 0 {
+		m.checkpoints(filepath.Join(storage, saved[0]))
 	}
 	m.settingsFiles(filepath.Join(storage, "settings"))
 	m.globalSettings(state)

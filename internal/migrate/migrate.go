@@ -110,6 +110,12 @@ func (m *migration) session(name string, archive session.Archive, err error) {
 	}
 }
 
+func (m *migration) checkpoints(path string) {
+	if exists(path) {
+		m.report("checkpoints", "of these sessions", LeftOut, "only Kilo can undo the file changes of their turns")
+	}
+}
+
 // readJSON reads a file that need not exist.
 func readJSON(path string, into any) (found bool, err error) {
 	file, err := os.Open(path)

@@ -2,19 +2,59 @@ package migrate
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
+	"slices"
+
+	"kilogo/internal/config"
+	"kilogo/internal/config/jsonc"
 )
 
-func (m *migration) modes(modes json.RawMessage) {
-	if isOn(modes) {
-		m.report("setting", "customModes", LeftOut, "declare them in the agent setting")
+// settingsFiles deals with Kilo 5's own files of modes and MCP servers. In the usual folders they
+// are part of the configuration, and need no copy.
+func (m *migration) settingsFiles(dir string) {
+	modes, servers := filepath.Join(dir, "custom_modes.yaml"), filepath.Join(dir, "mcp_settings.json")
+	for _, path := range []string{modes, servers} {
+		if !exists(path) {
+			continue
+		}
+		if slices.Contains(m.Config.Sources(), path) {
+			m.report("file", filepath.Base(path), Present, "kilogo reads it where it is")
+			continue
+		}
+		data, err := os.ReadFile(path)
+		var file *jsonc.Node
+		if err == nil && path == modes {
+			file, err = jsonc.ParseYAML(path, data)
+		} else if err == nil {
+			file, err = jsonc.Parse(path, data, func(string, jsonc.Pos) {})
+		}
+		if err != nil {
+			m.report("file", filepath.Base(path), Failed, "%v", err)
+			continue
+		}
+		m.modes(file.Get("customModes"))
+		for name := range file.Get("mcpServers").Members() {
+			m.report("MCP server", name, LeftOut, "its settings may hold keys, which are not copied into a configuration file; add it to the mcp setting")
+		}
 	}
 }
 
-func (m *migration) settingsFiles(dir string) {
-	for _, name := range []string{"custom_modes.yaml", "mcp_settings.json"} {
-		if exists(filepath.Join(dir, name)) {
-			m.report("file", name, LeftOut, "it is not copied")
-		}
+func (m *migration) exportedModes(modes json.RawMessage) {
+	parsed, err := jsonc.Parse("customModes", modes, func(string, jsonc.Pos) {})
+	if err != nil {
+		m.report("setting", "customModes", Failed, "%v", err)
+	}
+	m.modes(parsed)
+}
+
+func (m *migration) modes(modes *jsonc.Node) {
+	agents, err := config.AgentsOfModes(modes)
+	if err != nil {
+		m.report("setting", "customModes", Failed, "%v", err)
+	}
+	for name, agent := range agents.Members() {
+		_, present := m.Config.Agent[name]
+		m.set("mode", name, present, json.RawMessage(agent.Indented()), "agent", name)
 	}
 }

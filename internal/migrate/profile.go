@@ -118,9 +118,9 @@ func customModel(source fields) map[string]any {
 	return model
 }
 
-// profile carries one profile, and reports whether kilogo has it now.
+// profile carries one profile unless kilogo has one of its name, and reports whether it did.
 func (m *migration) profile(name string, source session.Record) bool {
-	if _, present := m.Config.Profiles[name]; present {
+	if _, present := m.Config.Profiles[name]; present || m.claimed["profiles."+name] {
 		m.report("profile", name, Present, "")
 		return false
 	}

@@ -40,7 +40,7 @@ func (m *migration) settingsExport(path string) error {
 	if len(slices.Compact(slices.Sorted(maps.Values(profiles.ByMode)))) > 1 {
 		m.report("setting", "modeApiConfigs", LeftOut, "an agent has a model here, not a profile; set agent.NAME.model")
 	}
-	m.modes(export.Global["customModes"])
+	m.exportedModes(export.Global["customModes"])
 	delete(export.Global, "customModes")
 	m.globalSettings(export.Global)
 	if rest := (fields{export.Global}).rest(); len(rest) > 0 {
@@ -52,6 +52,9 @@ func (m *migration) settingsExport(path string) error {
 // globalSettings carries the settings that have an equal, and takes those it has dealt with out of global.
 func (m *migration) globalSettings(global session.Record) {
 	cfg := m.Config
+	if !isOn(global["alwaysAllowExecute"]) || !isOn(global["autoApprovalEnabled"]) {
+		delete(global, "allowedCommands") // the list was not in force
+	}
 	for _, setting := range []struct {
 		from, to string
 		present  bool

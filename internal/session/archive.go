@@ -48,7 +48,7 @@ const (
 )
 
 // ErrDiverged means that an import was refused, because it would hide stored messages.
-var ErrDiverged = errors.New("has gone on both here and in its source")
+var ErrDiverged = errors.New("took another course here than in its source")
 
 // Import stores an archive that package transcript has checked, all or nothing. With dryRun it only
 // says what it would do. A session whose parent is not stored is listed at the top level.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"kilogo/internal/api"
+	"kilogo/internal/config"
 )
 
 // converter walks a task's history. Kilo 5 puts a call's result in the user's next message, and
@@ -46,7 +47,8 @@ func (c *converter) add(source Message, later []Message) {
 }
 
 func (c *converter) start(role api.Role) *api.Message {
-	info := api.MessageInfo{ID: c.newID("msg"), SessionID: c.sessionID, Role: role, Agent: c.agent(), Time: api.MessageTime{Created: c.now}}
+	agent := config.CurrentAgentName(cmp.Or(c.Mode, "code"))
+	info := api.MessageInfo{ID: c.newID("msg"), SessionID: c.sessionID, Role: role, Agent: agent, Time: api.MessageTime{Created: c.now}}
 	if role == api.Assistant {
 		info.ParentID, info.Mode, info.ModelID, info.Time.Completed = c.request, info.Agent, c.model, c.now
 		info.Path, info.Cost, info.Tokens, info.Finish = &api.Path{Cwd: c.Workspace, Root: c.Workspace}, new(0.0), &api.Tokens{}, "stop"
@@ -55,13 +57,6 @@ func (c *converter) start(role api.Role) *api.Message {
 	}
 	c.messages = append(c.messages, &api.Message{Info: info})
 	return c.messages[len(c.messages)-1]
-}
-
-func (c *converter) agent() string {
-	if c.Mode == "architect" {
-		return "plan"
-	}
-	return cmp.Or(c.Mode, "code")
 }
 
 func (c *converter) owned(part api.Part, owner *api.Message) api.Part {
