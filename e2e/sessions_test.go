@@ -306,9 +306,13 @@ func BenchmarkSessions(b *testing.B) {
 	}
 	for _, args := range []string{"-n 20", "--all", "--format json", "-s number4242", "-s word4242", "-s tests", "-s tests -n 20"} {
 		b.Run(args, func(b *testing.B) {
+			var cpu time.Duration
 			for b.Loop() {
-				r.Run(append([]string{"session", "list"}, strings.Fields(args)...)...).OK("ses_")
+				cmd := r.Command(append([]string{"session", "list"}, strings.Fields(args)...)...)
+				r.Finish(cmd).OK("ses_")
+				cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 			}
+			b.ReportMetric(float64(cpu.Nanoseconds())/float64(b.N), "cpu-ns/op")
 		})
 	}
 }

@@ -62,7 +62,7 @@ func sessionListCommand(streams Streams) *cobra.Command {
 				case err != nil:
 					return err
 				case format == "json":
-					return printIndented(streams.Out, sessionRows(sessions))
+					return printSessionRows(streams.Out, sessions)
 				case len(sessions) > 0:
 					return printSessions(streams.Out, sessions, all)
 				case all:
@@ -82,22 +82,27 @@ func sessionListCommand(streams Streams) *cobra.Command {
 	return cmd
 }
 
-// sessionRow is a row of Kilo's `session list --format json`.
-type sessionRow struct {
-	ID        string `json:"id"`
-	Title     string `json:"title"`
-	Updated   int64  `json:"updated"`
-	Created   int64  `json:"created"`
-	ProjectID string `json:"projectId"`
-	Directory string `json:"directory"`
-}
-
-func sessionRows(sessions []api.Session) []sessionRow {
-	rows := make([]sessionRow, len(sessions))
-	for i, s := range sessions {
-		rows[i] = sessionRow{s.ID, s.Title, s.Time.Updated, s.Time.Created, s.ProjectID, s.Directory}
+// printSessionRows writes Kilo's JSON rows, one to a line: indenting thousands takes longer than finding them.
+func printSessionRows(out io.Writer, sessions []api.Session) (err error) {
+	type row struct {
+		ID        string `json:"id"`
+		Title     string `json:"title"`
+		Updated   int64  `json:"updated"`
+		Created   int64  `json:"created"`
+		ProjectID string `json:"projectId"`
+		Directory string `json:"directory"`
 	}
-	return rows
+	text := append(make([]byte, 0, 300*len(sessions)), '[')
+	for i, s := range sessions {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text, err = fastjson.Append(append(text, "\n  "...), row{s.ID, s.Title, s.Time.Updated, s.Time.Created, s.ProjectID, s.Directory}, 0)
+		if err != nil {
+			return err
+		}
+	}
+	return writeInert(out, append(text, "\n]\n"...))
 }
 
 // printSessions puts the title after the columns of fixed width, so that wide characters upset nothing.
@@ -110,12 +115,11 @@ func printSessions(out io.Writer, sessions []api.Session, withFolder bool) error
 		if withFolder {
 			title += "  (" + s.Directory + ")"
 		}
-		fmt.Fprintf(buffered, row, s.ID, time.UnixMilli(s.Time.Updated).Format("2006-01-02 15:04"), term.Line(title))
+		fmt.Fprintf(buffered, row, s.ID, time.UnixMilli(s.Time.Updated).Format("2006-01-02 15:04"), term.Text(strings.Join(strings.Fields(title), " ")))
 	}
 	return buffered.Flush()
 }
 
-// printIndented writes value as JSON that is safe to show in a terminal.
 func printIndented(out io.Writer, value any) error {
 	var text bytes.Buffer
 	encoder := fastjson.NewEncoder(&text)
@@ -124,8 +128,12 @@ func printIndented(out io.Writer, value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	// JSON lets the second range of control characters, U+0080 to U+009F, stand unescaped.
-	data := text.Bytes()
+	return writeInert(out, text.Bytes())
+}
+
+// writeInert writes JSON so that a terminal obeys none of it. An encoder leaves the second range of
+// control characters, U+0080 to U+009F, unescaped.
+func writeInert(out io.Writer, data []byte) error {
 	if bytes.IndexByte(data, 0xc2) >= 0 {
 		for control := rune(0x80); control < 0xa0; control++ {
 			if raw := []byte(string(control)); bytes.Contains(data, raw) {

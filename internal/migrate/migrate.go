@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"kilogo/internal/config"
@@ -126,7 +127,7 @@ func readJSON(path string, into any) (found bool, err error) {
 	}
 	defer file.Close()
 	if err := transcript.ReadJSON(file, into); err != nil {
-		return true, fmt.Errorf("%s: %w", path, err)
+		return true, fmt.Errorf("%s: %w", filepath.Base(path), err)
 	}
 	return true, nil
 }

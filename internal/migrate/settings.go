@@ -37,6 +37,9 @@ func (m *migration) settingsExport(path string) error {
 			m.set("setting", "profile", false, name, "profile")
 		}
 	}
+	if profiles.Current != "" && profiles.Configs[profiles.Current] == nil {
+		m.report("setting", "currentApiConfigName", LeftOut, "there is no profile %q", profiles.Current)
+	}
 	if len(slices.Compact(slices.Sorted(maps.Values(profiles.ByMode)))) > 1 {
 		m.report("setting", "modeApiConfigs", LeftOut, "an agent has a model here, not a profile; set agent.NAME.model")
 	}

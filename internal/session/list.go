@@ -2,6 +2,7 @@ package session
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"kilogo/internal/api"
@@ -52,6 +53,9 @@ func (s *Store) List(query Query) ([]api.Session, error) {
 	statement := "SELECT " + headingColumns + " FROM session WHERE " + strings.Join(conditions, " AND ") + " ORDER BY updated DESC, key DESC LIMIT ?"
 	err := each(s.db, statement, append(args, limit), func(scan scanner) error {
 		err := scan(fields...)
+		if len(sessions) == cap(sessions) {
+			sessions = slices.Grow(sessions, 3*len(sessions)) // append would copy a long list five times over
+		}
 		sessions = append(sessions, info)
 		return err
 	})

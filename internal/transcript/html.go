@@ -14,6 +14,7 @@ import (
 	"github.com/yuin/goldmark/util"
 
 	"kilogo/internal/api"
+	"kilogo/internal/term"
 )
 
 //go:embed page.css
@@ -49,7 +50,7 @@ type page struct {
 	markdown goldmark.Markdown
 }
 
-func escape(text string) string { return html.EscapeString(visible(text)) }
+func escape(text string) string { return html.EscapeString(term.Text(text)) }
 
 func (p *page) title(text, facts string) {
 	fmt.Fprintf(p, "<header><h1>%s</h1><p>%s</p></header>\n", escape(text), escape(facts))
@@ -71,7 +72,7 @@ func (p *page) prose(said string) {
 	if len(said) > maxProse {
 		p.code(block{text: said})
 	} else {
-		_ = p.markdown.Convert([]byte(visible(said)), p) // only writing can fail, and a Builder does not
+		_ = p.markdown.Convert([]byte(term.Text(said)), p) // only writing can fail, and a Builder does not
 	}
 	p.WriteString("</div>\n")
 }

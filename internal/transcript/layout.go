@@ -11,7 +11,6 @@ import (
 
 	"kilogo/internal/api"
 	"kilogo/internal/session"
-	"kilogo/internal/term"
 	"kilogo/internal/usage"
 )
 
@@ -149,6 +148,3 @@ func prefixed(prefix, text string) string {
 	}
 	return lines.String()
 }
-
-// visible shows control characters as escapes: a document may be printed to a terminal.
-func visible(text string) string { return term.Text(strings.ReplaceAll(text, "\r\n", "\n")) }

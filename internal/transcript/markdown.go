@@ -41,7 +41,7 @@ func (m *markdown) prose(said string) {
 		m.code(block{text: said})
 		return
 	}
-	quoted := []byte(prefixed("> ", visible(said)))
+	quoted := []byte(prefixed("> ", term.Text(said)))
 	done := 0
 	replace := func(start, stop int, with string) {
 		if start >= done {
@@ -97,7 +97,7 @@ func (m *markdown) code(b block) {
 		longest = max(longest, run)
 	}
 	fence := strings.Repeat("`", longest+1)
-	fmt.Fprintf(m, "%s%s\n%s\n%[1]s\n\n", fence, cmp.Or(b.language, "text"), strings.TrimRight(visible(b.text), "\n"))
+	fmt.Fprintf(m, "%s%s\n%s\n%[1]s\n\n", fence, cmp.Or(b.language, "text"), strings.TrimRight(term.Text(b.text), "\n"))
 }
 
 // literal returns text as one line in which no character is markup.

@@ -53,7 +53,7 @@ func inWords(err error) error {
 	case fault.Field == "":
 		return fmt.Errorf("it holds an unexpected %s", fault.Value)
 	}
-	return fmt.Errorf("%s holds an unexpected %s", strings.TrimPrefix(fault.Field, "Archive."), fault.Value)
+	return fmt.Errorf("%s holds an unexpected %s", strings.NewReplacer("Archive.", "", "MessageInfo.", "").Replace(fault.Field), fault.Value)
 }
 
 // Read returns the checked transcript in a file.
