@@ -5,10 +5,8 @@ import (
 	"os"
 
 	"kilogo/internal/cli"
-	"kilogo/internal/sandbox"
 )
 
 func main() {
-	sandbox.RunIfSupervisor()
 	os.Exit(cli.Main(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
 }

@@ -15,6 +15,8 @@ type Options struct {
 	Dir   string   // the folder to work in; empty for the current one
 	Env   []string // the whole environment, as os.Environ gives it
 	Flags Flags
+	// Servers are MCP servers that the user's editor asks for, in the form of the `mcp` setting.
+	Servers map[string]any
 	// ManagedDir is the folder of an administrator's configuration; empty for the system's.
 	ManagedDir string
 }

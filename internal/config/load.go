@@ -30,7 +30,7 @@ func Load(opts Options) (*Config, error) {
 		return nil, err
 	}
 	l := &loader{Config: c, fromModeFile: map[string]bool{}}
-	if err := l.findSources(opts.ManagedDir); err != nil {
+	if err := l.findSources(opts); err != nil {
 		return nil, err
 	}
 	l.findTrust()
@@ -60,7 +60,7 @@ func (l *loader) settingsOf(s *source) (*jsonc.Node, error) {
 	}
 	filler := substituter{loader: l, source: s}
 	tree := s.raw.Clone()
-	if s.translate == nil {
+	if s.translate == nil && !s.literal {
 		tree = filler.value(s.raw, nil)
 	}
 	if filler.err != nil {

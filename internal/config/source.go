@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -40,6 +41,7 @@ type source struct {
 	raw   *jsonc.Node // as written; nil if it is blank
 
 	translate format // for a document, in which references are plain text
+	literal   bool   // its references are plain text too
 	modes     bool   // it holds Kilo 5's modes
 	servers   bool   // it holds Kilo 5's MCP servers
 }
@@ -76,7 +78,7 @@ func systemManagedDir(getenv func(string) string) string {
 }
 
 // findSources reads every source but KILO_PERMISSION, weakest first.
-func (l *loader) findSources(managedDir string) error {
+func (l *loader) findSources(opts Options) error {
 	l.findFolders()
 	l.findModes()
 	l.findServers()
@@ -108,7 +110,11 @@ func (l *loader) findSources(managedDir string) error {
 	if content := l.Getenv("KILO_CONFIG_CONTENT"); content != "" {
 		l.add(&source{name: "KILO_CONFIG_CONTENT", scope: inline, dir: l.Dir, data: []byte(content)})
 	}
-	for _, file := range folderFiles(cmp.Or(managedDir, systemManagedDir(l.Getenv))) {
+	if len(opts.Servers) > 0 {
+		data, _ := json.Marshal(map[string]any{"mcp": opts.Servers}) // it was decoded from JSON
+		l.add(&source{name: "the editor's MCP servers", scope: personal, dir: l.Dir, data: data, literal: true})
+	}
+	for _, file := range folderFiles(cmp.Or(opts.ManagedDir, systemManagedDir(l.Getenv))) {
 		l.addFile(file, managed, "")
 	}
 	l.readRules = sync.OnceValue(l.newReadRules)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -69,7 +68,7 @@ func (l *live) load() error {
 // store makes sure that the session is stored, as the latest of the folder dir.
 func (l *live) store(dir, request string) error {
 	if l.info.Title == "" {
-		l.info.Title = title(request)
+		l.info.Title = session.Title(request)
 	}
 	if l.log == nil {
 		if err := l.engine.store.Create(l.info, nil); err != nil {
@@ -93,15 +92,6 @@ func (l *live) touch() error {
 	l.info = l.log.Session
 	l.publish(api.Event{Session: new(l.info)})
 	return err
-}
-
-func title(request string) string {
-	const length = 50
-	words := strings.Join(strings.Fields(request[:min(len(request), 16*length)]), " ")
-	if runes := []rune(words); len(runes) > length {
-		return string(runes[:length]) + "..."
-	}
-	return words
 }
 
 // lastRequest returns the heading of the user's latest request, which is zero in a new session.

@@ -44,7 +44,12 @@ func (t *turn) prepare(ctx context.Context, fail context.CancelCauseFunc) (err e
 		Agent: t.role.Name, Path: api.Path{Cwd: t.cfg.Dir, Root: t.cfg.Root}, Compaction: t.cfg.Compaction,
 		OpenSummarizer: t.openSummarizer, CostLimited: t.budget.MaxCost > 0,
 	}
-	if t.setup.Model, t.setup.Info, err = t.providers.Open(ctx, t.modelChoice()); err != nil {
+	choice := t.modelChoice()
+	if t.setup.Model, t.setup.Info, err = t.providers.Open(ctx, choice); err != nil {
+		// The default model is no substitute: the session may have been kept off it on purpose.
+		if t.parent == nil && choice.Model != "" && t.request.Model+t.role.Model == "" {
+			return fmt.Errorf("this session last used %s; to go on with another model, choose it with --model. %w", choice.Model, err)
+		}
 		return err
 	}
 	system, warnings, err := prompt.System(t.cfg, time.UnixMilli(t.info.Time.Created), confine.Enforced(t.cfg))
@@ -91,7 +96,7 @@ func (t *turn) modelChoice() provider.Choice {
 		choice.Model, choice.Variant = t.cfg.SubagentModel, cmp.Or(choice.Variant, t.cfg.SubagentVariant)
 	case t.parent != nil:
 		choice.Model, choice.Variant = t.parent.setup.Info.Ref(), cmp.Or(choice.Variant, t.cfg.SubagentVariant, t.parent.setup.Info.Variant)
-	case last.Model != nil && !chosenByLastAgent:
+	case last.Model != nil && last.Model.ModelID != "" && !chosenByLastAgent:
 		choice.Model, choice.Variant = last.Model.ProviderID+"/"+last.Model.ModelID, cmp.Or(choice.Variant, last.Model.Variant)
 	}
 	return choice
