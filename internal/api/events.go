@@ -14,6 +14,7 @@ type Event struct {
 
 	Session  *Session     // it was stored, or its heading changed
 	Status   *Status      // a turn began or ended
+	Model    *Model       // the turn has opened it
 	Message  *MessageInfo // new or changed; it comes before its parts
 	Part     *Part        // new or changed
 	Delta    *Delta

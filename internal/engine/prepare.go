@@ -52,6 +52,7 @@ func (t *turn) prepare(ctx context.Context, fail context.CancelCauseFunc) (err e
 		}
 		return err
 	}
+	t.publish(api.Event{Model: &api.Model{Ref: t.setup.Info.Ref(), Context: t.setup.Info.Context}})
 	system, warnings, err := prompt.System(t.cfg, time.UnixMilli(t.info.Time.Created), confine.Enforced(t.cfg))
 	for _, warning := range warnings {
 		t.warn(warning)
