@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -39,7 +40,9 @@ func Bash(ws *workspace.Dir, limits clip.Limits, spill *clip.Spill) tool.Tool {
 		Needs: func(a bashArgs) ([]policy.Access, error) { return needCommand(ws, a.Command, a.Workdir) },
 		Run: func(ctx context.Context, a bashArgs) (tool.Result, error) {
 			out := clip.NewOutput(limits, spill)
-			job, err := ws.Start(ctx, a.Command, a.Workdir, out)
+			live := &liveTail{ctx: ctx}
+			defer live.stop()
+			job, err := ws.Start(ctx, a.Command, a.Workdir, io.MultiWriter(out, live))
 			if err != nil {
 				return tool.Result{}, err
 			}
