@@ -83,7 +83,14 @@ func (d loginDialog) Visit(address, code string) {
 		fmt.Fprintln(d.streams.Err, "Your code is", term.Line(code))
 	}
 	fmt.Fprintln(d.streams.Err, "Waiting for the sign-in; Ctrl-C cancels.")
-	if _, ok := d.terminal(); !ok || !strings.HasPrefix(address, "https://") {
+	if _, ok := d.terminal(); ok {
+		browse(address)
+	}
+}
+
+// browse opens a page, if there is a desktop.
+func browse(address string) {
+	if !strings.HasPrefix(address, "https://") {
 		return
 	}
 	var opener *exec.Cmd

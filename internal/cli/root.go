@@ -61,6 +61,7 @@ func rootCommand(streams Streams, args []string) *cobra.Command {
 	root.SetErr(streams.Err)
 	acceptKiloFlags(root)
 	root.AddCommand(runCommand(streams, args), demoCommand(streams), acpCommand(streams))
+	makeInteractive(root, streams)
 	root.AddCommand(slices.Concat(
 		configCommands(streams),
 		sandboxCommands(streams),

@@ -19,6 +19,11 @@ import (
 	"kilogo/internal/headless"
 )
 
+var (
+	errForkAlone = errors.New("--fork needs a session to copy; add --continue or --session ID")
+	errCloudFork = errors.New("--cloud-fork is not supported; export the session from Kilo, and use `kilogo import`")
+)
+
 type runOptions struct {
 	headless.Options
 	flags                 config.Flags
@@ -92,13 +97,13 @@ func (o *runOptions) check(streams Streams) error {
 	case o.format != "default" && o.format != "json":
 		return fmt.Errorf("--format is %q; use default or json", o.format)
 	case o.Target.Fork && !o.Target.Continue && o.Target.SessionID == "":
-		return errors.New("--fork needs a session to copy; add --continue or --session ID")
+		return errForkAlone
 	case o.Prompt.MaxSteps < 0 || !(o.Prompt.MaxCost >= 0):
 		return errors.New("--max-steps and --max-cost must be positive, or 0 for no limit")
 	case o.attach != "":
 		return errors.New("--attach is not supported; leave it out to run the task here")
 	case o.cloudFork:
-		return errors.New("--cloud-fork is not supported; export the session from Kilo, and use `kilogo import`")
+		return errCloudFork
 	case o.interactive && !isTerminal(streams.In):
 		return errors.New("--interactive needs a terminal as standard input; leave it out, and attach files with --file")
 	}

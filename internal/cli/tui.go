@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"kilogo/internal/api"
+	"kilogo/internal/config"
+	"kilogo/internal/demo"
+	"kilogo/internal/engine"
+	"kilogo/internal/session"
+	"kilogo/internal/tui"
+)
+
+type terminalOptions struct {
+	tui.Options
+	flags               config.Flags
+	dir                 string
+	noReplay, cloudFork bool
+}
+
+// makeInteractive has the root command open the terminal interface.
+func makeInteractive(root *cobra.Command, streams Streams) {
+	var options terminalOptions
+	root.Use += " [folder]"
+	root.Example = `  kilogo                  talk to the agent in this folder
+  kilogo --continue       go on with the latest session
+  kilogo ../api --agent plan --prompt "add paging to /users"`
+	root.Args = folderArgument
+	root.RunE = func(_ *cobra.Command, args []string) error {
+		options.dir = strings.Join(args, "")
+		return runTerminal(streams, options)
+	}
+	addConfigFlags(root, &options.flags)
+	options.bind(root.Flags())
+}
+
+// folderArgument tells a misspelled command from a folder.
+func folderArgument(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if info, err := os.Stat(args[0]); err == nil && info.IsDir() && len(args) == 1 {
+		return nil
+	}
+	root.SuggestionsMinimumDistance = 2
+	if similar := root.SuggestionsFor(args[0]); len(similar) > 0 {
+		return fmt.Errorf("unknown command %q; did you mean %s?", args[0], strings.Join(similar, " or ")) //nolint:revive,staticcheck // a question
+	}
+	return fmt.Errorf("unknown command or folder %q; see `kilogo --help`, or give a message with --prompt", strings.Join(args, " "))
+}
+
+func (o *terminalOptions) bind(set *pflag.FlagSet) {
+	set.StringVarP(&o.First.Model, "model", "m", "", "use this `provider/model`")
+	set.StringVar(&o.First.Variant, "variant", "", "use this variant of the model, such as the reasoning `effort` high")
+	set.StringVar(&o.First.Agent, "agent", "", "start as agent `NAME`")
+	set.StringVar(&o.First.Text, "prompt", "", "send this `message` at once")
+	set.BoolVarP(&o.Target.Continue, "continue", "c", false, "continue this folder's latest session")
+	set.StringVarP(&o.Target.SessionID, "session", "s", "", "continue session `ID`")
+	set.BoolVar(&o.Target.Fork, "fork", false, "with --continue or --session, go on in a copy")
+	set.BoolVar(&o.Auto, "auto", false, "approve what permission rules ask about; never widens the sandbox")
+	set.BoolVar(&o.Plain, "plain", false, "print line by line with no styles, for screen readers")
+	set.IntVar(&o.Replay, "replay-limit", 50, "show the last `N` messages of a session that is opened")
+	set.BoolVar(&o.noReplay, "no-replay", false, "show none of them")
+
+	// The rest of Kilo's flags. This interface is line-oriented as it is, and starts no server.
+	kilo := pflag.NewFlagSet("", pflag.ContinueOnError)
+	kilo.BoolVar(&o.Auto, "yolo", false, "")
+	kilo.BoolVar(&o.cloudFork, "cloud-fork", false, "")
+	kilo.Bool("mini", false, "")
+	kilo.Bool("mdns", false, "")
+	for _, name := range []string{"port", "hostname", "mdns-domain", "cors"} {
+		kilo.String(name, "", "")
+	}
+	kilo.VisitAll(func(flag *pflag.Flag) {
+		if flag.Hidden = true; flag.Value.Type() == "string" || flag.Name == "mdns" {
+			flag.Deprecated = "it does nothing here; `kilogo serve` starts a server"
+		}
+	})
+	set.AddFlagSet(kilo)
+}
+
+func (o *terminalOptions) check(streams Streams) error {
+	switch {
+	case o.Target.Fork && !o.Target.Continue && o.Target.SessionID == "":
+		return errForkAlone
+	case o.cloudFork:
+		return errCloudFork
+	case o.Replay < 0:
+		return errors.New("--replay-limit must be 0 or more")
+	case !isTerminal(streams.In) || !isTerminal(streams.Out):
+		return errors.New("the interface needs a terminal for input and output; in a script or pipe use `kilogo run`, and see `kilogo --help`")
+	}
+	return nil
+}
+
+// complete adds what the interface needs of this process and of the user's files.
+func (o *terminalOptions) complete(streams Streams, dirs config.Dirs) {
+	plain := o.Plain || os.Getenv("TERM") == "dumb"
+	o.Settings = terminalSettings(dirs, os.Getenv("KILO_TUI_CONFIG"))
+	o.Plain = o.Plain || plain
+	o.In, o.Getenv, o.Version, o.Browse = streams.In, os.Getenv, Version, browse
+	o.Out, _ = streams.Out.(*os.File) // check found it to be a terminal
+	if o.noReplay {
+		o.Replay = 0
+	}
+}
+
+func runTerminal(streams Streams, options terminalOptions) error {
+	if err := options.check(streams); err != nil {
+		return err
+	}
+	cfg, err := config.Load(config.Options{Dir: options.dir, Env: os.Environ(), Flags: options.flags})
+	if err != nil {
+		return err
+	}
+	options.complete(streams, cfg.Dirs)
+	options.Export = func(id string) (string, error) { return exportMarkdown(cfg, id) }
+	for {
+		id, err := converse(engine.Options{Config: cfg, Reload: reloader(cfg, options.flags)}, options.Options)
+		if id != "" {
+			fmt.Fprintf(streams.Out, "\nTo go on: kilogo -s %s\n", id)
+		}
+		if !errors.Is(err, tui.ErrDemo) {
+			return err
+		}
+		if err := showDemo(streams, options.Options); err != nil {
+			streams.warn("the demo did not finish: " + err.Error())
+		}
+	}
+}
+
+func converse(setup engine.Options, options tui.Options) (sessionID string, err error) {
+	setup.Version, setup.Attended = Version, true
+	bench, err := engine.New(setup)
+	if err != nil {
+		return "", err
+	}
+	sessionID, err = tui.Run(bench, options)
+	return sessionID, errors.Join(err, bench.Close())
+}
+
+func showDemo(streams Streams, options tui.Options) error {
+	stage, err := demo.Start()
+	if err != nil {
+		return err
+	}
+	defer stage.Close()
+	fmt.Fprintln(streams.Out, "\nThe model in this demo is scripted. The tools and the sandbox are real.")
+	options.Target, options.First, options.Once, options.Export = api.Target{}, api.Prompt{Text: demo.Task}, true, nil
+	if _, err := converse(engine.Options{Config: stage.Config}, options); err != nil {
+		return err
+	}
+	return stage.Verify()
+}
+
+func exportMarkdown(cfg *config.Config, id string) (string, error) {
+	store, err := session.Open(cfg.Dirs.Data)
+	if err != nil {
+		return "", err
+	}
+	var document strings.Builder
+	err = exportSession(Streams{Out: &document, Err: io.Discard}, cfg, store, exportOptions{id: id, format: "md"})
+	return document.String(), errors.Join(err, store.Close())
+}

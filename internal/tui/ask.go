@@ -1,0 +1,99 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"kilogo/internal/api"
+	"kilogo/internal/tui/dialog"
+	"kilogo/internal/tui/style"
+)
+
+// ask is an approval or a question that waits.
+type ask struct {
+	id     string
+	dialog dialog.Dialog
+}
+
+func (a *app) dropAsk(id string) {
+	a.asks = slices.DeleteFunc(a.asks, func(each ask) bool { return each.id == id })
+}
+
+func approvalTitle(approval *api.Approval) string {
+	switch {
+	case approval.Permission == "network":
+		return "Let a command connect to this host?"
+	case approval.Tool == "request_access":
+		return "Widen the sandbox for this session?"
+	case approval.Permission == "doom_loop":
+		return "The agent keeps making the same call. Let it go on?"
+	case approval.Permission == "external_directory":
+		return "Reach outside the workspace?"
+	}
+	titles := map[string]string{"bash": "Run this command?", "edit": "Make this change?", "read": "Read this file?"}
+	return cmp.Or(titles[approval.Permission], "Allow "+approval.Permission+"?")
+}
+
+func (a *app) askApproval(approval *api.Approval, bySubagent bool) {
+	if a.options.Auto && !approval.NeedsPerson {
+		a.bench.Answer(approval.ID, api.Once)
+		return
+	}
+	answer := func(answer api.Answer) func() {
+		return func() {
+			a.dropAsk(approval.ID)
+			if a.bench.Answer(approval.ID, answer); answer == api.Always {
+				a.log.Note("Always allowed: " + strings.Join(approval.Always, "; "))
+			}
+		}
+	}
+	items := []dialog.Item{{Label: "Yes", Pick: answer(api.Once)}}
+	if len(approval.Always) > 0 {
+		items = append(items, dialog.Item{Label: "Always", Detail: "saves: " + strings.Join(approval.Always, "; "), Pick: answer(api.Always)})
+	}
+	list := &dialog.List{
+		Title: approvalTitle(approval), Hint: "enter confirms · esc refuses", Cancel: answer(api.Reject),
+		Body: func(int) []style.Row { return a.log.Proposal(approval) },
+	}
+	if bySubagent {
+		list.Title = "A subagent asks: " + list.Title
+	}
+	a.asks = append(a.asks, ask{approval.ID, list.Fill(append(items, dialog.Item{Label: "No", Pick: answer(api.Reject)}), 0)})
+	a.callUser("kilogo needs your approval")
+}
+
+func (a *app) askQuestion(question *api.Question) {
+	a.askItem(question, nil)
+	a.callUser("kilogo has a question")
+}
+
+// askItem asks the first item that has no answer yet, or replies if there is none.
+func (a *app) askItem(question *api.Question, answers [][]string) {
+	if a.dropAsk(question.ID); len(answers) == len(question.Items) {
+		a.bench.Reply(question.ID, answers)
+		return
+	}
+	item := question.Items[len(answers)]
+	list := &dialog.List{
+		Title: item.Question, Multiple: item.Multiple, Hint: "enter answers · esc dismisses",
+		Answer: func(given []string) { a.askItem(question, append(answers, given)) },
+		Cancel: func() {
+			a.dropAsk(question.ID)
+			a.bench.Reply(question.ID, nil)
+		},
+	}
+	if len(question.Items) > 1 {
+		list.Title += fmt.Sprintf(" (%d of %d)", len(answers)+1, len(question.Items))
+	}
+	var options []dialog.Item
+	for _, option := range item.Options {
+		options = append(options, dialog.Item{Label: option.Label, Detail: option.Description})
+	}
+	position := len(a.asks)
+	if len(answers) > 0 {
+		position = 0
+	}
+	a.asks = slices.Insert(a.asks, position, ask{question.ID, list.Fill(options, 0)})
+}

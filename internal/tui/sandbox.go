@@ -1,0 +1,97 @@
+package tui
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"kilogo/internal/api"
+	"kilogo/internal/tui/dialog"
+	"kilogo/internal/tui/style"
+)
+
+const maxSandboxEvents = 6
+
+// watchSandbox starts the session's sandbox, so that the status line can say what holds.
+func (a *app) watchSandbox() {
+	id := a.session.ID
+	a.background(func() func() {
+		state, _ := a.bench.Sandbox(id) // only its log can fail, which /sandbox reports
+		return func() {
+			if id != a.session.ID {
+				return
+			}
+			if state.Problem != "" && state.Problem != a.sandbox.Problem {
+				a.log.Warn(state.Problem)
+			}
+			a.sandbox = state
+		}
+	})
+}
+
+// showSandbox also takes a change at once, as in "/sandbox host example.org".
+func (a *app) showSandbox(arguments string) {
+	if kind, target, _ := strings.Cut(arguments, " "); kind != "" {
+		a.widen(kind, strings.TrimSpace(target))
+		return
+	}
+	id := a.session.ID
+	fetch(a, func() (api.Sandbox, error) { return a.bench.Sandbox(id) }, func(state api.Sandbox) {
+		if a.sandbox = state; state.Mode == "off" || state.Problem != "" {
+			a.log.Warn(cmp.Or(state.Problem, "The sandbox is off: commands can do all that you can."))
+			return
+		}
+		ask := func(kind, title, example string) func() {
+			return func() {
+				a.dialog = &dialog.Input{Title: title, Hint: example, Accept: func(target string) { a.widen(kind, target) }}
+			}
+		}
+		a.dialog = (&dialog.List{
+			Title: "Sandbox", Hint: "a change lasts for this session · esc closes",
+			Body: func(width int) []style.Row { return a.table(width, a.describeSandbox(state)) },
+		}).Fill([]dialog.Item{
+			{Label: "Allow a host", Pick: ask("host", "Host that commands may reach", "example.org, *.example.org or localhost:5432")},
+			{Label: "Allow reading a path", Pick: ask("read", "Path that the agent may read", "a file or folder")},
+			{Label: "Allow writing a path", Pick: ask("write", "Path that the agent may change", "a file or folder")},
+			{Label: "Forward a port", Pick: ask("forward", "Port in the sandbox to open in your browser", "3000")},
+		}, 0)
+	})
+}
+
+func (a *app) describeSandbox(state api.Sandbox) [][2]string {
+	list := func(entries []string, separator string) string {
+		return cmp.Or(strings.Join(entries, separator), "none")
+	}
+	var forwards, events []string
+	for _, port := range slices.Sorted(maps.Keys(state.Forwards)) {
+		forwards = append(forwards, fmt.Sprint(port, " at ", state.Forwards[port]))
+	}
+	for _, event := range state.Log[max(len(state.Log)-maxSandboxEvents, 0):] {
+		events = append(events, strings.TrimSpace(event.Kind+" "+a.log.Relative(event.Target)+" "+event.Detail))
+	}
+	others := map[string]string{"ask": "you are asked about other hosts", "deny": "other hosts are refused", "allow": "any host is allowed"}
+	return [][2]string{
+		{"Mode", state.Mode}, {"Network", cmp.Or(others[state.Network], state.Network)}, {"Hosts", list(state.Hosts, ", ")},
+		{"Writable", list(state.Writable, ", ")}, {"Readable", list(state.Readable, ", ")},
+		{"Ports", list(forwards, "\n")}, {"Lately", list(events, "\n")},
+	}
+}
+
+func (a *app) widen(kind, target string) {
+	id := a.session.ID
+	port, notNumber := strconv.ParseUint(target, 10, 16)
+	switch {
+	case kind == "forward" && notNumber == nil && port > 0:
+		fetch(a, func() (string, error) { return a.bench.Forward(id, int(port)) }, func(address string) {
+			a.log.Note(fmt.Sprintf("Port %d is at %s", port, address))
+		})
+	case slices.Contains([]string{"host", "read", "write"}, kind) && target != "":
+		a.perform(func() error { return a.bench.Grant(id, kind, target) }, func() { a.log.Note("Granted for this session: " + kind + " " + target) })
+	default:
+		a.log.Fail(errors.New("write /sandbox host HOST, /sandbox read PATH, /sandbox write PATH or /sandbox forward PORT (1 to 65535)"))
+	}
+}

@@ -1,0 +1,182 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"kilogo/internal/api"
+	"kilogo/internal/tui/composer"
+	"kilogo/internal/tui/dialog"
+	"kilogo/internal/tui/style"
+)
+
+// load does what can fail before the terminal is touched.
+func (a *app) load() (first opened, err error) {
+	if a.project, err = a.bench.Project(); err != nil {
+		return first, err
+	}
+	a.log.Directory, a.prompt.History.Older = a.project.Directory, a.olderRequests()
+	return a.open(a.options.Target)
+}
+
+// greet draws the first frame.
+func (a *app) greet(first opened) {
+	a.measure()
+	folder, theme := a.project.Directory, a.env.Theme
+	if rest, inHome := strings.CutPrefix(folder+"/", a.options.Getenv("HOME")+"/"); inHome && a.options.Getenv("HOME") != "" {
+		folder = strings.TrimSuffix("~/"+rest, "/")
+	}
+	a.log.Add(theme.Accent.With(theme.Bold).Paint("kilogo") + theme.Faint.Paint(" "+a.options.Version+" · "+folder))
+	for _, warning := range slices.Concat(a.options.Warnings, a.project.Warnings) {
+		a.log.Warn(warning)
+	}
+	a.enter(first)
+	a.askTrust(a.settleIn)
+	a.draw()
+}
+
+// settleIn comes after the question of trust, whose answer shapes the sandbox.
+func (a *app) settleIn() {
+	a.watchSandbox()
+	if ref, _ := a.modelRef(); ref == "" {
+		a.pickProvider(true)
+	}
+	if text := a.options.First.Text; text != "" {
+		a.turn.queue = append(a.turn.queue, request{composer.Message{Typed: text, Text: text}, api.Prompt{Text: text}})
+	}
+}
+
+func (a *app) askTrust(then func()) {
+	review, err := a.bench.Untrusted()
+	if err != nil {
+		a.log.Warn(err.Error())
+	}
+	if review == nil {
+		then()
+		return
+	}
+	trust := func() {
+		err := review.Approve()
+		project := a.project
+		if err == nil {
+			project, err = a.bench.Project()
+		}
+		if err != nil {
+			a.log.Fail(err)
+		} else {
+			a.project = project
+			a.log.Note("This project's configuration is trusted, until it changes.")
+		}
+		then()
+	}
+	body := func(width int) []style.Row {
+		var files []string
+		for _, file := range review.Files {
+			files = append(files, a.log.Relative(file))
+		}
+		rows := a.env.Theme.Faint.Wrap("These settings in "+strings.Join(files, ", ")+" apply only if you do:", width-2)
+		for _, line := range review.Lines {
+			rows = append(rows, style.Fold([]style.Span{{Text: line, Style: a.env.Theme.Caution}}, width-2)...)
+		}
+		return style.Hang("  ", rows)
+	}
+	// The safe answer comes first: this appears at once, perhaps under a finger that is still on enter.
+	a.dialog = (&dialog.List{Title: "Trust this project's configuration?", Body: body, Cancel: then}).Fill([]dialog.Item{
+		{Label: "Not now", Detail: "work without those settings", Pick: then},
+		{Label: "Trust it", Detail: "you are asked again if they change", Pick: trust},
+	}, 0)
+}
+
+// pickProvider offers each way of signing in as an item of its own, which saves a screen.
+func (a *app) pickProvider(firstStart bool) {
+	list := &dialog.List{Title: "Connect a provider", Search: true}
+	if firstStart {
+		list.Title = "Welcome. Where should the model come from?"
+	}
+	ways := map[string]string{"key": "paste an API key", "browser": "sign in with a browser", "device": "sign in with a code"}
+	get := func() ([]api.Provider, error) { return a.bench.Providers(a.ctx) }
+	fill(a, list, "All providers are disabled.", get, func(providers []api.Provider) ([]dialog.Item, int) {
+		var ready, others []dialog.Item
+		for _, each := range providers {
+			if each.Through != "" {
+				ready = append(ready, dialog.Item{Label: each.Name, Detail: "ready: " + each.Through, Pick: func() { a.pickModel(each.ID + "/") }})
+			}
+			for _, method := range each.Methods {
+				others = append(others, dialog.Item{Label: each.Name, Detail: cmp.Or(ways[method], method), Pick: func() {
+					a.signIn(each, method, func() { a.pickProvider(firstStart) })
+				}})
+			}
+		}
+		if firstStart {
+			ready = append(ready, dialog.Item{Label: "Watch the demo", Detail: "no key, no network", Pick: func() { a.leaving, a.outcome = true, ErrDemo }})
+		}
+		return append(ready, others...), 0
+	})
+}
+
+func (a *app) signIn(provider api.Provider, method string, back func()) {
+	ctx, cancel := context.WithCancel(a.ctx)
+	steps := signInSteps{app: a, ctx: ctx, cancel: cancel, name: provider.Name}
+	steps.wait("")
+	a.background(func() func() {
+		defer cancel()
+		model, err := a.bench.SignIn(ctx, provider.ID, method, steps)
+		cancelled := ctx.Err() != nil
+		return func() {
+			if a.dialog = nil; err == nil {
+				a.choice.Model, a.choice.Variant = model, ""
+				a.log.Note("Connected to " + provider.Name + ". Using " + model + "; /models chooses another.")
+				return
+			}
+			if back(); !cancelled {
+				a.log.Fail(err)
+			}
+		}
+	})
+}
+
+// signInSteps implements api.SignInDialog, whose methods run off the loop.
+type signInSteps struct {
+	app    *app
+	ctx    context.Context
+	cancel func()
+	name   string
+}
+
+func (s signInSteps) wait(instructions string) {
+	s.app.dialog = &dialog.List{Title: "Connecting to " + s.name, Empty: cmp.Or(instructions, "One moment…"), Hint: "esc cancels", Cancel: s.abandon}
+}
+
+// abandon leaves a dialog up until the sign-in has ended, so that nothing is sent meanwhile.
+func (s signInSteps) abandon() {
+	s.cancel()
+	s.wait("Cancelling…")
+}
+
+func (s signInSteps) Secret(question string) (string, error) {
+	answer := make(chan string, 1)
+	s.app.post(func() {
+		s.app.dialog = &dialog.Input{Title: question, Secret: true, Cancel: s.abandon, Accept: func(secret string) {
+			answer <- secret
+			s.wait("")
+		}}
+	})
+	select {
+	case secret := <-answer:
+		return secret, nil
+	case <-s.ctx.Done():
+		return "", s.ctx.Err()
+	}
+}
+
+func (s signInSteps) Visit(address, code string) {
+	s.app.post(func() {
+		s.app.log.Add(s.app.env.Theme.Underline.Paint(address)) // unbroken, so that it can be clicked or copied
+		if s.wait("Open the address above."); code != "" {
+			s.wait("Open the address above. Your code is " + code)
+		}
+	})
+	s.app.options.Browse(address)
+}

@@ -1,0 +1,62 @@
+package transcript
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"slices"
+
+	"kilogo/internal/api"
+	"kilogo/internal/tui/diffview"
+	"kilogo/internal/tui/style"
+	"kilogo/internal/tui/syntax"
+)
+
+// Proposal shows all that an approval would let happen. Nothing in it is cut short.
+func (l Look) Proposal(approval *api.Approval) []style.Row {
+	in, width := parseInput(approval.Input), l.Width-2
+	var rows []style.Row
+	diff := func(diff diffview.Diff) { rows, _ = diff.Rows(l.Theme, width, math.MaxInt) }
+	subjects := slices.Clone(approval.Patterns)
+	switch approval.Tool {
+	case "bash", "background_process":
+		rows = style.Hang(l.Theme.Faint.Paint("$ "), syntax.Block(l.Theme, "bash", in.Command, width-2))
+		if subjects = slices.DeleteFunc(subjects, func(each string) bool { return each == in.Command }); in.Workdir != "" {
+			rows = append(rows, l.Theme.Faint.Wrap("in "+in.Workdir, width)...)
+		}
+	case "edit":
+		if diff(diffview.Replacement(in.FilePath, in.OldString, in.NewString)); in.ReplaceAll {
+			rows = append(rows, l.Theme.Caution.Wrap("Everywhere that it occurs in the file.", width)...)
+		}
+	case "write":
+		diff(diffview.Replacement(in.FilePath, "", in.Content))
+		rows = append(rows, l.Theme.Faint.Wrap("This replaces all that the file holds, if it exists.", width)...)
+	case "apply_patch":
+		diff(diffview.Parse(in.PatchText))
+	case "request_access":
+		if in.Reason != "" {
+			rows = l.Theme.Faint.Wrap("The agent says: "+in.Reason, width)
+		}
+	case "", "read":
+	default:
+		var indented bytes.Buffer
+		if json.Indent(&indented, approval.Input, "", "  ") == nil {
+			rows = syntax.Block(l.Theme, "json", indented.String(), width)
+		}
+	}
+	var named []style.Row
+	for _, subject := range slices.Compact(subjects) {
+		if subject != "*" {
+			named = append(named, style.Fold([]style.Span{{Text: l.Relative(subject), Style: l.Theme.Caution}}, width)...)
+		}
+	}
+	if in.Command != "" && len(named) > 0 {
+		rows = slices.Concat(rows, l.Theme.Faint.Wrap("Approval is needed for:", width), named)
+	} else {
+		rows = append(named, rows...)
+	}
+	if approval.Reason != "" {
+		rows = append(rows, l.Theme.Faint.Wrap("Why you are asked: "+approval.Reason, width)...)
+	}
+	return style.Hang("  ", rows)
+}
