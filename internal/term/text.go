@@ -29,7 +29,7 @@ func Text(s string) string {
 
 // Line is Text for a place that holds one line.
 func Line(s string) string {
-	return strings.NewReplacer("\n", `\n`, "\t", " ").Replace(Text(s))
+	return strings.ReplaceAll(strings.ReplaceAll(Text(s), "\n", `\n`), "\t", " ")
 }
 
 // acts reports whether a terminal obeys r instead of showing it. Direction overrides count: they
