@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -30,6 +31,11 @@ type Log struct {
 // Acquire takes a session's Log, and returns the messages so far.
 func (s *Store) Acquire(id string) (*Log, []api.Message, error) {
 	key, info, lock, err := s.lock(id)
+	// The lock of a killed process lives on for a moment in a child that it was just starting.
+	for end := time.Now().Add(time.Second); errors.Is(err, ErrBusy) && time.Now().Before(end); {
+		time.Sleep(10 * time.Millisecond)
+		key, info, lock, err = s.lock(id)
+	}
 	if errors.Is(err, ErrBusy) {
 		return nil, nil, fmt.Errorf("%w; wait for it, or go on in a copy with --fork", err)
 	} else if err != nil {
