@@ -18,7 +18,7 @@ echo PASS
 func BenchmarkFixAFailingTest(b *testing.B) {
 	for _, size := range []string{"135M", "1.7B"} {
 		b.Run(size, func(b *testing.B) {
-			s := startOllama(b, 8192, part(b, "models/SmolLM2-"+size+"-Instruct.gguf"), "")
+			s := startOllama(b, 8192, part(b, "models/SmolLM2-"+size+"-Instruct.gguf"), oneThread)
 			b.Run("unaided", func(b *testing.B) { attempt(b, s, "Fix the failing test. It runs with `sh test.sh`.") })
 			b.Run("guided", func(b *testing.B) {
 				attempt(b, s, "Call the read tool on the file sum.sh.",
