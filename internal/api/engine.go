@@ -38,6 +38,8 @@ type Target struct {
 // Prompt is the user's request for one turn. Agent, Model and Variant default to the session's last.
 type Prompt struct {
 	Text string
+	// Piped follows Text on a new line. The user did not type it, so an @ in it is no mention.
+	Piped string
 	// Command names a command whose arguments are Text.
 	Command string
 	// Shell says that Text is the user's own shell line, to run in the sandbox with no model.

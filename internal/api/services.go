@@ -107,7 +107,8 @@ type Agent struct {
 type Command struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
-	Source      string `json:"source"` // command, skill or mcp
+	Hint        string `json:"hint,omitempty"` // of its arguments
+	Source      string `json:"source"`         // command, skill or mcp
 }
 
 // Model is a model on offer.

@@ -62,6 +62,7 @@ func rootCommand(streams Streams, args []string) *cobra.Command {
 	acceptKiloFlags(root)
 	root.AddCommand(runCommand(streams, args), demoCommand(streams), acpCommand(streams))
 	makeInteractive(root, streams)
+	root.AddCommand(agentCommand(streams), skillCommand(streams))
 	root.AddCommand(slices.Concat(
 		configCommands(streams),
 		sandboxCommands(streams),

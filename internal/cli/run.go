@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 	xterm "golang.org/x/term"
 
+	"kilogo/internal/commands"
 	"kilogo/internal/config"
 	"kilogo/internal/engine"
 	"kilogo/internal/headless"
@@ -43,7 +44,9 @@ func runCommand(streams Streams, args []string) *cobra.Command {
   git diff | kilogo run --agent ask "review this"
   kilogo run --continue --check "go test ./..." "now handle empty input"`,
 		RunE: func(_ *cobra.Command, words []string) error {
-			options.Prompt.Text = strings.Join(words, " ")
+			if options.Prompt.Text = strings.Join(words, " "); options.Prompt.Command != "" {
+				options.Prompt.Text = commands.JoinArguments(words)
+			}
 			return run(streams, options)
 		},
 	}
@@ -163,10 +166,10 @@ func (o *runOptions) prepare(streams Streams) (*config.Config, error) {
 		o.Person = streams.In
 		return cfg, nil
 	}
-	if o.Prompt.Text, err = withPipedInput(streams, o.Prompt.Text, o.Prompt.Command != ""); err != nil {
+	if o.Prompt.Piped, err = pipedInput(streams, o.Prompt.Text != "" || o.Prompt.Command != ""); err != nil {
 		return nil, err
 	}
-	if strings.TrimSpace(o.Prompt.Text) == "" && o.Prompt.Command == "" {
+	if strings.TrimSpace(o.Prompt.Text+o.Prompt.Piped) == "" && o.Prompt.Command == "" {
 		return nil, errors.New(`there is no message; give one, as in: kilogo run "fix the failing test"`)
 	}
 	return cfg, nil

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -23,21 +22,21 @@ const (
 	pipedInputWait = time.Second
 )
 
-// withPipedInput appends standard input to message. If there is a task without it, input gets only
+// pipedInput returns standard input. If there is a task without it, input gets only
 // a moment to start; once it has, all of it is read, however slowly it comes.
-func withPipedInput(streams Streams, message string, optional bool) (string, error) {
+func pipedInput(streams Streams, optional bool) (string, error) {
 	if isTerminal(streams.In) {
-		return message, nil
+		return "", nil
 	}
 	input := bufio.NewReader(streams.In)
-	if message != "" || optional {
+	if optional {
 		started := make(chan struct{})
 		go func() { _, _ = input.Peek(1); close(started) }() // an error comes again from the next read
 		select {
 		case <-started:
 		case <-time.After(pipedInputWait):
 			streams.warn("nothing came on standard input within a second, so it is left out; if it is slow to come, save it to a file and use --file")
-			return message, nil
+			return "", nil
 		}
 	}
 	piped, err := readBounded(transform.NewReader(input, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
@@ -47,10 +46,7 @@ func withPipedInput(streams Streams, message string, optional bool) (string, err
 	if bytes.IndexByte(piped, 0) >= 0 {
 		return "", errors.New("standard input is not text; attach an image with --file")
 	}
-	if message == "" || len(piped) == 0 {
-		return message + string(piped), nil
-	}
-	return strings.Join([]string{message, string(piped)}, "\n"), nil
+	return string(piped), nil
 }
 
 func readAttachments(dir string, paths []string) ([]api.Attachment, error) {

@@ -191,7 +191,7 @@ func (c *Config) Walk(dir string, enter func(dir string) bool, visit func(file s
 			case entry.Name()[0] == '.' || entry.Name() == "node_modules":
 			case entry.IsDir():
 				err = walk(path, filepath.Join(target, entry.Name()))
-			case entry.Type() == fs.ModeSymlink && isFolder(path):
+			case entry.Type() == fs.ModeSymlink && IsFolder(path):
 				err = walk(path, "")
 			default:
 				visit(path)
@@ -205,7 +205,8 @@ func (c *Config) Walk(dir string, enter func(dir string) bool, visit func(file s
 	return errors.Join(walk(dir, ""), refused)
 }
 
-func isFolder(path string) bool {
+// IsFolder reports whether path leads to a folder.
+func IsFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
 }

@@ -15,6 +15,7 @@ type Conversation struct {
 	emit func(api.Event)
 
 	window        compact.Window
+	absorbed      int // messages
 	callIDs       map[string]bool
 	clearedBefore string
 	tailStart     string          // of the compaction whose summary comes next
@@ -42,6 +43,7 @@ func (c *Conversation) LastRequest() api.MessageInfo { return c.request }
 // which is why a resumed session sends what the running one would have.
 func (c *Conversation) absorb(message api.Message) {
 	info := message.Info
+	c.absorbed++
 	if info.ClearedBefore != "" {
 		c.clear(info.ClearedBefore)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"kilogo/internal/api"
@@ -30,8 +29,12 @@ func (e *Engine) Project() (api.Project, error) {
 			Name: role.Name, Description: role.Description, Mode: cmp.Or(role.Mode, "all"), Model: role.Model, Hidden: role.Hidden,
 		})
 	}
-	for _, name := range slices.Sorted(maps.Keys(cfg.Command)) {
-		project.Commands = append(project.Commands, api.Command{Name: name, Description: cfg.Command[name].Description, Source: "command"})
+	for _, each := range current.commands(cfg.DefaultAgent) {
+		command := api.Command{Name: each.Name, Description: each.Description, Hint: each.ArgumentHint, Source: "command"}
+		if each.Skill != nil {
+			command.Source = "skill"
+		}
+		project.Commands = append(project.Commands, command)
 	}
 	return project, nil
 }

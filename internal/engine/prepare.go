@@ -15,6 +15,7 @@ import (
 	"kilogo/internal/prompt"
 	"kilogo/internal/provider"
 	"kilogo/internal/roles"
+	"kilogo/internal/skills"
 )
 
 // prepare does all that can fail before anything is stored. It calls fail if the sandbox, which
@@ -24,10 +25,12 @@ func (t *turn) prepare(ctx context.Context, fail context.CancelCauseFunc) (err e
 		if t.view, err = t.engine.refresh(); err != nil {
 			return err
 		}
-		if t.request, err = resolveCommand(t.cfg, t.request); err != nil {
+		t.warnAll(skills.Refresh(ctx, t.cfg))
+		if err = t.resolveCommand(); err != nil {
 			return err
 		}
 	}
+	t.nested.Config, t.nested.Warn = t.cfg, t.warn
 	if t.role, err = t.chooseRole(); err != nil {
 		return err
 	}
@@ -53,10 +56,8 @@ func (t *turn) prepare(ctx context.Context, fail context.CancelCauseFunc) (err e
 		return err
 	}
 	t.publish(api.Event{Model: &api.Model{Ref: t.setup.Info.Ref(), Context: t.setup.Info.Context}})
-	system, warnings, err := prompt.System(t.cfg, time.UnixMilli(t.info.Time.Created), confine.Enforced(t.cfg))
-	for _, warning := range warnings {
-		t.warn(warning)
-	}
+	system, warnings, err := prompt.System(ctx, t.cfg, t.role.Name, time.UnixMilli(t.info.Time.Created), confine.Enforced(t.cfg))
+	t.warnAll(warnings)
 	t.tools = t.newRunner(ctx)
 	t.setup.System, t.setup.Tools = t.engine.masker.Mask(system), t.tools.Specs()
 	return err

@@ -3,91 +3,38 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"kilogo/internal/api"
 	"kilogo/internal/clip"
 	"kilogo/internal/config"
 	"kilogo/internal/conversation"
+	"kilogo/internal/hooks"
+	"kilogo/internal/mentions"
+	"kilogo/internal/prompt"
+	"kilogo/internal/roles"
+	"kilogo/internal/skills"
+	"kilogo/internal/tool"
 	"kilogo/internal/tools/files"
 )
 
-const compactCommand = "compact"
-
-// resolveCommand turns a prompt that names a command, by flag or as "/name", into what it stands
-// for. Only the compact command is left in Command. Other text that starts with "/" may be a path.
-func resolveCommand(cfg *config.Config, prompt api.Prompt) (api.Prompt, error) {
-	if word, rest, _ := strings.Cut(prompt.Text, " "); prompt.Command == "" && !prompt.Shell && strings.HasPrefix(word, "/") {
-		name := strings.TrimSpace(word[1:])
-		if _, defined := cfg.Command[name]; defined || name == compactCommand {
-			prompt.Command, prompt.Text = name, rest
-		}
-	}
-	if prompt.Command == "" || prompt.Command == compactCommand {
-		return prompt, nil
-	}
-	command, defined := cfg.Command[prompt.Command]
-	if !defined {
-		names := append(slices.Sorted(maps.Keys(cfg.Command)), compactCommand)
-		return prompt, fmt.Errorf("there is no command %q; the commands are %s", prompt.Command, strings.Join(names, ", "))
-	}
-	prompt.Command, prompt.Text = "", fillTemplate(command.Template, prompt.Text)
-	prompt.Agent, prompt.Model = cmp.Or(command.Agent, prompt.Agent), cmp.Or(command.Model, prompt.Model)
-	prompt.Variant = cmp.Or(command.Variant, prompt.Variant)
-	return prompt, nil
-}
-
-// fillTemplate replaces $ARGUMENTS, and $1 to $N, of which the highest takes the remaining words.
-func fillTemplate(template, arguments string) string {
-	placeholder := regexp.MustCompile(`\$(ARGUMENTS|[1-9]\d?)`)
-	found := placeholder.FindAllStringSubmatch(template, -1)
-	if len(found) == 0 {
-		return strings.TrimSpace(template + "\n\n" + arguments)
-	}
-	highest := 0
-	for _, match := range found {
-		n, _ := strconv.Atoi(match[1])
-		highest = max(highest, n)
-	}
-	words := strings.Fields(arguments)
-	return placeholder.ReplaceAllStringFunc(template, func(name string) string {
-		switch n, err := strconv.Atoi(name[1:]); {
-		case err != nil:
-			return arguments
-		case n > len(words):
-			return ""
-		case n == highest:
-			return strings.Join(words[n-1:], " ")
-		default:
-			return words[n-1]
-		}
-	})
-}
-
 // requestParts returns the user's message. Credentials are masked in it too: piped logs and
 // attached files hold them more often than their sender thinks.
-func (t *turn) requestParts(context.Context) ([]api.Part, error) {
-	prompt, mask := t.request, t.engine.masker.Mask
-	if prompt.Shell {
-		return []api.Part{{Type: api.TextPart, Text: "!" + mask(prompt.Text)}}, nil
+func (t *turn) requestParts(ctx context.Context) ([]api.Part, error) {
+	request, mask := t.request, t.engine.masker.Mask
+	if request.Shell {
+		return []api.Part{{Type: api.TextPart, Text: "!" + mask(request.Text)}}, nil
 	}
-	var parts []api.Part
-	briefing := t.role.Briefing(t.lastRequest().Agent)
-	if t.rules.commandsReadOnly {
-		briefing += "\nCommands cannot change the workspace during this request."
+	parts, err := t.briefing()
+	if err != nil {
+		return nil, err
 	}
-	if briefing != "" {
-		parts = append(parts, conversation.Note(mask(strings.TrimSpace(briefing))))
-	}
-	for _, file := range prompt.Files {
+	for _, file := range request.Files {
 		if text, ok := clip.Text(file.Data); ok {
-			quoted := fmt.Sprintf("<file path=%q>\n%s\n</file>", file.Name, mask(text))
-			parts = append(parts, api.Part{Type: api.TextPart, Synthetic: true, Text: quoted})
+			parts = append(parts, attachment(fmt.Sprintf("<file path=%q>\n%s\n</file>", file.Name, mask(text))))
 			continue
 		}
 		image, err := files.Image(file.Data)
@@ -96,8 +43,109 @@ func (t *turn) requestParts(context.Context) ([]api.Part, error) {
 		}
 		parts = append(parts, conversation.ImagePart(file.Name, image))
 	}
-	if prompt.Check != "" {
-		parts = append(parts, conversation.Note("The task is finished only when this command passes: "+mask(prompt.Check)))
+	text, written := joinLines(request.Text, request.Piped), request.Text
+	if t.parent != nil {
+		written = "" // a model wrote it
 	}
-	return append(parts, api.Part{Type: api.TextPart, Text: strings.ToValidUTF8(mask(prompt.Text), "\uFFFD")}), nil
+	if t.command != nil && t.subtask == "" {
+		if text, written, err = t.expandCommand(ctx, &parts); err != nil {
+			return nil, err
+		}
+	} else if t.command != nil {
+		text, written = strings.TrimSpace("/"+t.command.Name+" "+joinLines(t.command.Arguments, request.Piped)), ""
+	}
+	text = strings.ToValidUTF8(mask(text), "\uFFFD")
+	added, err := t.additions(ctx, text, written)
+	if err != nil {
+		return nil, err
+	}
+	if request.Check != "" {
+		added = append(added, conversation.Note("The task is finished only when this command passes: "+mask(request.Check)))
+	}
+	return slices.Concat(parts, added, []api.Part{{Type: api.TextPart, Text: text}}), nil
+}
+
+func joinLines(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + "\n" + second
+}
+
+func attachment(text string) api.Part {
+	return api.Part{Type: api.TextPart, Synthetic: true, Text: text}
+}
+
+// briefing tells the model all that depends on the agent. In the system prompt, that would cost the
+// cache at each change of agent.
+func (t *turn) briefing() ([]api.Part, error) {
+	rules, warnings, err := prompt.ModeRules(t.cfg, t.role.Name)
+	t.warnAll(warnings)
+	text := joinLines(t.role.Briefing(t.lastRequest().Agent), strings.TrimSpace(rules))
+	if own := slices.DeleteFunc(t.shelf().Skills, func(skill skills.Skill) bool { return skill.Agent == "" }); len(own) > 0 {
+		text += "\nYou have these skills too:" + skills.Listing(own)
+	}
+	if t.rules.commandsReadOnly {
+		text += "\nCommands cannot change the workspace during this request."
+	}
+	if text == "" || err != nil {
+		return nil, err
+	}
+	return []api.Part{conversation.Note(t.engine.masker.Mask(strings.TrimSpace(text)))}, nil
+}
+
+// additions returns what hooks add to a message, and what its written part mentions. Its error is a
+// hook's refusal.
+func (t *turn) additions(ctx context.Context, text, written string) (parts []api.Part, err error) {
+	if t.parent == nil || t.command != nil {
+		note, err := t.fire(ctx, hooks.Event{On: config.OnPrompt, Prompt: text})
+		if err != nil {
+			return nil, err
+		}
+		if note != "" {
+			parts = append(parts, conversation.Note(note))
+		}
+	}
+	resolver := mentions.Resolver{Workspace: t.here.workspace, Root: t.cfg.Root, Call: t.call, Warn: t.warn}
+	for _, each := range roles.All(t.cfg) {
+		if each.Subagent() {
+			resolver.Subagents = append(resolver.Subagents, each.Name)
+		}
+	}
+	for _, result := range resolver.Resolve(ctx, written) {
+		parts = append(parts, attachment(t.engine.masker.Mask(result.Text)))
+		for _, image := range result.Images {
+			parts = append(parts, conversation.ImagePart(result.Title, image))
+		}
+	}
+	return parts, context.Cause(ctx)
+}
+
+// steeringText returns what the model gets for a message that was sent in the course of the turn.
+func (t *turn) steeringText(ctx context.Context, sent string) string {
+	text := t.engine.masker.Mask(sent)
+	parts, err := t.additions(ctx, text, sent)
+	if err != nil {
+		t.warn("your message was not sent: " + err.Error())
+		return conversation.Note("A hook has kept a message of the user's from you.").Text
+	}
+	for _, part := range parts {
+		text = joinLines(text, cmp.Or(part.Text, "[Read the image to see it.]"))
+	}
+	return text
+}
+
+// call makes a call for the user's request, under the rules that bind the model's.
+func (t *turn) call(ctx context.Context, name string, args map[string]any) tool.Outcome {
+	if !slices.ContainsFunc(t.tools.Tools, func(each tool.Tool) bool { return each.Name == name }) {
+		err := errors.New("the agent " + t.role.Name + " may not use the " + name + " tool")
+		return tool.Outcome{Result: tool.Result{Text: err.Error()}, Err: err}
+	}
+	return t.tools.Call(ctx, newCall(name, args))
+}
+
+func (t *turn) warnAll(warnings []string) {
+	for _, warning := range warnings {
+		t.warn(warning)
+	}
 }

@@ -26,6 +26,7 @@ type sandboxes struct {
 	mu        sync.Mutex
 	started   map[bool]*confine.Sandbox // by whether it is read-only
 	forwards  map[int]string            // port -> URL
+	shown     sync.Map                  // func() error by folder
 	widenings []func(box *confine.Sandbox, readOnly bool) error
 }
 
@@ -86,9 +87,12 @@ func (s *sandboxes) widen(change func(box *confine.Sandbox, readOnly bool) error
 	return nil
 }
 
-// Show makes a folder of kilogo's readable.
+// Show makes a folder of kilogo's, or of a skill, readable.
 func (s *sandboxes) Show(dir string) error {
-	return s.widen(func(box *confine.Sandbox, _ bool) error { return box.Show(dir) })
+	show, _ := s.shown.LoadOrStore(dir, sync.OnceValue(func() error {
+		return s.widen(func(box *confine.Sandbox, _ bool) error { return box.Show(dir) })
+	}))
+	return show.(func() error)()
 }
 
 // Grant widens the session's sandboxes. A read-only one stays so.

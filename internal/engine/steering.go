@@ -39,13 +39,14 @@ func (l *live) setAbort(abort context.CancelFunc) {
 
 // steer adds what the user has sent since the last step. When the turn is ending and nothing came,
 // it closes the way in the same breath, so that no message can fall between two turns.
-func (t *turn) steer(ending bool) (added bool, err error) {
+func (t *turn) steer(ctx context.Context, ending bool) (added bool, err error) {
 	t.mu.Lock()
 	texts := t.steering
 	t.steering, t.steered = nil, !ending || len(texts) > 0
 	t.mu.Unlock()
 	for _, text := range texts {
-		if err := t.talk.Steer(t.engine.masker.Mask(text)); err != nil {
+		// A message that is sent as the turn is interrupted is kept too.
+		if err := t.talk.Steer(t.steeringText(context.WithoutCancel(ctx), text)); err != nil {
 			return false, err
 		}
 	}

@@ -39,6 +39,10 @@ func (t *turn) subagents() []task.Agent {
 // delegate runs a subagent's turn. It has a conversation of its own, and shares the sandboxes, the
 // budget and the checkpoint of this one.
 func (t *turn) delegate(ctx context.Context, order task.Order) (id, report string, err error) {
+	return t.delegateWith(ctx, order, func(*turn) {})
+}
+
+func (t *turn) delegateWith(ctx context.Context, order task.Order, adjust func(sub *turn)) (id, report string, err error) {
 	root := t
 	for root.parent != nil {
 		root = root.parent
@@ -55,6 +59,7 @@ func (t *turn) delegate(ctx context.Context, order task.Order) (id, report strin
 	tool.Report(ctx, tool.Result{Title: order.Description, Metadata: map[string]any{"sessionId": child.id}})
 
 	sub := &turn{live: child, view: t.view, parent: t, depth: t.depth + 1, request: api.Prompt{Text: order.Prompt, Agent: order.Agent}}
+	adjust(sub)
 	err = sub.play(ctx)
 	if errors.Is(err, agent.ErrRepeating) {
 		err = &tool.Refusal{Message: fmt.Sprintf("subagent %s: %v", order.Agent, err), Halts: true}

@@ -12,6 +12,7 @@ import (
 	"kilogo/internal/agent"
 	"kilogo/internal/api"
 	"kilogo/internal/checkpoint"
+	"kilogo/internal/commands"
 	"kilogo/internal/conversation"
 	"kilogo/internal/llm"
 	"kilogo/internal/policy"
@@ -30,6 +31,7 @@ type turn struct {
 	request api.Prompt
 	parent  *turn // of a subagent
 	depth   int
+	extras
 
 	// These are set by prepare.
 	role   roles.Role
@@ -67,7 +69,7 @@ func (e *Engine) Prompt(ctx context.Context, sessionID string, request api.Promp
 	l.setAbort(abort)
 	t := &turn{live: l, request: request}
 	if err = t.play(ctx); err == nil && t.planApproved {
-		request.Agent, request.Command, request.Files, request.Text = roles.Code, "", nil, "Carry out the plan."
+		request.Agent, request.Command, request.Files, request.Piped, request.Text = roles.Code, "", nil, "", "Carry out the plan."
 		err = (&turn{live: l, request: request}).play(ctx)
 	}
 	if err := retention.Tidy(e.view.Load().cfg, e.store); err != nil {
@@ -106,7 +108,7 @@ func (t *turn) play(caller context.Context) (err error) {
 	if err := t.prepare(ctx, stop); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	if t.request.Command == compactCommand {
+	if t.request.Command == commands.Compact {
 		if t.log == nil {
 			return errors.New("there is no conversation to compact; add --continue or --session ID")
 		}
@@ -143,8 +145,14 @@ func (t *turn) begin(ctx context.Context, requestID string) error {
 }
 
 func (t *turn) work(ctx context.Context) error {
+	if t.subtask != "" {
+		if err := t.runSubtask(ctx); err != nil {
+			return err
+		}
+	}
+	steer := func(ending bool) (bool, error) { return t.steer(ctx, ending) }
 	loop := agent.Loop{
-		Conversation: t.talk, Tools: t.tools, Budget: t.budget, Check: t.check, Steer: t.steer,
+		Conversation: t.talk, Tools: t.tools, Budget: t.budget, Check: t.check, Steer: steer,
 		Done:         func() bool { return t.planApproved },
 		AllowRepeats: t.rules.decide(policy.Repeat("*")).Action == policy.Allow,
 	}
@@ -152,7 +160,7 @@ func (t *turn) work(ctx context.Context) error {
 	// What the user sent just before a failure is kept for the next turn.
 	for added := true; added; {
 		var failure error
-		added, failure = t.steer(true)
+		added, failure = steer(true)
 		err = cmp.Or(err, failure)
 	}
 	return err

@@ -1,63 +1,61 @@
 package prompt
 
 import (
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"kilogo/internal/config"
-	"kilogo/internal/ignore"
+	"kilogo/internal/download"
 )
 
-const maxInstructionBytes = 512 << 10
-
-// instructions gathers the files that tell the model how to work here, in Kilo's order.
-type instructions struct {
-	cfg      *config.Config
-	files    []instructionFile
-	size     int
-	warnings []string
+// addGeneral adds what holds for every agent: the user's files, the project's, and those that the
+// instructions setting names.
+func (r *reader) addGeneral(ctx context.Context) {
+	r.addFiles(r.globalFile()...)
+	r.addRules(false, "rules")
+	folders := r.projectFolders()
+	for _, kind := range agentFiles(r.cfg) {
+		if paths := slices.DeleteFunc(findIn(folders, kind), config.IsFolder); len(paths) > 0 {
+			r.addFiles(paths...)
+			break
+		}
+	}
+	r.addProjectRules(folders, "")
+	for _, entry := range r.cfg.Instructions {
+		if !strings.Contains(entry.Path, "://") {
+			r.addFiles(r.expand(entry.Path)...)
+			continue
+		}
+		data, err := download.New(r.cfg).Cached(ctx, entry.Path, maxInstructionBytes)
+		if err != nil {
+			r.warn("instructions: %v", err)
+		}
+		name := download.Shown(entry.Path)
+		r.add(name, r.text(name, data))
+	}
 }
 
-type instructionFile struct{ path, target, text string }
-
-func (in *instructions) collect() error {
-	for _, path := range in.globalFile() {
-		if err := in.add(path, false); err != nil {
-			return err
-		}
+// addProjectRules adds the project's rules for the mode that suffix names, or its general ones.
+func (r *reader) addProjectRules(folders []config.Folder, suffix string) {
+	found := r.addRules(true, "rules"+suffix)
+	found = r.addTrees(findIn(folders, ".kilocoderules"+suffix)...) || found
+	for _, fallback := range []string{".roorules", ".clinerules"} {
+		found = found || r.addTrees(findIn(folders, fallback+suffix)...)
 	}
-	for _, path := range in.projectFiles() {
-		if err := in.add(path, true); err != nil {
-			return err
-		}
-	}
-	for _, entry := range in.cfg.Instructions {
-		for _, path := range in.expand(entry.Path) {
-			if err := in.add(path, entry.Confined || in.inProject(path)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
-func (in *instructions) globalFile() []string {
-	dirs := in.cfg.Dirs
+func (r *reader) globalFile() []string {
+	dirs := r.cfg.Dirs
 	candidates := []string{filepath.Join(dirs.Config, "AGENTS.md"), filepath.Join(dirs.KiloConfig, "AGENTS.md")}
-	if dir := in.cfg.Getenv("KILO_CONFIG_DIR"); dir != "" && !in.inProject(dir) {
+	if dir, _ := filepath.Abs(r.cfg.Getenv("KILO_CONFIG_DIR")); r.cfg.Getenv("KILO_CONFIG_DIR") != "" && !r.cfg.InProject(dir) {
 		candidates = slices.Insert(candidates, 0, filepath.Join(dir, "AGENTS.md"))
 	}
-	if in.usesClaudeFiles() {
+	if usesClaudeFiles(r.cfg) {
 		candidates = append(candidates, filepath.Join(dirs.Home, ".claude", "CLAUDE.md"))
 	}
 	for _, path := range candidates {
@@ -68,55 +66,37 @@ func (in *instructions) globalFile() []string {
 	return nil
 }
 
-func (in *instructions) usesClaudeFiles() bool {
-	return !in.switchedOn("KILO_DISABLE_CLAUDE_CODE") && !in.switchedOn("KILO_DISABLE_CLAUDE_CODE_PROMPT")
+func usesClaudeFiles(cfg *config.Config) bool {
+	return !cfg.Disabled("CLAUDE_CODE", "CLAUDE_CODE_PROMPT")
 }
 
-func (in *instructions) switchedOn(variable string) bool {
-	value := in.cfg.Getenv(variable)
-	return value == "1" || strings.EqualFold(value, "true")
+// agentFiles returns the names of a folder's instructions, in order of preference.
+func agentFiles(cfg *config.Config) []string {
+	if usesClaudeFiles(cfg) {
+		return []string{"AGENTS.md", "AGENT.md", "CLAUDE.md", "CONTEXT.md"}
+	}
+	return []string{"AGENTS.md", "AGENT.md", "CONTEXT.md"}
 }
 
-// folders returns the folders from the workspace's root down to the working folder.
-func (in *instructions) folders() []string {
-	folders := []string{in.cfg.Dir}
-	for folders[0] != in.cfg.Root {
-		folders = slices.Insert(folders, 0, filepath.Dir(folders[0]))
+// projectFolders lists the folders from the workspace's root down to the working folder.
+func (r *reader) projectFolders() (folders []config.Folder) {
+	if r.cfg.ReadsProject() {
+		for _, dir := range r.cfg.Ancestry() {
+			folders = append(folders, config.List(dir))
+		}
 	}
 	return folders
 }
 
-// projectFiles returns every copy of the first kind of instruction file that the project has. Case
-// is ignored, so that a project behaves the same on every file system.
-func (in *instructions) projectFiles() []string {
-	if in.switchedOn("KILO_DISABLE_PROJECT_CONFIG") {
-		return nil
+func findIn(folders []config.Folder, name string) (paths []string) {
+	for _, folder := range folders {
+		paths = append(paths, folder.Find(name)...)
 	}
-	kinds := []string{"AGENTS.md", "CLAUDE.md", "CONTEXT.md"}
-	if !in.usesClaudeFiles() {
-		kinds = slices.Delete(kinds, 1, 2)
-	}
-	found := make([][]string, len(kinds))
-	for _, folder := range in.folders() {
-		entries, _ := os.ReadDir(folder) // a folder that cannot be listed has no instructions for us
-		for _, entry := range entries {
-			if i := slices.IndexFunc(kinds, func(kind string) bool { return strings.EqualFold(kind, entry.Name()) }); i >= 0 && !entry.IsDir() {
-				found[i] = append(found[i], filepath.Join(folder, entry.Name()))
-			}
-		}
-	}
-	if i := slices.IndexFunc(found, func(paths []string) bool { return len(paths) > 0 }); i >= 0 {
-		return found[i]
-	}
-	return nil
+	return paths
 }
 
-func (in *instructions) expand(pattern string) []string {
-	if strings.Contains(pattern, "://") {
-		in.warn("instructions: %s is left out, because kilogo does not fetch instructions; save it as a file", pattern)
-		return nil
-	}
-	folders := in.folders()
+func (r *reader) expand(pattern string) []string {
+	folders := r.cfg.Ancestry()
 	if filepath.IsAbs(pattern) {
 		base, rest := doublestar.SplitPattern(filepath.ToSlash(pattern))
 		folders, pattern = []string{base}, rest
@@ -127,7 +107,7 @@ func (in *instructions) expand(pattern string) []string {
 		base = filepath.Join(folder, base)
 		matches, err := doublestar.Glob(os.DirFS(base), rest, doublestar.WithFilesOnly(), doublestar.WithNoFollow())
 		if err != nil {
-			in.warn("instructions: %s is not a valid pattern", pattern)
+			r.warn("instructions: %s is not a valid pattern", pattern)
 			return nil
 		}
 		for _, match := range matches {
@@ -135,81 +115,7 @@ func (in *instructions) expand(pattern string) []string {
 		}
 	}
 	if len(paths) == 0 && !strings.ContainsAny(pattern, "*?[{") {
-		in.warn("instructions: there is no file %s", pattern)
+		r.warn("instructions: there is no file %s", pattern)
 	}
 	return paths
-}
-
-func (in *instructions) inProject(path string) bool {
-	absolute, _ := filepath.Abs(path)
-	relative, err := filepath.Rel(in.cfg.Root, absolute)
-	return err == nil && filepath.IsLocal(relative)
-}
-
-// add reads a file. One that a project controls must not lead to anything that the sandbox hides:
-// the prompt is written outside the sandbox, and goes to the model's provider.
-func (in *instructions) add(path string, confined bool) error {
-	target, err := filepath.EvalSymlinks(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		in.warn("%s is left out: it is a link to nothing", path)
-		return nil
-	}
-	if err == nil && confined && !in.mayShow(target) {
-		in.warn("%s is left out: it leads outside the project or to a hidden file", path)
-		return nil
-	}
-	if slices.ContainsFunc(in.files, func(file instructionFile) bool { return file.target == target }) {
-		return nil
-	}
-	text := ""
-	if err == nil {
-		text, err = in.read(target, confined)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot read the instructions in %s: %w", path, err)
-	}
-	if in.size += len(text); in.size > maxInstructionBytes {
-		return fmt.Errorf("with %s the instruction files pass the limit of %d KiB; shorten them, and let them point to longer documents", path, maxInstructionBytes>>10)
-	}
-	if text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")); text != "" {
-		in.files = append(in.files, instructionFile{path, target, text})
-	}
-	return nil
-}
-
-func (in *instructions) mayShow(target string) bool {
-	if !in.inProject(target) || ignore.EnvFile(filepath.Base(target)) {
-		return false
-	}
-	relative, _ := filepath.Rel(in.cfg.Root, target)
-	if slices.Contains(strings.Split(strings.ToLower(relative), string(filepath.Separator)), ".git") {
-		return false // a remote's address can hold a token
-	}
-	hidden, _ := in.read(filepath.Join(in.cfg.Root, ignore.KiloFile), true) // most projects have none
-	return !ignore.ParseKilo([]byte(hidden)).Covers(filepath.ToSlash(relative), false)
-}
-
-func (in *instructions) read(path string, confined bool) (string, error) {
-	if info, err := os.Stat(path); err != nil {
-		return "", err
-	} else if !info.Mode().IsRegular() {
-		return "", errors.New("it is not a regular file")
-	}
-	folder := filepath.Dir(path)
-	if confined {
-		folder = in.cfg.Root
-	}
-	relative, _ := filepath.Rel(folder, path)
-	file, err := os.OpenInRoot(folder, relative)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	decoded := transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	text, err := io.ReadAll(io.LimitReader(decoded, maxInstructionBytes+1))
-	return string(text), err
-}
-
-func (in *instructions) warn(format string, args ...any) {
-	in.warnings = append(in.warnings, fmt.Sprintf(format, args...))
 }

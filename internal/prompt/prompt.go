@@ -1,8 +1,10 @@
-// Package prompt writes the system prompt. It holds nothing that changes from turn to turn, so
-// that providers can cache it.
+// Package prompt writes the system prompt, and gathers the user's and the project's instructions.
+// The system prompt holds nothing that changes from turn to turn, so that providers can cache it.
 package prompt
 
 import (
+	"cmp"
+	"context"
 	_ "embed"
 	"fmt"
 	"runtime"
@@ -22,28 +24,51 @@ const (
 )
 
 // System returns the system prompt of a session that began at started, and warnings for the user.
-func System(cfg *config.Config, started time.Time, sandboxed bool) (text string, warnings []string, err error) {
+// It is the same for all agents, except one that has a file to replace its first part.
+func System(ctx context.Context, cfg *config.Config, agent string, started time.Time, sandboxed bool) (text string, warnings []string, err error) {
 	var prompt strings.Builder
-	prompt.WriteString(system)
+	found := reader{cfg: cfg}
+	prompt.WriteString(cmp.Or(found.override(agent), system))
 	if sandboxed {
 		fmt.Fprintf(&prompt, "- %s\n", confined)
 	} else {
 		fmt.Fprintf(&prompt, "- %s\n", unconfined)
 	}
-	found := instructions{cfg: cfg}
-	if err := found.collect(); err != nil {
-		return "", nil, err
-	}
-	if len(found.files) > 0 {
+	if found.addGeneral(ctx); len(found.blocks) > 0 {
 		prompt.WriteString("\nFollow these instructions from the user and the project. Where they differ, a later one wins.\n")
-	}
-	for _, file := range found.files {
-		fmt.Fprintf(&prompt, "<instructions path=%q>\n%s\n</instructions>\n", file.path, file.text)
+		prompt.WriteString(strings.Join(found.blocks, ""))
 	}
 	fmt.Fprintf(&prompt, "\nWorking folder: %s\n", cfg.Dir)
 	if cfg.Root != cfg.Dir {
 		fmt.Fprintf(&prompt, "Workspace root: %s\n", cfg.Root)
 	}
 	fmt.Fprintf(&prompt, "System: %s/%s\nThis conversation began on %s.", runtime.GOOS, runtime.GOARCH, started.Format(time.DateOnly))
-	return prompt.String(), found.warnings, nil
+	return prompt.String(), found.warnings, found.err
+}
+
+// override returns the text of Kilo 5's system-prompt-SLUG, or "".
+func (r *reader) override(agent string) (text string) {
+	for _, slug := range config.Slugs(agent) {
+		for _, path := range findIn(r.cfg.Folders, "system-prompt-"+slug) {
+			text = cmp.Or(r.read(path), text)
+		}
+	}
+	if text == "" {
+		return ""
+	}
+	return strings.NewReplacer(
+		"{{mode}}", agent, "{{workspace}}", r.cfg.Dir, "{{operatingSystem}}", runtime.GOOS,
+		"{{shell}}", cmp.Or(r.cfg.Shell, "bash"), "{{language}}", "the user's language",
+	).Replace(text) + "\n"
+}
+
+// ModeRules returns the rules that hold for one agent alone, and warnings for the user.
+func ModeRules(cfg *config.Config, agent string) (text string, warnings []string, err error) {
+	found := reader{cfg: cfg}
+	folders := found.projectFolders()
+	for _, slug := range config.Slugs(agent) {
+		found.addRules(false, "rules-"+slug)
+		found.addProjectRules(folders, "-"+slug)
+	}
+	return strings.Join(found.blocks, ""), found.warnings, found.err
 }

@@ -96,6 +96,15 @@ func All(cfg *config.Config) []Role {
 	return all
 }
 
+// NoLooser reports whether the agent next can be shown to have no permission that current lacks.
+func NoLooser(cfg *config.Config, next, current Role) bool {
+	user, tighten, managed := cfg.Rules(current.Name)
+	general, generalTighten, generalManaged := cfg.Rules("")
+	bound := len(current.Limits) > 0 || len(user)+len(tighten)+len(managed) > len(general)+len(generalTighten)+len(generalManaged)
+	grants := slices.ContainsFunc(next.Permission, func(rule policy.Rule) bool { return rule.Action != policy.Deny })
+	return next.Name == current.Name || !bound && !grants
+}
+
 // Primary reports whether the user can talk to the agent.
 func (r Role) Primary() bool { return r.Mode != subagent }
 

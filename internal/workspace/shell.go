@@ -40,13 +40,8 @@ func (d *Dir) spawn(line, workdir string, output *os.File) (sandbox.Process, err
 		return nil, errors.New(`a command cannot hold a NUL character; write it as printf '\0'`)
 	}
 	cmd := sandbox.Command{Dir: workdir, Stdout: output, Stderr: output}
-	args := []string{"-c", line}
-	switch name := d.Shell(); {
-	case name == "pwsh" || name == "powershell":
-		args = []string{"-NoProfile", "-NonInteractive", "-Command", line}
-	case name == "cmd":
-		args = []string{"/d", "/c", line}
-	case len(line) > maxArgument:
+	args := d.shellArguments(line)
+	if args[0] == "-c" && len(line) > maxArgument {
 		// The line arrives on standard input, which it then finds at its end, like the null device.
 		script, input, err := os.Pipe()
 		if err != nil {
@@ -60,6 +55,20 @@ func (d *Dir) spawn(line, workdir string, output *os.File) (sandbox.Process, err
 		}()
 		cmd.Stdin, args = script, []string{"-c", `eval "$(cat)"`}
 	}
+	return d.spawnShell(cmd, args)
+}
+
+func (d *Dir) shellArguments(line string) []string {
+	switch d.Shell() {
+	case "pwsh", "powershell":
+		return []string{"-NoProfile", "-NonInteractive", "-Command", line}
+	case "cmd":
+		return []string{"/d", "/c", line}
+	}
+	return []string{"-c", line}
+}
+
+func (d *Dir) spawnShell(cmd sandbox.Command, args []string) (sandbox.Process, error) {
 	var err error
 	for _, shell := range d.shells() {
 		var process sandbox.Process
@@ -71,7 +80,7 @@ func (d *Dir) spawn(line, workdir string, output *os.File) (sandbox.Process, err
 			break
 		}
 	}
-	return nil, d.explainStart(workdir, err)
+	return nil, d.explainStart(cmd.Dir, err)
 }
 
 // explainStart tells a bad folder from a bad shell, which fail with the same errors.
