@@ -121,6 +121,7 @@ func TestMigrateCarriesKilo5Tasks(t *testing.T) {
 	}
 	r.Write(filepath.Join(store, "tasks/empty/ui_messages.json"), "[]")
 	r.Write(filepath.Join(store, "settings/custom_modes.yaml"), "customModes:\n  - {slug: poet, name: Poet, roleDefinition: You rhyme., groups: [read]}\n")
+	r.Write(filepath.Join(store, "settings/mcp_settings.json"), `{"mcpServers": {"docs": {"command": "docs-server", "disabled": true}}}`)
 	state := fmt.Sprintf(`{"listApiConfigMeta": [{"name": "default"}], "deniedCommands": ["rm"], "taskHistory": [
 		{"id": "xml", "ts": 2, "task": "Titled by the index", "workspace": %q}, {"id": "native", "ts": 1, "workspace": %[1]q, "parentTaskId": "xml"}]}`, r.Dir)
 	migrateDatabase(t, filepath.Join(editor, "globalStorage/state.vscdb"),
@@ -131,6 +132,9 @@ func TestMigrateCarriesKilo5Tasks(t *testing.T) {
 	if out := r.Run("migrate").OK("already here  2 sessions").Stdout; strings.Contains(out, "\n  carried") || !maps.Equal(before, migrateSnapshot(t, editor)) {
 		t.Errorf("the second run did something, or the editor's files were changed:\n%s", out)
 	}
+	r.Run("migrate").OK("MCP server docs: ", "copy it to "+filepath.Join(r.Home, ".kilocode/cli/global/settings"))
+	r.Write(filepath.Join(r.Home, ".kilocode/cli/global/settings/mcp_settings.json"), r.Read(filepath.Join(store, "settings/mcp_settings.json")))
+	r.Run("migrate").OK("already here  file mcp_settings.json: kilogo reads it where it is")
 	if rows := sessionsList(t, r); len(rows) != 1 || rows[0]["title"] != "Titled by the index" {
 		t.Fatalf("got %v", rows)
 	}

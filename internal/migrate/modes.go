@@ -35,7 +35,12 @@ func (m *migration) settingsFiles(dir string) {
 		}
 		m.modes(file.Get("customModes"))
 		for name := range file.Get("mcpServers").Members() {
-			m.report("MCP server", name, LeftOut, "its settings may hold keys, which are not copied into a configuration file; add it to the mcp setting")
+			if _, present := m.Config.MCP[name]; present {
+				m.report("MCP server", name, Present, "")
+				continue
+			}
+			m.report("MCP server", name, LeftOut, "its file may hold keys, and is not in a folder that kilogo reads; copy it to %s",
+				filepath.Join(m.Config.Kilo5Stores()[0], "settings"))
 		}
 	}
 }

@@ -157,7 +157,8 @@ func (t *tree[I, P]) replay(s *Store, key int64) error {
 func (t *tree[I, P]) decode(rows []row[I, P]) {
 	for i := range rows {
 		r := &rows[i]
-		r.err, r.data = decode(r.data, &r.change), nil
+		r.change.Parts = make([]P, 0, 3) // as many as most steps have; the decoder would make room for ten
+		r.err = decodeInPlace(r.data, &r.change)
 		if at := r.change.OutputOf; r.err == nil && at != nil && (*at < 0 || *at >= len(r.change.Parts) || !t.setOutput(&r.change.Parts[*at], r.output)) {
 			r.err = errors.New("its output has no call")
 		}
@@ -171,7 +172,7 @@ func (t *tree[I, P]) apply(change entry[I, P]) error {
 	if change.Info != nil {
 		id := t.idOf(change.Info)
 		if t.nodes[id] == nil {
-			t.head = &node[I, P]{parent: t.head, parts: make([]P, 0, len(change.Parts)+1)}
+			t.head = &node[I, P]{parent: t.head, parts: change.Parts[:0]} // filled in place below
 			t.nodes[id] = t.head
 		}
 		t.nodes[id].info = change.Info

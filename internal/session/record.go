@@ -134,8 +134,13 @@ func encode(value any) (string, error) {
 }
 
 // decode is where resuming a long session spends its time, hence the faster library.
-func decode(data []byte, into any) error {
-	rest, err := fastjson.Parse(data, into, fastjson.DontMatchCaseInsensitiveStructFields)
+func decode(data []byte, into any) error { return parse(data, into, 0) }
+
+// decodeInPlace lets the result point into data, which must not change afterwards.
+func decodeInPlace(data []byte, into any) error { return parse(data, into, fastjson.DontCopyString) }
+
+func parse(data []byte, into any, flags fastjson.ParseFlags) error {
+	rest, err := fastjson.Parse(data, into, flags|fastjson.DontMatchCaseInsensitiveStructFields)
 	if err == nil && len(rest) > 0 {
 		return errors.New("text follows the JSON")
 	}
