@@ -204,12 +204,8 @@ type ToolState struct {
 	Time   Span            `json:"time"`
 	Error  string          `json:"error,omitempty"`
 
-	Output      string   `json:"output,omitempty"`
-	Title       string   `json:"title,omitempty"`
-	Metadata    Metadata `json:"metadata,omitzero"`
-	Attachments []Part   `json:"attachments,omitempty"`
+	Output      string         `json:"output,omitempty"`
+	Title       string         `json:"title,omitempty"`
+	Metadata    map[string]any `json:"metadata,omitzero"`
+	Attachments []Part         `json:"attachments,omitempty"`
 }
-
-// Metadata is what a tool tells front ends about a call. As a plain map, the store's decoder would
-// give each one room for 64 entries.
-type Metadata map[string]any
