@@ -1,6 +1,9 @@
 package api
 
-import "context"
+import (
+	"context"
+	"strings"
+)
 
 // Workbench is all that an interactive front end can do in one folder.
 type Workbench interface {
@@ -53,6 +56,12 @@ type FileDiff struct {
 	Patch     string `json:"patch"` // as `git diff` prints it
 	Additions int    `json:"additions"`
 	Deletions int    `json:"deletions"`
+}
+
+// NewFileDiff returns the change that patch describes.
+func NewFileDiff(file, patch string) FileDiff {
+	_, hunks, _ := strings.Cut(patch, "\n@@")
+	return FileDiff{File: file, Patch: patch, Additions: strings.Count(hunks, "\n+"), Deletions: strings.Count(hunks, "\n-")}
 }
 
 // Rewind goes back to before a turn, or with Redo takes the last such step back.

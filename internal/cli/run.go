@@ -28,6 +28,8 @@ var (
 type runOptions struct {
 	headless.Options
 	flags                 config.Flags
+	attempts              int
+	worktree              string
 	dir, format           string
 	files                 []string
 	thinking, interactive bool
@@ -78,6 +80,8 @@ func (o *runOptions) bind(set *pflag.FlagSet) {
 	set.BoolVarP(&o.interactive, "interactive", "i", false, "ask for approvals and further messages on the terminal")
 	set.BoolVar(&o.Auto, "auto", false, "approve what permission rules ask about; never widens the sandbox")
 	set.StringVar(&o.Prompt.Check, "check", "", "finish only once this shell `command` passes in the sandbox")
+	set.IntVar(&o.attempts, "attempts", 0, "make `N` attempts in worktrees of their own, and rank them by --check")
+	set.StringVar(&o.worktree, "worktree", "", "work in the git worktree `NAME`, which is made if need be")
 	set.IntVar(&o.Prompt.MaxSteps, "max-steps", 0, "stop after `N` model calls")
 	set.Float64Var(&o.Prompt.MaxCost, "max-cost", 0, "stop after spending this many US `dollars`")
 
@@ -110,7 +114,7 @@ func (o *runOptions) check(streams Streams) error {
 	case o.interactive && !isTerminal(streams.In):
 		return errors.New("--interactive needs a terminal as standard input; leave it out, and attach files with --file")
 	}
-	return nil
+	return o.checkAttempts()
 }
 
 func run(streams Streams, options runOptions) error {
@@ -122,6 +126,9 @@ func run(streams Streams, options runOptions) error {
 	if err != nil {
 		return reported(printer.Fail(err))
 	}
+	if options.attempts > 0 {
+		return reported(printer.Fail(runAttempts(streams, cfg, printer, options)))
+	}
 	var reload func() (*config.Config, error)
 	if options.interactive {
 		reload = reloader(cfg, options.flags)
@@ -131,9 +138,7 @@ func run(streams Streams, options runOptions) error {
 
 // reloader returns the function that reads cfg again.
 func reloader(cfg *config.Config, flags config.Flags) func() (*config.Config, error) {
-	return func() (*config.Config, error) {
-		return config.Load(config.Options{Dir: cfg.Dir, Env: cfg.Env, Flags: flags})
-	}
+	return func() (*config.Config, error) { return loader(flags)(cfg.Dir) }
 }
 
 // drive runs an engine from start to end.
@@ -152,14 +157,18 @@ func (o *runOptions) prepare(streams Streams) (*config.Config, error) {
 	if err := o.check(streams); err != nil {
 		return nil, err
 	}
-	cfg, err := loadConfig(streams, o.dir, o.flags)
+	dir, err := enterWorktree(streams, o.dir, o.flags, o.worktree)
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := loadConfig(streams, dir, o.flags)
 	if err != nil {
 		return nil, err
 	}
 	if o.share {
 		streams.warn("--share does nothing: kilogo uploads no session. `kilogo export --format html` makes a page to pass on")
 	}
-	if o.Prompt.Files, err = readAttachments(cfg.Dir, o.files); err != nil {
+	if o.Prompt.Files, err = readAttachments(o.dir, o.files); err != nil {
 		return nil, err
 	}
 	if o.interactive {

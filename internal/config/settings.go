@@ -33,6 +33,7 @@ type Settings struct {
 	Compaction        Compaction           `json:"compaction" doc:"How a long conversation is shortened."`
 	MaxSteps          int                  `json:"max_steps" project:"lower" doc:"Model calls allowed in one turn; 0 is no limit."`
 	MaxCost           float64              `json:"max_cost" project:"lower" doc:"US dollars allowed in one turn; 0 is no limit."`
+	MaxJobs           int                  `json:"max_jobs" project:"lower" doc:"Agents that the Agent Manager and --attempts run at once."`
 	Snapshot          bool                 `json:"snapshot" project:"true" doc:"Whether checkpoints are taken, so that turns can be undone."`
 	Checkpoints       Checkpoints          `json:"checkpoints" doc:"Limits of the checkpoint store."`
 	Retention         Retention            `json:"retention" project:"tighten" doc:"Deletion of old sessions."`
@@ -182,6 +183,7 @@ type Locked struct {
 const defaults = `{
 	"default_agent": "code",
 	"subagent_depth": 1,
+	"max_jobs": 4,
 	"tool_output": {"max_lines": 2000, "max_bytes": 51200},
 	"compaction": {"auto": true, "prune": true, "tail_turns": 2},
 	"snapshot": true,

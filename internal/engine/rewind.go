@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"kilogo/internal/api"
 	"kilogo/internal/checkpoint"
@@ -67,11 +66,7 @@ func (e *Engine) Diff(sessionID, messageID string) ([]api.FileDiff, error) {
 	defer contents.Close()
 	var diffs []api.FileDiff
 	for _, edit := range found.Record.Files() {
-		patch := e.masker.Mask(contents.Patch(edit))
-		_, hunks, _ := strings.Cut(patch, "\n@@")
-		diffs = append(diffs, api.FileDiff{
-			File: edit.Path, Patch: patch, Additions: strings.Count(hunks, "\n+"), Deletions: strings.Count(hunks, "\n-"),
-		})
+		diffs = append(diffs, api.NewFileDiff(edit.Path, e.masker.Mask(contents.Patch(edit))))
 	}
 	return diffs, nil
 }

@@ -166,6 +166,7 @@ type line struct {
 	Attempt   int        `json:"attempt,omitempty"`
 	WaitMS    int64      `json:"waitMs,omitempty"`
 	Fallback  string     `json:"fallback,omitempty"`
+	Result    *attempt   `json:"result,omitempty"`
 }
 
 func (p *Printer) printJSON(event api.Event) {

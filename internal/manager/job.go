@@ -1,0 +1,202 @@
+package manager
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"kilogo/internal/api"
+	"kilogo/internal/atomicfile"
+	"kilogo/internal/worktree"
+)
+
+const recordVersion = 1
+
+// record is what is stored of a job, beside its worktree.
+type record struct {
+	Version int `json:"version"`
+	api.Job
+	Pending    string `json:"pending,omitempty"` // a prompt that is not in the session yet
+	Unprepared bool   `json:"unprepared,omitempty"`
+}
+
+// job is guarded by its manager's lock.
+type job struct {
+	record
+	tree worktree.Tree
+
+	cancel  context.CancelFunc // set while it is queued or running
+	ended   chan struct{}
+	bench   api.Workbench
+	release func()
+}
+
+func recordFile(tree worktree.Tree) string { return tree.Root + ".json" }
+
+func readJob(tree worktree.Tree) *job {
+	j := &job{tree: tree}
+	data, err := os.ReadFile(recordFile(tree))
+	if err == nil {
+		err = json.Unmarshal(data, &j.record)
+	}
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		j.Detail = fmt.Sprintf("its record cannot be read: %v", err)
+	}
+	if j.State == "" || j.active() {
+		j.State = api.JobStopped
+	}
+	j.Name, j.Branch, j.Directory = tree.Name, tree.Branch, cmp.Or(j.Directory, tree.Dir)
+	return j
+}
+
+func (j *job) active() bool {
+	return j.State == api.JobQueued || j.State == api.JobPreparing || j.State == api.JobWorking || j.State == api.JobWaiting
+}
+
+func (j *job) save() error {
+	if j.State == api.JobDiscarded {
+		return os.RemoveAll(recordFile(j.tree))
+	}
+	if j.Version > recordVersion {
+		return errors.New("a newer kilogo wrote it")
+	}
+	j.Version = recordVersion
+	data, err := json.Marshal(j.record)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(recordFile(j.tree), data)
+}
+
+func (m *Manager) enqueue(j *job, text string) (err error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	m.update(j, func() {
+		if text == "" && j.State == api.JobConflicted {
+			text = "A merge is in progress, with conflicts in these files. Resolve them so that both sides' intent is kept, run the checks, and stage the result with git add:\n" + j.Detail
+		}
+		switch text = cmp.Or(text, j.Pending); {
+		case j.cancel != nil:
+			err = fmt.Errorf("the agent in %s is queued or at work; write to it in its session, or wait", j.Name)
+		case text == "":
+			err = errors.New("the prompt is empty; say what the agent should do")
+		default:
+			j.Pending, j.State, j.Detail, j.cancel, j.ended = text, api.JobQueued, "", cancel, make(chan struct{})
+		}
+	})
+	if err != nil {
+		cancel()
+		return err
+	}
+	m.running.Go(func() {
+		err := m.run(ctx, j, text)
+		cancel()
+		m.update(j, func() { j.conclude(err); j.cancel = nil; close(j.ended) })
+	})
+	return nil
+}
+
+func (j *job) conclude(err error) {
+	switch {
+	case err == nil:
+		j.State, j.Detail = api.JobDone, ""
+	case api.AsError(err).Name == api.AbortedError:
+		j.State, j.Detail = api.JobStopped, ""
+	default:
+		j.State, j.Detail = api.JobFailed, err.Error()
+	}
+}
+
+func (m *Manager) run(ctx context.Context, j *job, text string) error {
+	select {
+	case m.slots <- struct{}{}:
+		defer func() { <-m.slots }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	var unprepared bool
+	m.update(j, func() { unprepared, j.Unprepared, j.State = j.Unprepared, false, api.JobPreparing })
+	if unprepared {
+		if err := m.repo.Prepare(ctx, j.tree); err != nil {
+			return err
+		}
+	}
+	bench, state, err := m.hold(j)
+	if err != nil {
+		return err
+	}
+	prompt := m.Template
+	prompt.Text, prompt.Agent, prompt.Model, prompt.Check = text, state.Agent, state.Model, state.Check
+	return bench.Prompt(ctx, state.SessionID, prompt)
+}
+
+// hold opens the job's session, and keeps it open after the turn, so that its servers live on.
+func (m *Manager) hold(j *job) (api.Workbench, api.Job, error) {
+	m.mu.Lock()
+	bench, release, state := j.bench, j.release, j.Job
+	m.mu.Unlock()
+	fresh := bench == nil
+	if fresh {
+		var err error
+		if bench, release, err = m.Bench(state.Directory); err != nil {
+			return nil, state, err
+		}
+	}
+	opened, err := bench.Open(api.Target{Continue: true})
+	if fresh {
+		unsubscribe, releaseBench := bench.Subscribe(func(event api.Event) { m.follow(j, event) }), release
+		release = func() { unsubscribe(); releaseBench() }
+	}
+	return bench, m.update(j, func() { j.bench, j.release, j.SessionID = bench, release, opened.ID }), err
+}
+
+func (m *Manager) letGo(j *job) error {
+	m.mu.Lock()
+	bench, release, sessionID := j.bench, j.release, j.SessionID
+	j.bench, j.release = nil, nil
+	m.mu.Unlock()
+	if bench == nil {
+		return nil
+	}
+	defer release()
+	return bench.Release(sessionID)
+}
+
+// follow keeps a job's state current, also in turns that the user starts from its conversation.
+func (m *Manager) follow(j *job, event api.Event) {
+	own := event.ParentID == ""
+	switch {
+	case event.Status != nil && own && event.Status.Busy, event.Settled != nil:
+		m.update(j, func() {
+			if event.Settled == nil || j.State == api.JobWaiting {
+				j.State, j.Detail = api.JobWorking, ""
+			}
+		})
+	case event.Status != nil && own:
+		m.update(j, func() {
+			if j.cancel == nil && event.Status.Error == nil {
+				j.conclude(nil)
+			} else if j.cancel == nil {
+				j.conclude(event.Status.Error)
+			}
+		})
+	case event.Message != nil && own && event.Message.Role == api.User:
+		m.update(j, func() { j.Pending = "" })
+	case event.Approval != nil:
+		m.wait(j, event.Approval.Summary())
+	case event.Question != nil:
+		m.wait(j, event.Question.Items[0].Question)
+	case event.Message != nil && event.Message.Time.Completed != 0 && event.Message.Cost != nil && *event.Message.Cost > 0:
+		m.update(j, func() { j.Cost += *event.Message.Cost })
+	}
+}
+
+func (m *Manager) wait(j *job, what string) {
+	m.update(j, func() {
+		if j.active() {
+			j.State, j.Detail = api.JobWaiting, what
+		}
+	})
+}

@@ -1,0 +1,197 @@
+// Package worktree makes, compares, merges and removes the git worktrees in which agents work apart.
+//
+// Git that reads what an agent wrote runs in that worktree's sandbox. Git that changes the user's
+// own checkout runs outside, at their request, and with hooks off.
+package worktree
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"kilogo/internal/api"
+	"kilogo/internal/config"
+	"kilogo/internal/confine/gitrepo"
+)
+
+const (
+	branchPrefix = "kilogo/"
+	maxName      = 60
+)
+
+// Repo is a checkout and its worktrees.
+type Repo struct {
+	cfg  *config.Config
+	load func(dir string) (*config.Config, error)
+	// changing orders changes to the repository, on whose locks git does not wait.
+	changing sync.Mutex
+}
+
+// Tree is one worktree.
+type Tree struct {
+	Name, Branch string
+	Root         string
+	Dir          string // the folder within it that matches the user's in the main checkout
+}
+
+// Open returns the repository that cfg is in. load reads the configuration of another folder.
+func Open(cfg *config.Config, load func(dir string) (*config.Config, error)) (*Repo, error) {
+	if gitrepo.Open(cfg.Root) == nil {
+		return nil, fmt.Errorf("%s is not in a git repository, and worktrees need one; run `git init` and commit first", cfg.Dir)
+	}
+	return &Repo{cfg: cfg, load: load}, nil
+}
+
+// Folder returns where the worktrees are: outside the checkout, where neither its own agent nor
+// `git clean` reaches, and outside the data folder, which no sandbox may show.
+func (r *Repo) Folder() string {
+	sum := sha256.Sum256([]byte(r.cfg.Root))
+	return filepath.Join(r.cfg.Dirs.Data+"-worktrees", fmt.Sprintf("%s-%x", filepath.Base(r.cfg.Root), sum[:4]))
+}
+
+func (r *Repo) tree(name string) Tree {
+	root := filepath.Join(r.Folder(), name)
+	below, _ := filepath.Rel(r.cfg.Root, r.cfg.Dir)
+	tree := Tree{Name: name, Branch: branchPrefix + name, Root: root, Dir: filepath.Join(root, below)}
+	if _, err := os.Stat(tree.Dir); err != nil {
+		tree.Dir = root
+	}
+	return tree
+}
+
+func validName(name string) bool {
+	odd := func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '-' && r != '_'
+	}
+	return name != "" && len(name) <= maxName && name[0] != '-' && !strings.ContainsFunc(name, odd)
+}
+
+// List returns the worktrees by name.
+func (r *Repo) List() ([]Tree, error) {
+	entries, err := os.ReadDir(r.Folder())
+	var trees []Tree
+	for _, entry := range entries {
+		if entry.IsDir() && validName(entry.Name()) {
+			trees = append(trees, r.tree(entry.Name()))
+		}
+	}
+	if errors.Is(err, os.ErrNotExist) {
+		err = nil
+	}
+	return trees, err
+}
+
+// Find returns the worktree called name, if there is one.
+func (r *Repo) Find(name string) (Tree, error) {
+	if validName(name) {
+		if info, err := os.Stat(r.tree(name).Root); err == nil && info.IsDir() {
+			return r.tree(name), nil
+		}
+	}
+	return Tree{}, fmt.Errorf("there is no worktree %q; `kilogo worktree list` shows them", name)
+}
+
+// Create checks out the current commit on a new branch. Prepare comes next.
+func (r *Repo) Create(ctx context.Context, name string) (Tree, error) {
+	if !validName(name) {
+		return Tree{}, fmt.Errorf("%q cannot name a worktree; use up to %d letters, digits, - and _", name, maxName)
+	}
+	r.changing.Lock()
+	defer r.changing.Unlock()
+	if _, err := r.head(ctx); err != nil {
+		return Tree{}, err
+	}
+	if !r.free(ctx, name) {
+		return Tree{}, fmt.Errorf("the worktree %s or the branch %s exists already; choose another name", name, branchPrefix+name)
+	}
+	if err := os.MkdirAll(r.Folder(), 0o700); err != nil {
+		return Tree{}, err
+	}
+	_, err := r.git(ctx, "worktree", "add", "--quiet", "--no-track", "-b", branchPrefix+name, r.tree(name).Root, "HEAD")
+	return r.tree(name), err
+}
+
+func (r *Repo) free(ctx context.Context, name string) bool {
+	if _, err := os.Lstat(r.tree(name).Root); err == nil {
+		return false
+	}
+	_, err := r.git(ctx, "rev-parse", "--verify", "--quiet", "refs/heads/"+branchPrefix+name)
+	return err != nil
+}
+
+// NameFor returns a free name made of the first words of text.
+func (r *Repo) NameFor(ctx context.Context, text string) string {
+	words := strings.FieldsFunc(strings.ToLower(text[:min(len(text), 40)]), func(r rune) bool { return !validName(string(r)) })
+	stem := strings.Join(words[:min(len(words), 4)], "-")
+	if stem == "" {
+		stem = "task"
+	}
+	name := stem
+	for n := 2; !r.free(ctx, name); n++ {
+		name = fmt.Sprintf("%s-%d", stem, n)
+	}
+	return name
+}
+
+// Remove deletes a worktree and its branch. Unless force is set, it refuses if work would be lost.
+func (r *Repo) Remove(ctx context.Context, tree Tree, force bool) error {
+	if !force {
+		if err := r.checkMerged(ctx, tree); err != nil {
+			return err
+		}
+	}
+	r.changing.Lock()
+	defer r.changing.Unlock()
+	if _, err := r.git(ctx, "worktree", "remove", "--force", tree.Root); err != nil {
+		return err
+	}
+	_, err := r.git(ctx, "update-ref", "-d", "refs/heads/"+tree.Branch)
+	return err
+}
+
+func (r *Repo) checkMerged(ctx context.Context, tree Tree) error {
+	head, err := r.head(ctx)
+	if err != nil {
+		return err
+	}
+	const script = `git status --porcelain --untracked-files=normal --ignore-submodules=none; git rev-list --max-count=1 --ignore-missing HEAD "$2" --not "$1"`
+	unsaved, err := r.inside(ctx, tree, script, head, "refs/heads/"+tree.Branch)
+	if err == nil && unsaved != "" {
+		err = fmt.Errorf("worktree %s %w; merge it, or remove it with --force", tree.Name, api.ErrUnmerged)
+	}
+	return err
+}
+
+// Dirty reports whether the main checkout has changes that a new worktree will lack.
+func (r *Repo) Dirty(ctx context.Context) bool {
+	status, _ := r.git(ctx, "--no-optional-locks", "status", "--porcelain", "--ignore-submodules=all")
+	return status != ""
+}
+
+func (r *Repo) head(ctx context.Context) (string, error) {
+	head, err := r.git(ctx, "rev-parse", "--verify", "HEAD")
+	if err != nil {
+		return "", fmt.Errorf("a worktree starts from a commit, and none was found; commit first (%w)", err)
+	}
+	return head, nil
+}
+
+// git runs in the user's checkout, outside any sandbox.
+func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
+	git := exec.CommandContext(context.WithoutCancel(ctx), "git", append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}, args...)...)
+	var complaint bytes.Buffer
+	git.Dir, git.Env, git.Stderr = r.cfg.Root, r.cfg.Env, &complaint
+	output, err := git.Output()
+	if err != nil {
+		return "", fmt.Errorf("git %s: %s", args[0], cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
+	}
+	return strings.TrimSpace(string(output)), nil
+}
