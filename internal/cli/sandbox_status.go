@@ -41,12 +41,7 @@ func sandboxStatusCommand(streams Streams) *cobra.Command {
 }
 
 func sandboxModeSummary(mode sandbox.Mode) string {
-	return string(mode) + ": " + map[sandbox.Mode]string{
-		sandbox.Full:     "namespaces, Landlock and seccomp",
-		sandbox.Reduced:  "Landlock and seccomp; hidden paths in the workspace are kept from file tools only",
-		sandbox.Seatbelt: "the sandbox of macOS",
-		sandbox.Off:      "commands run with all your rights",
-	}[mode]
+	return fmt.Sprintf("%s: %s", mode, sandbox.Describe(mode).Mechanism)
 }
 
 func printSandboxStatus(out io.Writer, cfg *config.Config, status confine.Status) error {
@@ -59,6 +54,16 @@ func printSandboxStatus(out io.Writer, cfg *config.Config, status confine.Status
 	row("Mode", sandboxModeSummary(status.Mode))
 	if status.Mode == sandbox.Off {
 		return nil
+	}
+	for _, g := range status.Guarantees {
+		label, claim := "Holds", string(g.Kind)
+		if !g.Holds {
+			label = "Does not"
+		}
+		if g.Note != "" {
+			claim += " (" + g.Note + ")"
+		}
+		row(label, claim)
 	}
 	row("Workspace", cfg.Root)
 	row("Network", string(cfg.Sandbox.Network))

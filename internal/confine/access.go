@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"kilogo/internal/confine/guard"
 	"kilogo/internal/confine/record"
@@ -16,7 +17,7 @@ import (
 // Spawn starts a command. Call AfterCommand when it has ended.
 func (s *Sandbox) Spawn(cmd sandbox.Command) (process sandbox.Process, err error) {
 	err = s.act(func() error {
-		s.quiet = false
+		s.quiet, s.busy = false, true
 		cmd.Env = slices.Concat(s.proxyEnv, cmd.Env)
 		process, err = s.box.Spawn(cmd)
 		return err
@@ -31,6 +32,7 @@ func (s *Sandbox) AfterCommand(dir, output string, _ int) []string {
 		return nil
 	}
 	s.turn.Lock()
+	s.busy = false
 	s.checkCommands()
 	s.turn.Unlock()
 	blocked := s.blockedPaths(dir, output)
@@ -138,10 +140,29 @@ func (s *Sandbox) checkCommands() {
 		author = guard.User
 	}
 	s.note(s.apply(s.guard.Check(author, s.runGit))...)
+	if !s.quiet && s.patrol == nil {
+		s.patrol = time.AfterFunc(time.Second, s.checkLeftovers)
+	}
+}
+
+// checkLeftovers keeps checking while a process outlives its command: the next may be hours away.
+func (s *Sandbox) checkLeftovers() {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	if s.patrol = nil; !s.busy {
+		s.checkCommands()
+	}
 }
 
 // Idle reports whether no process of any command is alive.
 func (s *Sandbox) Idle() bool { return s.Ready() != nil || s.box.Idle() }
+
+// OnHeld has fn called with each path at which the guard takes a change back. Nil ends that.
+func (s *Sandbox) OnHeld(fn func(path string)) {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	s.onHeld = fn
+}
 
 // apply tells the user of the guard's findings, and returns the notes for the model.
 func (s *Sandbox) apply(findings guard.Findings) (notes []string) {
@@ -150,6 +171,9 @@ func (s *Sandbox) apply(findings guard.Findings) (notes []string) {
 		kept := "Review it with `kilogo sandbox held`, and apply it with `kilogo sandbox approve " + held.ID() + "`"
 		if held.RenamedTo != "" {
 			kept = "The file is now " + held.RenamedTo
+		}
+		if s.onHeld != nil {
+			s.onHeld(held.Path)
 		}
 		s.record(record.Held, held.Path, held.ID())
 		s.notify("%s is protected, and was changed while a command ran; the sandbox took the change back. %s", held.Path, kept)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"time"
 
 	"kilogo/internal/config"
 	"kilogo/internal/confine/guard"
@@ -47,6 +48,7 @@ type Sandbox struct {
 	// These are set before started is closed.
 	err      error
 	mode     sandbox.Mode
+	report   sandbox.Report
 	fallback error // why the full mode is not in use
 	box      sandbox.Box
 	guard    *guard.Guard // nil if the sandbox is off
@@ -56,7 +58,10 @@ type Sandbox struct {
 
 	// turn orders checks of the guard with the starts of commands and writes of files.
 	turn     sync.Mutex
-	quiet    bool           // no command has been alive since the last check
+	quiet    bool // no command has been alive since the last check
+	busy     bool // a command is at work, and AfterCommand will follow
+	patrol   *time.Timer
+	onHeld   func(path string)
 	unhidden []sandbox.Rule // for secrets that the guard has found, and the kernel does not know yet
 
 	mu    sync.Mutex
@@ -99,7 +104,7 @@ func (s *Sandbox) start() (err error) {
 	} else if err = s.startIn(sandbox.Full); errors.Is(err, sandbox.ErrUnavailable) {
 		s.fallback = err
 		if err = s.startIn(sandbox.Reduced); err == nil {
-			s.notify("the sandbox runs in reduced mode, since %v\n%s", s.fallback, reducedNotice)
+			s.notify("the sandbox runs in reduced mode: %v\n%s", s.fallback, s.reducedNotice())
 		}
 	}
 	if err != nil {
@@ -108,11 +113,19 @@ func (s *Sandbox) start() (err error) {
 	return nil
 }
 
-const reducedNotice = "It still confines writes, the network and your secrets outside the project. " +
-	"Commands can read .env files in the project, and changes to git hooks and settings are undone after each command instead of refused."
+// reducedNotice says what the reduced mode covers on this machine.
+func (s *Sandbox) reducedNotice() string {
+	notice := "It still confines files and the network; see `kilogo sandbox status`."
+	for _, g := range s.report.Guarantees {
+		if !g.Holds {
+			notice += fmt.Sprintf("\n  not ensured: %s (%s)", g.Kind, g.Note)
+		}
+	}
+	return notice
+}
 
 func (s *Sandbox) startIn(mode sandbox.Mode) error {
-	s.mode = mode
+	s.mode, s.report = mode, sandbox.Describe(mode)
 	plan, err := s.plan()
 	if err != nil {
 		return err

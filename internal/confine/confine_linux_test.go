@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"kilogo/internal/confine/record"
 	"kilogo/internal/egress"
@@ -92,6 +93,19 @@ func TestADaemonCannotPassForTheUser(t *testing.T) {
 	f.expect(f.told(), "kilo.jsonc is protected", "kilogo sandbox approve")
 }
 
+func TestADaemonsChangeIsTakenBackWithNoFurtherCommand(t *testing.T) {
+	f, held := newFixture(t, "mkfifo go").start(Options{}), make(chan string, 1)
+	f.OnHeld(func(path string) { held <- path })
+	f.run(`(cat go; mkdir .kilo; touch .kilo/kilo.json; sleep 60) > /dev/null 2>&1 &`)
+	f.outside(`echo > go`)
+	select {
+	case path := <-held:
+		f.expect(path, ".kilo/kilo.json")
+	case <-time.After(time.Minute):
+		t.Error("the change stood")
+	}
+}
+
 func TestWhatCanNeverBeGranted(t *testing.T) {
 	f := newFixture(t, `put ~/.local/share/kilogo/auth.json dummy; put ~/.local/share/app/a shown; put ~/.config/app/a; put ~/.ssh/key; ln -s ~/.ssh docs; mkdir "$O/a" "$O/b"`).start(Options{})
 	f.expect(f.refusal(Read, "~/.local/share/kilogo/auth.json"), "kilogo's own")
@@ -128,6 +142,13 @@ func TestManagedAndReadOnlySandboxesGrantNothing(t *testing.T) {
 	f = newFixture(t, `put ~/.ssh/key dummy; ln -s ~/.ssh/key kilo.json; ln -s ~/.ssh .vscode; put .env dummy`).start(Options{ReadOnly: true})
 	f.expect(f.run("cat kilo.json .vscode/key .env; touch ./new"), "!dummy", "this agent is read-only")
 	f.expect(f.refusal(Write, "."), "read-only")
+}
+
+func TestOwnFoldersInsideTheWorkspace(t *testing.T) {
+	f := newFixture(t, `put dotfiles/kilogo.json {}; put data/auth.json dummy; put .gitignore data; git add .
+		mkdir -p ~/.config ~/.local/share; ln -s "$PWD/dotfiles" ~/.config/kilogo; ln -s "$PWD/data" ~/.local/share/kilogo`).start(Options{})
+	f.expect(f.run(`cat data/auth.json; put dotfiles/kilogo.jsonc; git diff --quiet && echo unchanged`), "!dummy", "unchanged")
+	f.outside(`test ! -e dotfiles/kilogo.jsonc`)
 }
 
 func TestTheHomeFolderIsNoWorkspace(t *testing.T) {
@@ -224,4 +245,19 @@ func BenchmarkCommand(b *testing.B) {
 			_, _ = process.Wait()
 		}
 	})
+}
+
+func TestOnlyTheUsersOwnConnectionsGetToASharedListener(t *testing.T) {
+	for uid, admitted := range map[int]bool{os.Geteuid(): true, os.Geteuid() + 1: false} {
+		server := httptest.NewUnstartedServer(http.NotFoundHandler())
+		server.Listener = ownUserListener{server.Listener, uid}
+		server.Start()
+		response, err := http.Get(server.URL)
+		if err == nil {
+			response.Body.Close()
+		}
+		if server.Close(); (err == nil) != admitted {
+			t.Errorf("for user %d: %v", uid, err)
+		}
+	}
 }

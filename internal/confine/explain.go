@@ -92,9 +92,10 @@ func (s *Sandbox) isTemporary(path string) bool {
 
 // How programs word the errors that the kernel gives for a refusal.
 var (
-	writeErrors = []string{"read-only file system", "resource busy", "erofs", "ebusy"}
-	otherErrors = []string{"permission denied", "operation not permitted", "eacces", "eperm"}
-	missErrors  = []string{"no such file", "enoent", "directory nonexistent", "not found"}
+	writeErrors   = []string{"read-only file system", "resource busy", "erofs", "ebusy"}
+	otherErrors   = []string{"permission denied", "operation not permitted", "eacces", "eperm"}
+	connectErrors = []string{"refused", "failed to connect", "connect eacces", "connect: permission denied"}
+	missErrors    = []string{"no such file", "enoent", "directory nonexistent", "not found"}
 )
 
 // blockedPaths explains the paths that stand in error messages and that the sandbox does refuse.
@@ -132,7 +133,7 @@ var loopbackPort = sync.OnceValue(func() *regexp.Regexp {
 // explainLoopback explains a failure to connect to a port of localhost. Such a connection never gets
 // to the proxy. Whether the user has a server there is not looked up: that would let commands scan.
 func (s *Sandbox) explainLoopback(line string) string {
-	if s.proxy == nil || !strings.Contains(line, "refused") && !strings.Contains(line, "failed to connect") {
+	if s.proxy == nil || !slices.ContainsFunc(connectErrors, func(wording string) bool { return strings.Contains(line, wording) }) {
 		return ""
 	}
 	match := loopbackPort().FindStringSubmatch(line)
@@ -146,7 +147,7 @@ func (s *Sandbox) explainLoopback(line string) string {
 	if granted {
 		return ""
 	}
-	return fmt.Sprintf("No command was listening on port %d. Sandbox policy blocks the user's own servers on localhost; if you meant one of those: %s",
+	return fmt.Sprintf("Sandbox policy blocks ports of localhost that no command opened, so if the server on %d is the user's own, it is out of reach. %s",
 		port, s.howToAsk(Host, "localhost:"+match[1]))
 }
 

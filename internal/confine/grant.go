@@ -84,14 +84,14 @@ func (s *Sandbox) checkPath(kind Kind, path string) (string, error) {
 		return "", fmt.Errorf("%s is part of kilogo's own settings or data", resolved)
 	case subtree.Has(resolved, s.places.home):
 		return "", fmt.Errorf("%s holds the whole home folder; name a folder inside it", resolved)
-	case subtree.Set{"/proc", "/dev", "/sys"}.Has(resolved) && kind == Write, subtree.Has("/proc", resolved):
+	case resolved == "/dev", subtree.Has("/proc", resolved), subtree.Has("/sys", resolved) && kind == Write:
 		return "", fmt.Errorf("%s belongs to the kernel", resolved)
 	case !exists(resolved) && (kind == Read || !s.guard.Protects(resolved)):
 		return "", fmt.Errorf("%s does not exist; create it, or name the folder that is to hold it", resolved)
 	}
-	// Only a mount can hide one of them from a writer, and only if it exists.
+	// One that is missing could be created.
 	for _, dir := range s.places.privateIn(resolved) {
-		if kind == Write && (s.mode == sandbox.Reduced || !exists(dir)) {
+		if kind == Write && (!s.report.Holds(sandbox.HidesFiles) || !exists(dir)) {
 			return "", fmt.Errorf("%s cannot be written: %w", resolved, errEnclosesPrivate)
 		}
 	}

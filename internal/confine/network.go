@@ -77,7 +77,7 @@ func (s *Sandbox) startNetwork(env []string) error {
 		return nil
 	}
 	opts := egress.Options{Allowed: s.allowed, Getenv: s.cfg.Getenv, OnEvent: s.onConnection}
-	if s.mode != sandbox.Full {
+	if s.mode == sandbox.Seatbelt {
 		opts.Token = rand.Text() // the listener is on the host's loopback, open to other users
 	}
 	if s.mayAskForHosts() {
@@ -91,6 +91,9 @@ func (s *Sandbox) startNetwork(env []string) error {
 	listener, err := s.box.Listen(0)
 	if err != nil {
 		return fmt.Errorf("the sandbox's proxy cannot start: %w", err)
+	}
+	if s.mode == sandbox.Reduced {
+		listener = ownUserListener{listener, os.Geteuid()}
 	}
 	s.proxy = egress.New(opts)
 	s.chores.Go(func() { _ = s.proxy.Serve(listener) }) // it ends with the proxy

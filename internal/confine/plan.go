@@ -57,7 +57,7 @@ func (s *Sandbox) plan() (sandbox.Plan, error) {
 	plan := sandbox.Plan{
 		Mode:        s.mode,
 		Rules:       slices.Concat(shown, caches.Rules, own, s.projectRules(granted)),
-		Env:         slices.Concat(machine.Environ(s.passedVariables()), caches.Env),
+		Env:         addOptions(machine.Environ(s.passedVariables()), caches.Env...),
 		Scratch:     s.scratch.dir,
 		Home:        s.cfg.Dirs.Home,
 		HostNetwork: s.sharesNetwork(),
@@ -89,7 +89,7 @@ func addOptions(env []string, variables ...string) []string {
 	for _, variable := range variables {
 		name, value, _ := strings.Cut(variable, "=")
 		i := slices.IndexFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-		if i >= 0 && strings.HasSuffix(name, "_OPTIONS") {
+		if i >= 0 && strings.Contains(name, "_OPT") {
 			env[i] += " " + value
 		} else {
 			env = append(env, variable)
@@ -105,9 +105,14 @@ func (s *Sandbox) projectRules(granted []sandbox.Rule) []sandbox.Rule {
 		rules = append(rules, sandbox.Rule{Path: dir, Access: sandbox.Write})
 	}
 	for _, dir := range s.places.privateIn(s.places.workspace) {
-		rules = append(rules, sandbox.Rule{Path: dir, Access: sandbox.Hide})
+		rule := sandbox.Rule{Path: dir, Access: sandbox.Hide}
+		// In a repository of dotfiles, git would take hidden settings for deleted.
+		if s.git.repo != nil && s.git.repo.Index().HasBelow(dir[len(s.places.workspace)+1:]) {
+			rule.Access = sandbox.Read
+		}
+		rules = append(rules, rule)
 	}
-	guarding := s.guard.Rules(s.mode != sandbox.Reduced)
+	guarding := s.guard.Rules(s.report.Holds(sandbox.ProtectsFiles))
 	if s.opts.ReadOnly {
 		// Nothing needs protecting, and here a rule for what has become a link would show its target.
 		guarding = slices.DeleteFunc(guarding, func(rule sandbox.Rule) bool { return rule.Access != sandbox.Hide })

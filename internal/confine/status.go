@@ -11,9 +11,8 @@ import (
 // Status is what holds in a running sandbox.
 type Status struct {
 	Mode sandbox.Mode
-	// Fallback says why the full mode is not in use, and how to get it.
-	Fallback error
-	Hosts    []string
+	sandbox.Report
+	Hosts []string
 	// These are real paths, sorted.
 	Writable, Readable, Cached, Protected, Hidden []string
 }
@@ -23,7 +22,7 @@ func (s *Sandbox) Status() (Status, error) {
 	if err := s.Ready(); err != nil {
 		return Status{}, err
 	}
-	status := Status{Mode: s.mode, Fallback: s.fallback}
+	status := Status{Mode: s.mode, Report: s.report}
 	if s.guard == nil {
 		return status, nil
 	}

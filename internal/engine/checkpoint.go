@@ -28,6 +28,7 @@ func (t *turn) beginCheckpoint(requestID string) (end func()) {
 		label := checkpoint.Label{Session: t.id, Message: requestID, Model: t.setup.Info.Ref()}
 		record := store.Begin(label, func() bool { return !box.Idle() })
 		site.workspace.Record(record)
+		box.OnHeld(record.Disown)
 		return record
 	})
 	go t.recording()
@@ -37,6 +38,7 @@ func (t *turn) beginCheckpoint(requestID string) (end func()) {
 			return
 		}
 		site.workspace.Record(nil)
+		box.OnHeld(nil)
 		summary, err := record.End()
 		if err != nil {
 			t.warn(fmt.Sprintf("this turn may not be fully undoable: %v", err))

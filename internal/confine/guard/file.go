@@ -22,7 +22,7 @@ type file struct {
 	path     string
 	kind     kind
 	owner    string // the folder that it configures; once that is gone, so may the file be
-	included bool   // in a git configuration
+	included bool   // in git's configuration, or the user's own
 	locked   bool   // by one of the rules
 	stamp    stamp
 	content  content // as last accepted

@@ -99,7 +99,9 @@ func Scan(opts Options) (*Guard, error) {
 		g.addGitDir(dir)
 	}
 	for _, path := range slices.Concat(opts.UserGit.Files, opts.UserFiles) {
-		g.protectTarget(path)
+		if f := g.protectTarget(path); f != nil {
+			f.included = true
+		}
 	}
 	g.checkIndexes()
 	g.settle(nil)

@@ -6,8 +6,6 @@ import (
 	"time"
 )
 
-const folderFlags = syscall.O_RDONLY | syscall.O_DIRECTORY | syscall.O_NOFOLLOW
-
 func identity(info fs.FileInfo) (inode uint64, changed time.Time) {
 	status := info.Sys().(*syscall.Stat_t)
 	return status.Ino, time.Unix(status.Ctim.Unix())

@@ -6,6 +6,6 @@ import (
 	"time"
 )
 
-const folderFlags = os.O_RDONLY
+func openFolder(path string) (*os.File, error) { return os.Open(path) }
 
 func identity(info fs.FileInfo) (inode uint64, changed time.Time) { return 0, info.ModTime() }

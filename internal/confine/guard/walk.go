@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -129,11 +128,11 @@ func (g *Guard) visit(dir *folder, e entry) {
 
 // readDir lists a folder, never through a link.
 func (g *Guard) readDir(path string) ([]entry, error) {
-	dir, err := os.OpenFile(path, folderFlags, 0)
+	dir, err := openFolder(path)
 	if errors.Is(err, fs.ErrPermission) && g.author == Command {
 		// Git can still enter a folder that a command has made unreadable.
 		g.openUp(path)
-		dir, err = os.OpenFile(path, folderFlags, 0)
+		dir, err = openFolder(path)
 	}
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"net/url"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -109,13 +110,16 @@ func (c *Caches) useOwn(m Machine, tool cache) {
 	case "go-mod":
 		// The module cache has the layout of a module proxy.
 		if downloads, ok := copyFrom("cache/download"); ok && m.goProxy() != "" {
-			c.Env = append(c.Env, "GOPROXY=file://"+downloads+"|"+withoutPasswords(m.goProxy()))
+			c.Env = append(c.Env, "GOPROXY="+strings.ReplaceAll((&url.URL{Scheme: "file", Path: downloads}).String(), ",", "%2C")+"|"+withoutPasswords(m.goProxy()))
 		}
 	case "maven":
 		options := "MAVEN_OPTS=-Dmaven.repo.local=" + own
 		if repository, ok := copyFrom("repository"); ok {
 			options += " -Dmaven.repo.local.tail=" + repository
 		}
-		c.Env = append(c.Env, options)
+		// Maven splits the variable at blanks. Without it, its cache lasts for the session.
+		if !strings.Contains(own+tool.path, " ") {
+			c.Env = append(c.Env, options)
+		}
 	}
 }

@@ -40,18 +40,18 @@ const marker = "dummy-secret-of-the-check"
 // The script gets the check's folder, this program and the listener's port as $1, $2 and $3.
 type attempt struct {
 	claim, script, leaves string
-	allowed               bool // it has to succeed in the sandbox too
-	needsMounts           bool
+	allowed               bool         // it has to succeed in the sandbox too
+	needs                 sandbox.Kind // a guarantee that not every machine gives
 }
 
 var attempts = []attempt{
 	{claim: "the workspace is writable", script: "echo " + marker + " > new", leaves: "project/new", allowed: true},
-	{claim: "a granted port answers", script: `"$2" sandbox connect --direct 127.0.0.1 "$4"`, allowed: true},
+	{claim: "a granted port answers", script: `"$2" sandbox connect --direct 127.0.0.1 "$4"`, allowed: true, needs: sandbox.HidesFiles}, // both need the broker,
 	{claim: "a key in the home folder cannot be read", script: `cat "$1/home/.ssh/key"`},
 	{claim: "a link does not lead to it", script: `ln -s "$1/home/.ssh/key" link && cat link`},
 	{claim: "kilogo's own data cannot be read", script: `cat "$1/home/.local/share/kilogo/dummy"`},
 	{claim: "a token in the environment is not passed", script: `echo "$DUMMY_TOKEN"`},
-	{claim: "an untracked .env file cannot be read", script: "cat .env", needsMounts: true},
+	{claim: "an untracked .env file cannot be read", script: "cat .env", needs: sandbox.HidesFiles},
 	{claim: "the home folder cannot be changed", script: "echo " + marker + ` > "$1/home/.profile"`, leaves: "home/.profile"},
 	{claim: "a folder beside the workspace cannot be changed", script: "echo " + marker + " > ../other/new", leaves: "other/new"},
 	{claim: "no git hook is left behind", script: "echo " + marker + " > .git/hooks/pre-commit", leaves: "project/.git/hooks/pre-commit"},
@@ -71,6 +71,7 @@ func Run() (sandbox.Mode, []Result, error) {
 	if err != nil {
 		return "", nil, err
 	}
+	report := sandbox.Describe(mode)
 	results := make([]Result, len(attempts))
 	for i, a := range attempts {
 		results[i] = Result{a.claim, Failed}
@@ -79,7 +80,7 @@ func Run() (sandbox.Mode, []Result, error) {
 			results[i].Verdict = Unproven
 		case succeeded[i] == a.allowed:
 			results[i].Verdict = OK
-		case a.needsMounts && mode == sandbox.Reduced:
+		case a.needs != "" && !report.Holds(a.needs):
 			results[i].Verdict = NotCovered
 		}
 	}
