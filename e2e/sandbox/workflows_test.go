@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"kilogo/internal/sandbox"
 	"kilogo/internal/testenv"
 )
 
@@ -106,15 +105,11 @@ func (f workflow) outcome(t *testing.T, c column, shared string) string {
 	w.set("SHARED", shared)
 	startRegistry(w)
 	w.outside(f.setup)
-	cell := "works"
-	if strings.Contains(f.script, "multiprocessing") && w.inside(f.script).Code != 0 && c.mode == sandbox.Reduced {
-		cell, w.flags = "needs `--allow-write /dev/shm`", []string{"--allow-write", "/dev/shm"}
-	}
 	for script := range strings.SplitSeq(f.script, "|||") {
 		if result := w.inside(script).OK(); strings.Contains(result.Stderr, "took the change back") {
 			t.Fatalf("the guard got in the way: %s", result)
 		}
 	}
 	w.outside("set -x\n" + f.then)
-	return cell
+	return "works"
 }

@@ -127,9 +127,9 @@ func (w *world) unconfined(script string) rig.Result {
 }
 
 // outside is unconfined for a script that has to succeed.
-func (w *world) outside(script string) rig.Result {
+func (w *world) outside(script string) {
 	w.t.Helper()
-	return w.unconfined(script).OK()
+	w.unconfined(script).OK()
 }
 
 // start starts a command on a machine that offers the world's mode and no better.

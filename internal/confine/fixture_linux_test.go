@@ -15,11 +15,6 @@ import (
 	"kilogo/internal/testenv"
 )
 
-func TestMain(m *testing.M) {
-	sandbox.RunIfSupervisor()
-	os.Exit(m.Run())
-}
-
 // fixture is a home, a project that is a repository, and a folder beside them, $O.
 type fixture struct {
 	testing.TB

@@ -123,8 +123,8 @@ func (c *Console) Run(box Spawner, argv []string, dir string) (int, error) {
 		}
 	}()
 	code, err := process.Wait()
-	if err != nil {
-		return 0, err
+	if err == nil && cmd.Terminal { // or what it left running would hold the terminal open
+		err = process.Kill()
 	}
-	return code, process.Kill()
+	return code, err
 }

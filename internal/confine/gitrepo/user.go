@@ -35,7 +35,7 @@ func LoadUser(home string, getenv func(string) string, repo *Repo) User {
 	for _, file := range files {
 		u.Config = append(u.Config, loader.Load(file)...)
 	}
-	u.Files = append(files, loader.Included...)
+	u.Files = slices.Concat(files, loader.Included)
 	return u
 }
 

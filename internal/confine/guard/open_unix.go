@@ -14,7 +14,7 @@ func openFolder(path string) (*os.File, error) {
 		if err == nil {
 			return os.NewFile(uintptr(fd), path), nil
 		}
-		if err != syscall.EINTR { //nolint:errorlint // it is a bare number
+		if err != syscall.EINTR {
 			return nil, err
 		}
 	}

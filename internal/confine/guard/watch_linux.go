@@ -68,7 +68,7 @@ func (w *watcher) events() (events []event, complete bool) {
 func (w *watcher) close() {
 	if w != nil && w.fd >= 0 {
 		// Closing waits some milliseconds for the kernel to drop the watches.
-		go unix.Close(w.fd) //nolint:errcheck // nothing was written
+		go unix.Close(w.fd)
 		w.fd = -1
 	}
 }
