@@ -101,6 +101,18 @@ func TestUndoInALinkedWorktree(t *testing.T) {
 	}
 }
 
+func TestUndoFindsATurnThatMovedTheProjectsTop(t *testing.T) {
+	t.Parallel()
+	r := undoRepository(t)
+	before, top := undoState(r), r.Dir
+	r.Dir = r.Path("notes")
+	undoRun(r, "git init -q && echo agent > ../a.txt")
+	r.Run("undo").OK("restored  a.txt", "notes/.git")
+	if r.Dir = top; undoState(r) != before {
+		t.Errorf("before:\n%s\nafter:\n%s", before, undoState(r))
+	}
+}
+
 func TestUndoAfterAKillAmongNestedRepositories(t *testing.T) {
 	t.Parallel()
 	r := undoRepository(t)

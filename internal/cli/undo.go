@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 	xterm "golang.org/x/term"
 
-	"kilogo/internal/checkpoint"
 	"kilogo/internal/config"
 	"kilogo/internal/rewind"
 	"kilogo/internal/session"
@@ -99,16 +98,11 @@ func withHistory(streams Streams, sessionID string, work func(rewind.History) er
 		return err
 	}
 	defer sessions.Close()
-	if sessionID != "" {
-		info, _, err := sessions.Read(sessionID)
-		if err == nil && info.Directory != cfg.Dir {
-			cfg, err = loadConfig(streams, info.Directory, config.Flags{})
-		}
-		if err != nil {
-			return err
-		}
+	history, err := rewind.Open(cfg, sessions, sessionID)
+	if err != nil {
+		return err
 	}
-	return work(rewind.History{Sessions: sessions, Checkpoints: checkpoint.ForProject(cfg, nil), Directory: cfg.Dir})
+	return work(history)
 }
 
 func diffCommand(streams Streams) *cobra.Command {

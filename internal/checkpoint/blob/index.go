@@ -131,7 +131,10 @@ func (x *Index) addPack(path string) error {
 	}
 	var source io.ReaderAt = file
 	if info.Size() <= MaxSmall { // it is asked about every file
-		data, _ := io.ReadAll(file) // a short one fails to open
+		data := make([]byte, info.Size())
+		if _, err := io.ReadFull(file, data); err != nil {
+			return errors.Join(err, file.Close())
+		}
 		source = bytes.NewReader(data)
 	}
 	index, err := gitdata.OpenPackIndex(source, info.Size())

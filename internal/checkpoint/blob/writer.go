@@ -15,7 +15,7 @@ import (
 
 const (
 	maxSegment = 64 << 20
-	flushAt    = 256 << 10
+	flushAt    = 64 << 10
 	listEntry  = len(ID{}) + 4
 )
 

@@ -30,7 +30,14 @@ func (Hasher) PutLarge(r io.Reader, size int64) (blob.ID, error) {
 	return blob.ID(h.Sum(nil)), err
 }
 
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
+// Files above commonSize are rare, and take turns at one buffer. One each would double a scan's memory.
+const commonSize = 64 << 10
+
+var (
+	commonBuffers = sync.Pool{New: func() any { return new([commonSize]byte) }}
+	rareBuffers   = sync.Pool{New: func() any { return new([blob.MaxSmall]byte) }}
+	rareTurn      sync.Mutex
+)
 
 // Look returns the state of path, and gives a file of up to limit bytes, or a link, to saver.
 // An error is the saver's, or means that the path is out of reach.
@@ -118,15 +125,22 @@ func save(in io.Reader, size int64, saver Saver) (blob.ID, error) {
 	if size > blob.MaxSmall {
 		return saver.PutLarge(in, size)
 	}
-	buffer := buffers.Get().(*[]byte)
-	defer buffers.Put(buffer)
-	if int64(cap(*buffer)) < size {
-		*buffer = make([]byte, min(2*size, blob.MaxSmall))
+	var data []byte
+	if size <= commonSize {
+		buffer := commonBuffers.Get().(*[commonSize]byte)
+		defer commonBuffers.Put(buffer)
+		data = buffer[:size]
+	} else {
+		rareTurn.Lock()
+		defer rareTurn.Unlock()
+		buffer := rareBuffers.Get().(*[blob.MaxSmall]byte)
+		defer rareBuffers.Put(buffer)
+		data = buffer[:size]
 	}
-	if _, err := io.ReadFull(in, (*buffer)[:size]); err != nil {
+	if _, err := io.ReadFull(in, data); err != nil {
 		return blob.ID{}, err
 	}
-	return saver.Put((*buffer)[:size])
+	return saver.Put(data)
 }
 
 // source reads a file whose size is known, so that its end too is an error.

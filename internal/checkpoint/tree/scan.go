@@ -20,7 +20,7 @@ import (
 
 const (
 	maxDepth    = 200
-	saveCacheAt = 256 << 10
+	saveCacheAt = 64 << 10
 )
 
 // scan is one comparison of the tree with the disk. Each folder belongs to one goroutine.
