@@ -71,7 +71,7 @@ func (s *Store) Redo(ids []string, options RestoreOptions) (Result, error) {
 }
 
 func (s *Store) restore(ids []string, mark string, options RestoreOptions) (Result, error) {
-	lock, err := seize(s.dir, "lock")
+	lock, err := seizeSoon(s.dir, "lock", func() bool { return false })
 	if err != nil {
 		return Result{}, err
 	}

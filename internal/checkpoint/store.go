@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -124,6 +125,17 @@ func seize(dir, name string) (*flock.Flock, error) {
 		err = ErrBusy
 	}
 	return lock, err
+}
+
+// seizeSoon is seize that waits a moment, unless gaveSignOfLife. The locks of a killed process last
+// until a child that it was just starting has dropped its descriptors.
+func seizeSoon(dir, name string, gaveSignOfLife func() bool) (*flock.Flock, error) {
+	for deadline := time.Now().Add(afterKill); ; time.Sleep(10 * time.Millisecond) {
+		lock, err := seize(dir, name)
+		if !errors.Is(err, ErrBusy) || gaveSignOfLife() || time.Now().After(deadline) {
+			return lock, err
+		}
+	}
 }
 
 // saveError says what a failure to write the store means for the user.

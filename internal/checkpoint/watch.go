@@ -156,10 +156,14 @@ func (w *watch) close() (err error) {
 // store's lock in either way.
 func (s *Store) recoverKilled() error {
 	for _, slot := range s.slots() {
-		if _, _, killed := s.readMarker(slot); !killed {
+		_, lastSeen, inCommand := s.readMarker(slot)
+		if !inCommand {
 			continue
 		}
-		lock, err := seize(s.treeDir(), slot+".lock")
+		lock, err := seizeSoon(s.treeDir(), slot+".lock", func() bool {
+			_, seen, _ := s.readMarker(slot)
+			return seen.After(lastSeen)
+		})
 		if err == nil {
 			err = errors.Join(s.recoverSlot(slot), lock.Unlock())
 		}
