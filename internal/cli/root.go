@@ -70,6 +70,7 @@ func rootCommand(streams Streams, args []string) *cobra.Command {
 		sessionCommands(streams),
 		undoCommands(streams),
 	)...)
+	addCompletions(root)
 	return root
 }
 
