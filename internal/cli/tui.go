@@ -21,7 +21,7 @@ import (
 type terminalOptions struct {
 	tui.Options
 	flags               config.Flags
-	dir                 string
+	dir, worktree       string
 	noReplay, cloudFork bool
 }
 
@@ -64,6 +64,7 @@ func (o *terminalOptions) bind(set *pflag.FlagSet) {
 	set.BoolVarP(&o.Target.Continue, "continue", "c", false, "continue this folder's latest session")
 	set.StringVarP(&o.Target.SessionID, "session", "s", "", "continue session `ID`")
 	set.BoolVar(&o.Target.Fork, "fork", false, "with --continue or --session, go on in a copy")
+	set.StringVar(&o.worktree, "worktree", "", "work in the git worktree `NAME`, which is made if need be")
 	set.BoolVar(&o.Auto, "auto", false, "approve what permission rules ask about; never widens the sandbox")
 	set.BoolVar(&o.Plain, "plain", false, "print line by line with no styles, for screen readers")
 	set.IntVar(&o.Replay, "replay-limit", 50, "show the last `N` messages of a session that is opened")
@@ -116,7 +117,11 @@ func runTerminal(streams Streams, options terminalOptions) error {
 	if err := options.check(streams); err != nil {
 		return err
 	}
-	cfg, err := config.Load(config.Options{Dir: options.dir, Env: os.Environ(), Flags: options.flags})
+	dir, err := enterWorktree(streams, options.dir, options.flags, options.worktree)
+	if err != nil {
+		return err
+	}
+	cfg, err := config.Load(config.Options{Dir: dir, Env: os.Environ(), Flags: options.flags})
 	if err != nil {
 		return err
 	}

@@ -94,7 +94,7 @@ func (a *app) commandItems() (items []dialog.Item) {
 
 func (a *app) projectCommand(command api.Command) dialog.Item {
 	purpose, _, _ := strings.Cut(command.Description, "\n")
-	return dialog.Item{Label: "/" + command.Name, Detail: purpose, Pick: func() {
+	return dialog.Item{Label: "/" + command.Name, Detail: strings.TrimSpace(command.Hint + " " + purpose), Pick: func() {
 		a.prompt.Field.Set("/" + command.Name + " " + a.prompt.Field.Text())
 	}}
 }

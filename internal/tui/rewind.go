@@ -42,8 +42,8 @@ func (a *app) rewind(request api.Rewind) {
 		if len(result.Left) > 0 {
 			a.log.Warn("Not restored: " + strings.Join(result.Left, "; "))
 		}
-		if request.Redo && a.prompt.Field.Text() == result.Prompt {
-			a.prompt.Field.Set("")
+		if request.Redo && slices.ContainsFunc(result.messages, func(each api.Message) bool { return each.StartsTurn() && each.Text() == a.prompt.Expanded() }) {
+			a.prompt.Field.Set("") // the undo had put it there
 		} else if !request.Redo && request.Conversation && a.prompt.Field.Text() == "" {
 			a.prompt.Restore(composer.Message{Text: result.Prompt})
 		}
@@ -61,7 +61,7 @@ func describeRewind(request api.Rewind, result api.Rewound) string {
 	prompt := fmt.Sprintf("%.60q", oneLine(result.Prompt))
 	switch {
 	case request.Redo:
-		return "Brought back " + prompt + ". " + files
+		return "Brought back what was undone. " + files
 	case !request.Conversation:
 		return "The files are as before " + prompt + ", and the conversation stays. " + files + " /redo reverses this."
 	}

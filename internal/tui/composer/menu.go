@@ -141,9 +141,10 @@ func (c *Composer) menuRows(env dialog.Env) []style.Row {
 	first := max(min(m.chosen-room/2, len(m.items)-room), 0)
 	visible := append([]dialog.Item(nil), m.items[first:min(first+room, len(m.items))]...)
 	for i, item := range visible {
-		if runes := []rune(item.Label); item.Detail == "" && len(runes) > env.Width-2 { // a path's end says the most
-			visible[i].Label = "…" + string(runes[len(runes)-max(env.Width-3, 1):])
+		if runes := []rune(item.Label); item.Detail == "" && len(runes) > env.Width-4 { // a path's end says the most
+			visible[i].Label = "…" + string(runes[len(runes)-max(env.Width-5, 1):])
 		}
 	}
-	return dialog.Columns(env, visible, m.chosen-first, false)
+	env.Width -= 2
+	return style.Hang("  ", dialog.Columns(env, visible, m.chosen-first, false))
 }

@@ -49,9 +49,9 @@ func Parse(patch string) Diff {
 		text = strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r")
 		switch inHunk := oldLeft > 0 || newLeft > 0 || !counted; {
 		case !counted && strings.HasPrefix(text, "***"):
-			if _, name, named := strings.Cut(text, ": "); named {
+			if verb, name, named := strings.Cut(strings.TrimLeft(text, "* "), ": "); named {
 				d.files += 2 // the heading also says what happens to the file, so it is always shown
-				d.lines = append(d.lines, line{kind: file, text: strings.Fields(text)[1] + " " + name})
+				d.lines = append(d.lines, line{kind: file, text: strings.TrimSuffix(verb, " File") + " " + name})
 			}
 		case strings.HasPrefix(text, "@@"):
 			if fields := strings.Fields(text); counted && len(fields) > 2 {

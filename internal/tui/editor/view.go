@@ -25,7 +25,7 @@ func (e *Editor) layOut() (segments []segment, cursorRow int) {
 			segments, start, used = append(segments, segment{start, at}), at+1, 0
 		} else if used += columns; used > width && at > start {
 			end := at
-			if afterSpace > start {
+			if afterSpace > start && columnsOf(e.text[afterSpace:at])+columns <= width {
 				end = afterSpace
 			}
 			segments, start, used = append(segments, segment{start, end}), end, columnsOf(e.text[end:at])+columns

@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -11,6 +12,7 @@ import (
 	gfm "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
 
 	"kilogo/internal/tui/style"
 	"kilogo/internal/tui/syntax"
@@ -19,12 +21,26 @@ import (
 // Deeper nesting is not indented further.
 const maxDepth = 16
 
-// The parser knows no link definitions. They come after their uses, too late for a stream, and so
-// are left as text in which the address can be read.
+// The parser knows no link definitions and no underlined headings. Both change text that came
+// before them, which is too late for a stream, and so they are shown as they were written.
 var sharedParser = sync.OnceValue(func() parser.Parser {
-	bare := parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...), parser.WithInlineParsers(parser.DefaultInlineParsers()...))
-	return goldmark.New(goldmark.WithParser(bare), goldmark.WithExtensions(extension.Table, extension.Strikethrough, extension.TaskList)).Parser()
+	blocks := slices.DeleteFunc(parser.DefaultBlockParsers(), func(each util.PrioritizedValue) bool {
+		block, _ := each.Value.(parser.BlockParser)
+		return slices.Contains(block.Trigger(), '=')
+	})
+	bare := parser.NewParser(parser.WithBlockParsers(blocks...), parser.WithInlineParsers(parser.DefaultInlineParsers()...))
+	bare.AddOptions(parser.WithParagraphTransformers(util.Prioritized(barredTables{}, 200)), parser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 0)))
+	return goldmark.New(goldmark.WithParser(bare), goldmark.WithExtensions(extension.Strikethrough, extension.TaskList)).Parser()
 })
+
+// barredTables finds tables only where there is a bar. Goldmark also takes a lone dash for the rule of one.
+type barredTables struct{}
+
+func (barredTables) Transform(node *ast.Paragraph, reader text.Reader, context parser.Context) {
+	if slices.Contains(node.Lines().Value(reader.Source()), '|') {
+		extension.NewTableParagraphTransformer().Transform(node, reader, context)
+	}
+}
 
 type renderer struct {
 	*style.Theme
@@ -43,13 +59,15 @@ func renderBlocks(theme *style.Theme, source string, width int) []style.Row {
 func (r renderer) children(parent ast.Node, width int, spaced bool) (rows []style.Row) {
 	r.depth++
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
-		if spaced && len(rows) > 0 {
+		if len(rows) > 0 && (spaced || isText(node) && isText(node.PreviousSibling())) {
 			rows = append(rows, "")
 		}
 		rows = append(rows, r.block(node, width)...)
 	}
 	return rows
 }
+
+func isText(node ast.Node) bool { return node.Kind() == ast.KindParagraph }
 
 func (r renderer) block(node ast.Node, width int) []style.Row {
 	for r.depth > maxDepth && node.ChildCount() == 1 && node.FirstChild().Type() == ast.TypeBlock {
@@ -96,7 +114,7 @@ func (r renderer) list(list *ast.List, width int) (rows []style.Row) {
 			mark = fmt.Sprintf("%d. ", number)
 			number++
 		}
-		body := r.children(item, width-len(mark), !list.IsTight)
+		body := r.children(item, width-len(mark), false)
 		if len(body) == 0 {
 			body = []style.Row{""}
 		}

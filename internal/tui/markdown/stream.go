@@ -3,7 +3,9 @@
 package markdown
 
 import (
+	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"kilogo/internal/tui/style"
@@ -24,6 +26,9 @@ type Stream struct {
 	blank   bool // the last line was
 	gap     bool // an empty row is due before the next one
 	begun   bool
+
+	begunLine       bool // the partial line has begun a piece already
+	sent, sentWidth int  // how many of the piece's rows are final, and for what width
 }
 
 // NewStream returns an empty stream.
@@ -75,15 +80,71 @@ func (s *Stream) Close(width int) (rows []style.Row) {
 	return append(rows, s.flush(width)...)
 }
 
-// Pending returns the rows that are not final, as they look for now.
-func (s *Stream) Pending(width int) []style.Row {
-	var rows []style.Row
-	if s.code == nil {
-		rows = renderBlocks(s.theme, s.piece.String()+s.partial, width)
-	} else if strings.Trim(s.partial, "`~ ") != "" {
-		rows = style.Fold([]style.Span{{Text: s.partial}}, width)
+// Pending returns the rows of the unfinished piece: first those that nothing can change any more,
+// which no later call repeats, and then the others as they look for now. Few rows stay live that
+// way, and so few can be pushed out of reach when the window shrinks.
+func (s *Stream) Pending(width int) (final, live []style.Row) {
+	if s.code != nil {
+		if strings.Trim(s.partial, "`~ ") != "" {
+			live = style.Fold([]style.Span{{Text: s.partial}}, width)
+		}
+		return nil, s.spaced(live)
 	}
-	return s.spaced(rows)
+	source := s.piece.String() + s.partial
+	undecided := s.partial != "" && len(s.partial) <= len("123456789. ") // what kind of line it begins
+	if apart, cuts := s.boundary(s.partial); cuts && !undecided {
+		final, source = s.flush(width), s.partial
+		s.gap, s.blank, s.begunLine = s.gap || apart, false, true
+	}
+	rows := s.unsent(source, width)
+	settled := 0
+	if len(rows) > 2 && !undecided && !mayChange(source) && !slices.ContainsFunc(rows, mayOpen) {
+		settled = len(rows) - 2 // the last word may yet move from one row to the next
+	}
+	if s.sent == 0 {
+		s.sentWidth = width
+	}
+	s.sent += settled
+	final = append(final, s.emit(rows[:settled])...)
+	for _, row := range s.spaced(rows[settled:]) {
+		live = append(live, row.Fold(width)...)
+	}
+	return final, live
+}
+
+// mayChange reports whether source may be a table, whose columns any row can widen, or holds code,
+// or ends in a mark whose meaning depends on what follows.
+func mayChange(source string) bool {
+	return strings.Contains(source, "|") || strings.Contains(source, "```") || strings.Contains(source, "~~~") || strings.TrimRight(source, "*_~`") != source
+}
+
+// mayOpen reports whether a row shows a mark that later text could close, and so remove.
+func mayOpen(shown style.Row) bool {
+	row := shown.Text()
+	for i := range len(row) {
+		if row[i] == '_' && (i == 0 || !unicode.IsLetter(rune(row[i-1])) || row[i-1] >= utf8.RuneSelf) {
+			return true
+		}
+	}
+	return strings.ContainsAny(row, "*`~[<")
+}
+
+// unsent lays out a piece. Once some of it has been sent, it keeps the width that it had then.
+func (s *Stream) unsent(source string, width int) []style.Row {
+	if s.sent > 0 {
+		width = s.sentWidth
+	}
+	rows := renderBlocks(s.theme, source, width)
+	return rows[min(s.sent, len(rows)):]
+}
+
+// boundary reports whether line begins a new piece, and whether an empty row goes before that.
+func (s *Stream) boundary(line string) (apart, cuts bool) {
+	if s.begunLine || s.fence != "" || line == "" || line[0] == ' ' || line[0] == '\t' {
+		return false, false
+	}
+	apart = s.blank || line[0] == '#' || strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")
+	return apart, apart || startsItem(line)
 }
 
 func (s *Stream) take(line string, width int) (rows []style.Row) {
@@ -96,18 +157,17 @@ func (s *Stream) take(line string, width int) (rows []style.Row) {
 		}
 		return s.emit([]style.Row{style.Join(s.code.Line(line))})
 	}
-	atMargin := s.fence == "" && trimmed != "" && trimmed == line
-	fence, language := openingFence(trimmed)
-	apart := s.blank || fence != "" || strings.HasPrefix(line, "#")
-	if atMargin && (apart || startsItem(line)) || s.piece.Len()+len(line) > maxPiece {
+	if apart, cuts := s.boundary(line); cuts || s.piece.Len()+len(line) > maxPiece && s.piece.Len() > 0 {
 		rows = s.flush(width)
-		s.gap = s.gap || atMargin && apart
+		s.gap = s.gap || apart
 	}
+	s.begunLine = false
+	fence, language := openingFence(trimmed)
 	switch s.blank = trimmed == ""; {
 	case closes:
 		s.fence = ""
 	case s.fence == "" && fence != "":
-		if s.fence = fence; atMargin {
+		if s.fence = fence; trimmed == line {
 			s.code = syntax.ForLanguage(s.theme, language)
 			return rows
 		}
@@ -117,8 +177,9 @@ func (s *Stream) take(line string, width int) (rows []style.Row) {
 }
 
 func (s *Stream) flush(width int) []style.Row {
-	rows := renderBlocks(s.theme, s.piece.String(), width)
+	rows := s.unsent(s.piece.String(), width)
 	s.piece.Reset()
+	s.sent = 0
 	return s.emit(rows)
 }
 

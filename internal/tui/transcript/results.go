@@ -51,7 +51,7 @@ func (t *Transcript) resultOf(part api.Part, in input) (r result) {
 	case patch != "":
 		t.showDiff(&r, diffview.Parse(patch))
 	case ran || part.Tool == "background_process":
-		if r.failed = exit != 0; exit > 0 {
+		if r.failed = exit != 0; exit > 0 && !strings.Contains(state.Output, "[Killed: ") {
 			r.say(t.Theme.Bad, fmt.Sprintf("(exit %d)", exit))
 		}
 		output := strings.Replace(strings.TrimPrefix(state.Output, "[no output]"), fmt.Sprintf("[exit code %d]", exit), "", 1)

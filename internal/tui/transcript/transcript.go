@@ -285,10 +285,12 @@ func (t *Transcript) retract() {
 	t.begin(t.message)
 }
 
-// Live returns the rows that still change, at most height of them.
+// Live returns the rows that still change, at most height of them. It may make others final.
 func (t *Transcript) Live(height int) (rows []style.Row) {
 	if t.draft != nil && t.draft.stream != nil {
-		return style.Tail(t.spaced(prose, t.dress(t.draft.stream.Pending(t.proseWidth()))), height)
+		final, live := t.draft.stream.Pending(t.proseWidth())
+		t.addProse(final)
+		return style.Tail(t.spaced(prose, t.dress(live)), height)
 	}
 	if t.draft != nil {
 		thought := t.streamed[api.ReasoningPart].String()

@@ -1,0 +1,352 @@
+//go:build linux
+
+package terminal
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+
+	"kilogo/e2e/rig"
+	"kilogo/internal/api"
+	"kilogo/internal/llmtest"
+)
+
+// line is a program on a bare pty, where no emulator adds to what is measured. It answers a
+// program's questions at once, as a terminal would.
+type line struct {
+	b       *testing.B
+	pty     *os.File
+	cmd     *exec.Cmd
+	started time.Time
+
+	mu      sync.Mutex
+	output  []byte // since the last match
+	arrived chan struct{}
+}
+
+func connect(b *testing.B, cmd *exec.Cmd) *line {
+	cmd.Env = append(cmd.Env, "TERM=xterm-256color")
+	l := &line{b: b, cmd: cmd, started: time.Now(), arrived: make(chan struct{}, 1)}
+	var err error
+	if l.pty, err = pty.StartWithSize(cmd, &pty.Winsize{Cols: 100, Rows: 40}); err != nil {
+		b.Fatal(err)
+	}
+	go l.read()
+	return l
+}
+
+func (l *line) read() {
+	answers := [][2]string{
+		{"\x1b[6n", "\x1b[1;1R"}, {"\x1b]10;?", "\x1b]10;rgb:ffff/ffff/ffff\x1b\\"}, {"\x1b]11;?", "\x1b]11;rgb:0000/0000/0000\x1b\\"},
+		{"\x1b[?u", "\x1b[?0u"}, {"\x1b[c", "\x1b[?62;22c"},
+	}
+	for buffer := make([]byte, 1<<16); ; {
+		n, err := l.pty.Read(buffer)
+		if err != nil {
+			return
+		}
+		for _, each := range answers {
+			if bytes.Contains(buffer[:n], []byte(each[0])) {
+				l.send(each[1])
+			}
+		}
+		l.mu.Lock()
+		l.output = append(l.output, buffer[:n]...)
+		l.mu.Unlock()
+		select {
+		case l.arrived <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (l *line) send(keys string) { _, _ = l.pty.WriteString(keys) } // await notices a loss
+
+// await returns once text has been printed, and forgets all output up to its end.
+func (l *line) await(text string) {
+	l.b.Helper()
+	for timeout := time.After(time.Minute); ; {
+		l.mu.Lock()
+		_, rest, found := bytes.Cut(l.output, []byte(text))
+		if found {
+			l.output = rest
+		}
+		seen := l.output
+		l.mu.Unlock()
+		if found {
+			return
+		}
+		select {
+		case <-l.arrived:
+		case <-timeout:
+			l.b.Fatalf("waited for %q, and got %q", text, seen[max(len(seen)-2000, 0):])
+		}
+	}
+}
+
+func (l *line) timed(keys, text string) time.Duration {
+	start := time.Now()
+	l.send(keys)
+	l.await(text)
+	return time.Since(start)
+}
+
+func (l *line) close() {
+	_ = l.cmd.Process.Signal(syscall.SIGTERM) // it may have ended
+	_ = l.cmd.Wait()
+	l.pty.Close()
+}
+
+// report gives a percentile in milliseconds, and fails the benchmark if that is over a goal other than 0.
+func report(b *testing.B, name string, times []time.Duration, percentile int, goal time.Duration) time.Duration {
+	slices.Sort(times)
+	value := times[(len(times)-1)*percentile/100]
+	if b.ReportMetric(float64(value)/float64(time.Millisecond), name+"-ms"); goal > 0 && value > goal {
+		b.Errorf("%s is %v, and the goal %v", name, value, goal)
+	}
+	return value
+}
+
+func firstFrame(b *testing.B, cmd *exec.Cmd, text string) time.Duration {
+	l := connect(b, cmd)
+	defer l.close()
+	l.await(text)
+	return time.Since(l.started)
+}
+
+// BenchmarkFirstFrame measures from launch to the prompt. If CODEX_BIN names Codex's native
+// program, that takes turns with kilogo, and both run in a network namespace with no way out.
+func BenchmarkFirstFrame(b *testing.B) {
+	r, codex := rig.New(b), os.Getenv("CODEX_BIN")
+	r.Script("")
+	r.Git("init")
+	r.Write(r.Home+"/.codex/config.toml", fmt.Sprintf(`model = "model"
+model_provider = "fake"
+check_for_update_on_startup = false
+[analytics]
+enabled = false
+[model_providers.fake]
+name = "fake"
+base_url = %q
+wire_api = "responses"
+[projects.%q]
+trust_level = "trusted"
+`, r.Model.URL, r.Dir))
+	command := func(program string) *exec.Cmd {
+		cmd := exec.Command(program)
+		if cmd.Dir, cmd.Env = r.Dir, r.Env; codex != "" {
+			cmd.SysProcAttr = &syscall.SysProcAttr{
+				Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET,
+				UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+			}
+		}
+		return cmd
+	}
+	var ours, theirs []time.Duration
+	for b.Loop() {
+		for range 11 {
+			if ours = append(ours, firstFrame(b, command(rig.Binary()), idle)); codex != "" {
+				theirs = append(theirs, firstFrame(b, command(codex), "Codex"))
+			}
+		}
+	}
+	var goal time.Duration
+	if codex != "" {
+		goal = report(b, "codex", theirs, 50, 0) / 3
+	}
+	report(b, "kilogo", ours, 50, goal)
+}
+
+// BenchmarkEcho types while Markdown with code streams at 1,000 tokens a second.
+func BenchmarkEcho(b *testing.B) {
+	const section = "## Step\n\nThe **cache** keeps each `entry` until it is evicted, and a miss reads it from disk again, " +
+		"which is slow.\n\n- one point\n- another point\n\n```go\nfunc get(key string) (int, error) {\n\treturn cache[key], nil // found\n}\n```\n\n"
+	r := rig.New(b)
+	r.Script("")
+	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, request *http.Request) {
+		out.Header().Set("Content-Type", "text/event-stream")
+		for sent, start := 0, time.Now(); request.Context().Err() == nil; sent++ {
+			time.Sleep(time.Until(start.Add(time.Duration(sent) * time.Millisecond)))
+			at := sent * 4 % len(section)
+			fmt.Fprintf(out, "data: {\"choices\":[{\"delta\":{\"content\":%q}}]}\n\n", (section + section)[at:at+4])
+			out.(http.Flusher).Flush()
+		}
+	}))
+	defer server.Close()
+	r.Config(fmt.Sprintf(`{"provider": {"fake": {"options": {"baseURL": %q}}}}`, server.URL))
+	l := connect(b, r.Command("--prompt", "go"))
+	defer l.close()
+	l.await("Step")
+	var times []time.Duration
+	for b.Loop() {
+		for i := range 200 {
+			times = append(times, l.timed(string(rune('一'+i)), string(rune('一'+i))))
+			time.Sleep(20 * time.Millisecond)
+		}
+		l.timed("\x03", "steers")
+	}
+	l.await("Step")
+	report(b, "median", times, 50, 0)
+	report(b, "p99", times, 99, 16*time.Millisecond)
+}
+
+// BenchmarkOpenLongSession measures from launch to the prompt, with 5,000 messages of about 1 KB.
+func BenchmarkOpenLongSession(b *testing.B) {
+	r := rig.New(b)
+	r.Script("call bash {\"command\": \"seq 250\"}\nsay \"It **works**:\\n\\n```go\\nfunc main() {}\\n```\\n" + strings.Repeat("And so on. ", 40) + "The end.\"")
+	r.Run("run", "check it").OK()
+	var export struct {
+		Info     api.Session   `json:"info"`
+		Messages []api.Message `json:"messages"`
+	}
+	oneTurn := r.Run("export").OK().Stdout
+	var messages []api.Message
+	for id := api.NewID("ses"); len(messages) < 5000; messages = append(messages, export.Messages...) {
+		export.Messages = nil
+		unique := strings.NewReplacer(`"msg_`, fmt.Sprintf(`"msg_%04d`, len(messages)), `"prt_`, fmt.Sprintf(`"prt_%04d`, len(messages)))
+		if err := json.Unmarshal([]byte(unique.Replace(regexp.MustCompile(`ses_\w+`).ReplaceAllString(oneTurn, id))), &export); err != nil {
+			b.Fatal(err)
+		}
+	}
+	export.Messages = messages
+	encoded, _ := json.Marshal(export) // it was just decoded
+	r.Write("long.json", string(encoded))
+	r.Run("import", "long.json").OK()
+	var times []time.Duration
+	for b.Loop() {
+		for range 7 {
+			l := connect(b, r.Command("-s", export.Info.ID))
+			l.await("4951 earlier messages")
+			l.await(idle)
+			times = append(times, time.Since(l.started))
+			l.close()
+		}
+	}
+	report(b, "open", times, 50, 200*time.Millisecond)
+}
+
+// BenchmarkFileCompletion measures from a key to the menu, among 100,000 files. "first" includes listing them.
+func BenchmarkFileCompletion(b *testing.B) {
+	r := rig.New(b)
+	r.Script("")
+	r.Write("seed", "")
+	for i := range 100_000 {
+		name := r.Path(fmt.Sprintf("services/module%d/internal/package%d/handler_%d_test.go", i/5000, i/50, i))
+		if i%50 == 0 {
+			r.Write(name, "")
+		} else if err := os.Link(filepath.Join(filepath.Dir(name), fmt.Sprintf("handler_%d_test.go", i-i%50)), name); err != nil {
+			b.Fatal(err)
+		}
+	}
+	l := connect(b, r.Command())
+	defer l.close()
+	l.await("sandbox on")
+	report(b, "first", []time.Duration{l.timed("@", "services/")}, 50, 0)
+	var times []time.Duration
+	for b.Loop() {
+		for _, query := range []string{"handler_77777", "smipht99999"} {
+			for i := range query {
+				times = append(times, l.timed(query[i:i+1], "@"+query[:i+1]))
+			}
+			l.await(query[len(query)-5:] + "_test.go")
+			l.timed("\x15@", "@")
+		}
+	}
+	report(b, "slowest-key", times, 100, 50*time.Millisecond)
+}
+
+// cpuTime adds up the nanoseconds for which the process's threads have run.
+func (l *line) cpuTime() (total time.Duration) {
+	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", l.cmd.Process.Pid)) // the pattern is sound
+	for _, file := range files {
+		var ran time.Duration
+		text, _ := os.ReadFile(file) // a thread may have ended
+		_, _ = fmt.Sscan(string(text), &ran)
+		total += ran
+	}
+	if total == 0 {
+		l.b.Skip("this kernel does not report schedstat")
+	}
+	return total
+}
+
+// BenchmarkWaiting measures the CPU that is used while nothing happens, after 100 turns.
+func BenchmarkWaiting(b *testing.B) {
+	for _, state := range []struct{ name, script, shown string }{
+		{"idle", "say Finished.", "Finished."},
+		{"approval", `call bash {"command": "true"}`, "1. Yes"},
+		{"retry", "status 429 retry-after=55", "trying again"},
+		{"model", "stall", "Working"},
+	} {
+		b.Run(state.name, func(b *testing.B) {
+			r := rig.New(b)
+			r.Script(strings.Repeat("say Noted.\n", 100) + state.script)
+			r.Config(`{"permission": {"bash": "ask"}}`)
+			l := connect(b, r.Command())
+			defer l.close()
+			l.await("sandbox on")
+			for range 100 {
+				l.timed("go\r", "Noted.")
+				l.await(idle)
+			}
+			l.timed("go\r", state.shown)
+			time.Sleep(time.Second)
+			before, start := l.cpuTime(), time.Now()
+			for b.Loop() {
+				time.Sleep(5 * time.Second)
+			}
+			percent := 100 * float64(l.cpuTime()-before) / float64(time.Since(start))
+			if b.ReportMetric(percent, "%cpu"); percent > 0.5 {
+				b.Errorf("%.2f%% of a core is used, and the goal is 0.5%%", percent)
+			}
+		})
+	}
+}
+
+// BenchmarkThousandTurns measures resident memory. Each turn reads a file of 1 KB and answers with
+// Markdown and code, in a window of 200,000 tokens.
+func BenchmarkThousandTurns(b *testing.B) {
+	for b.Loop() {
+		r := rig.New(b)
+		r.Write("total.go", strings.Repeat(total, 7))
+		r.Script("", llmtest.Options{Lean: true, Next: func(request *llmtest.Request) llmtest.Step {
+			if strings.HasPrefix(request.New, "question") {
+				return llmtest.Use("read", `{"filePath": "total.go"}`)
+			}
+			return llmtest.Say("It **subtracts**:\n\n```go\nsum -= price\n```\n\n" + strings.Repeat("That is why. ", 20) + "\n\nAnswered.")
+		}})
+		r.Config(`{"provider": {"fake": {"models": {"model": {"limit": {"context": 200000, "output": 32000}}}}}}`)
+		l := connect(b, r.Command())
+		l.await("sandbox on")
+		for turn := range 1000 {
+			l.timed(fmt.Sprintf("question %d\r", turn), "total.go")
+			l.await("Answered.")
+			l.await(idle)
+		}
+		status := r.Read(fmt.Sprintf("/proc/%d/status", l.cmd.Process.Pid))
+		l.close()
+		for _, field := range []string{"VmRSS", "VmHWM"} {
+			var kib float64
+			_, value, _ := strings.Cut(status, field+":")
+			if _, err := fmt.Sscan(value, &kib); err != nil || field == "VmRSS" && kib > 60<<10 {
+				b.Errorf("%s is %.1f MiB (%v), and the goal 60", field, kib/1024, err)
+			}
+			b.ReportMetric(kib/1024, field+"-MiB")
+		}
+	}
+}
