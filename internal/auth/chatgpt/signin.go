@@ -20,8 +20,11 @@ import (
 	"golang.org/x/oauth2"
 
 	"kilogo/internal/auth"
+	"kilogo/internal/auth/callback"
 	"kilogo/internal/rest"
 )
+
+const callbackPath = "/auth/callback"
 
 // OpenAI's addresses.
 const (
@@ -78,11 +81,11 @@ func (a App) Browser(ctx context.Context, port string, show func(address string)
 	ctx, cancel := withPatience(ctx)
 	defer cancel()
 	state, nonce, verifier := rand.Text(), rand.Text(), oauth2.GenerateVerifier()
-	back, err := listen(port, state)
+	back, err := callback.Listen(port, callbackPath, state)
 	if err != nil {
 		return auth.Credential{}, err
 	}
-	defer back.server.Close()
+	defer back.Close()
 	host, extra := "localhost", map[string]string{"id_token_add_organizations": "true", "codex_cli_simplified_flow": "true", "originator": "kilogo"}
 	if a.Registered() {
 		host, extra = "127.0.0.1", map[string]string{"ext_agent_host_id": a.Host, "resource": PublicAPI, "nonce": nonce}
@@ -94,9 +97,9 @@ func (a App) Browser(ctx context.Context, port string, show func(address string)
 	for name, value := range extra {
 		options = append(options, oauth2.SetAuthURLParam(name, value))
 	}
-	redirect := "http://" + host + ":" + back.port + callbackPath
+	redirect := "http://" + host + ":" + back.Port + callbackPath
 	show(a.config(redirect).AuthCodeURL(state, options...))
-	answer, err := back.await(ctx)
+	answer, err := back.Await(ctx)
 	if err != nil {
 		return auth.Credential{}, err
 	}

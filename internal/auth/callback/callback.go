@@ -1,4 +1,5 @@
-package chatgpt
+// Package callback awaits the browser at the end of an OAuth sign-in.
+package callback
 
 import (
 	"cmp"
@@ -11,30 +12,30 @@ import (
 	"time"
 )
 
-const callbackPath = "/auth/callback"
-
-// callback is where the browser brings the outcome of one sign-in.
-type callback struct {
+// Listener is where the browser brings the outcome of one sign-in.
+type Listener struct {
 	server      *http.Server
-	port, state string
+	Port        string
+	path, state string
 	answers     chan url.Values
 }
 
-func listen(port, state string) (*callback, error) {
+// Listen awaits, at a path of 127.0.0.1, the answer that bears state. Port "0" is any.
+func Listen(port, path, state string) (*Listener, error) {
 	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", port))
 	if err != nil {
 		return nil, fmt.Errorf("cannot await the browser: %w; end any other sign-in that is under way", err)
 	}
-	c := &callback{state: state, answers: make(chan url.Values, 1)}
-	_, c.port, _ = net.SplitHostPort(listener.Addr().String())
+	c := &Listener{path: path, state: state, answers: make(chan url.Values, 1)}
+	_, c.Port, _ = net.SplitHostPort(listener.Addr().String())
 	c.server = &http.Server{Handler: c, ReadHeaderTimeout: 10 * time.Second}
 	go c.server.Serve(listener) //nolint:errcheck // it ends at Close
 	return c, nil
 }
 
-func (c *callback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (c *Listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// Any page can make the browser call this port, so a stranger's call must not end the wait.
-	if r.URL.Path != callbackPath || r.URL.Query().Get("state") != c.state {
+	if r.URL.Path != c.path || r.URL.Query().Get("state") != c.state {
 		http.Error(w, "This is not the sign-in that kilogo is waiting for.", http.StatusBadRequest)
 		return
 	}
@@ -48,8 +49,8 @@ func (c *callback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// await returns an answer that has a code.
-func (c *callback) await(ctx context.Context) (url.Values, error) {
+// Await returns an answer that has a code.
+func (c *Listener) Await(ctx context.Context) (url.Values, error) {
 	select {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
@@ -60,3 +61,6 @@ func (c *callback) await(ctx context.Context) (url.Values, error) {
 		return answer, nil
 	}
 }
+
+// Close stops listening.
+func (c *Listener) Close() error { return c.server.Close() }
