@@ -30,6 +30,8 @@ type Options struct {
 	// Notify tells the user of a warning or a denial, from any goroutine. The message may hold text
 	// from a command. It must not call the Sandbox.
 	Notify func(message string)
+
+	server *Server // set if it is for one, and not for a session
 }
 
 // Sandbox is a session's sandbox. It is safe for concurrent use, and its methods wait until it has

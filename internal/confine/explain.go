@@ -46,7 +46,7 @@ func (s *Sandbox) obstacle(path string, write bool) (reason, target string) {
 		return "it is hidden, as an untracked .env file or by .kilocodeignore", rule.Path
 	case ruled && rule.Access == sandbox.Hide:
 		return "it is hidden, since it may hold credentials", rule.Path
-	case write && s.opts.ReadOnly && ruled && rule.Access == sandbox.Read:
+	case write && s.opts.ReadOnly && s.opts.server == nil && ruled && rule.Access == sandbox.Read:
 		return "this agent is read-only", target
 	case write && s.guard != nil && s.guard.Protects(path):
 		if rule.Access == sandbox.Read && ruled {
@@ -63,6 +63,9 @@ func (s *Sandbox) obstacle(path string, write bool) (reason, target string) {
 
 // howToAsk tells the model what it can do about a refusal.
 func (s *Sandbox) howToAsk(kind Kind, target string) string {
+	if s.opts.server != nil {
+		return s.adviseServer(kind, target)
+	}
 	if _, err := s.normalize(kind, target); err != nil {
 		return fmt.Sprintf("request_access cannot grant it: %v.", err)
 	}

@@ -144,6 +144,10 @@ func (s *Sandbox) onConnection(event egress.Event) {
 		s.record(record.Reached, event.Host.String(), "")
 		return
 	}
+	if s.opts.server != nil {
+		s.refusedServer(event)
+		return
+	}
 	advice, forUser := "", ""
 	if event.Grant != (egress.Host{}) {
 		advice = " " + s.howToAsk(Host, event.Grant.String())

@@ -47,7 +47,7 @@ func (s *Sandbox) survey() (err error) {
 
 func (s *Sandbox) plan() (sandbox.Plan, error) {
 	machine, settings := s.machine(), s.cfg.Sandbox
-	caches := machine.Caches(cacheStore(s.cfg), s.mode == sandbox.Full)
+	caches := machine.Caches(s.caches(), s.mode == sandbox.Full)
 	granted := s.configuredPaths()
 	shown := slices.Concat(machine.Rules(), s.git.rules(machine), machine.Shows(s.program))
 	own := []sandbox.Rule{{Path: s.scratch.support(), Access: sandbox.Read}}
@@ -113,13 +113,11 @@ func (s *Sandbox) projectRules(granted []sandbox.Rule) []sandbox.Rule {
 		rules = append(rules, rule)
 	}
 	guarding := s.guard.Rules(s.report.Holds(sandbox.ProtectsFiles))
-	if s.opts.ReadOnly {
-		// Nothing needs protecting, and here a rule for what has become a link would show its target.
-		guarding = slices.DeleteFunc(guarding, func(rule sandbox.Rule) bool { return rule.Access != sandbox.Hide })
-	}
+	// What is read-only needs no protecting, and there a rule for what has become a link would show its target.
+	guarding = slices.DeleteFunc(guarding, func(rule sandbox.Rule) bool { return rule.Access != sandbox.Hide && s.readOnly(rule.Path) })
 	rules = slices.Concat(rules, guarding, granted)
 	for i, rule := range rules {
-		if s.opts.ReadOnly && rule.Access == sandbox.Write {
+		if rule.Access == sandbox.Write && s.readOnly(rule.Path) {
 			rules[i].Access = sandbox.Read
 		}
 	}
