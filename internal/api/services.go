@@ -13,6 +13,7 @@ type Workbench interface {
 	Catalog
 	Sandboxes
 	Setup
+	MCP
 }
 
 // Archive is the stored sessions.

@@ -67,6 +67,7 @@ func rootCommand(streams Streams, args []string) *cobra.Command {
 		configCommands(streams),
 		sandboxCommands(streams),
 		providerCommands(streams),
+		mcpCommands(streams),
 		sessionCommands(streams),
 		undoCommands(streams),
 	)...)

@@ -36,6 +36,7 @@ func (e *Engine) Project() (api.Project, error) {
 		}
 		project.Commands = append(project.Commands, command)
 	}
+	project.Commands = append(project.Commands, e.servers.Commands()...)
 	return project, nil
 }
 

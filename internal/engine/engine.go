@@ -13,6 +13,7 @@ import (
 
 	"kilogo/internal/api"
 	"kilogo/internal/config"
+	"kilogo/internal/mcp"
 	"kilogo/internal/secret"
 	"kilogo/internal/session"
 )
@@ -37,6 +38,7 @@ type Engine struct {
 	store     *session.Store
 	masker    secret.Masker
 	approvals approvals
+	servers   *mcp.Hub
 
 	mu   sync.Mutex
 	live map[string]*live
@@ -49,6 +51,7 @@ func New(options Options) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{version: options.Version, attended: options.Attended, reload: options.Reload, store: store, live: map[string]*live{}}
+	e.servers = mcp.New(e.serverOptions())
 	e.view.Store(e.newView(options.Config, nil))
 	return e, nil
 }
@@ -128,5 +131,5 @@ func (e *Engine) Close() error {
 	for _, id := range ids {
 		errs = append(errs, e.Release(id))
 	}
-	return errors.Join(append(errs, e.store.Close())...)
+	return errors.Join(append(errs, e.servers.Close(), e.store.Close())...)
 }

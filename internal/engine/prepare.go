@@ -26,6 +26,9 @@ func (t *turn) prepare(ctx context.Context, fail context.CancelCauseFunc) (err e
 			return err
 		}
 		t.warnAll(skills.Refresh(ctx, t.cfg))
+		if err := t.startServers(ctx); err != nil {
+			return err
+		}
 		if err = t.resolveCommand(); err != nil {
 			return err
 		}

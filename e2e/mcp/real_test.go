@@ -1,0 +1,104 @@
+//go:build e2e && linux
+
+package mcp_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"kilogo/e2e/rig"
+	"kilogo/internal/testenv"
+)
+
+// installed returns Node, and the script of one of the packages in package.json.
+func installed(t *testing.T, name string) (node, script string) {
+	node = testenv.Program(t, "node")
+	script, _ = filepath.Abs("node_modules/@modelcontextprotocol/" + name + "/dist/index.js")
+	if _, err := os.Stat(script); err != nil {
+		t.Fatalf("%v; run `npm ci` in e2e/mcp, with Node 22 or later", err)
+	}
+	return node, script
+}
+
+func TestEverythingServer(t *testing.T) {
+	node, script := installed(t, "server-everything")
+	modules, _ := filepath.Abs("node_modules")
+	listening := func(t *testing.T, mode, path string) object {
+		spare, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		address := spare.Addr().(*net.TCPAddr)
+		spare.Close()
+		cmd := exec.CommandContext(t.Context(), node, script, mode)
+		cmd.Env = []string{fmt.Sprint("PORT=", address.Port)}
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = cmd.Wait() }) // it has been killed
+		eventually(t, "the server listens", func() bool {
+			conn, err := net.Dial("tcp", address.String())
+			return err == nil && conn.Close() == nil
+		})
+		return remote("http://" + address.String() + path)
+	}
+	for name, server := range map[string]func(*testing.T) object{
+		"stdio": func(*testing.T) object {
+			return object{"command": []string{node, script, "stdio"}, "sandbox": object{"readable_paths": []string{modules}}}
+		},
+		"streamable": func(t *testing.T) object { return listening(t, "streamableHttp", "/mcp") },
+		"sse":        func(t *testing.T) object { return listening(t, "sse", "/sse") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := rig.New(t)
+			configure(r, object{"all": server(t)})
+			model := r.Script(`expect Lisbon
+call all_echo {"message": "ping"}
+expect Echo: ping
+call all_get-sum {"a": 2, "b": 40}
+expect is 42
+call all_get-tiny-image {}
+expect [image 1]
+call all_list_resources {}
+expect demo://resource/static/document/
+call all_read_resource {"uri": "demo://resource/dynamic/text/1"}
+expect Resource 1: This is a plaintext resource
+call all_trigger-elicitation-request {}
+expect User declined
+call all_get-roots-list {}
+expect file://` + r.Dir + `
+say Done.`)
+			r.Run("run", "/all:args-prompt Lisbon").OK("Done.")
+			t.Log(model.Requests()[0].Tools)
+		})
+	}
+}
+
+func TestConformance(t *testing.T) {
+	node, script := installed(t, "conformance")
+	suite := func(args ...string) (string, error) {
+		cmd := exec.Command(node, append([]string{script}, args...)...)
+		cmd.Env = []string{"HOME=" + t.TempDir(), "NO_COLOR=1"}
+		output, err := cmd.CombinedOutput()
+		return string(output), err
+	}
+	listed, err := suite("list", "--client")
+	scenarios := regexp.MustCompile(`(?m)^  - (\S+)`).FindAllStringSubmatch(listed, -1)
+	if err != nil || len(scenarios) == 0 {
+		t.Fatalf("the suite, which needs Node 22 or later, listed no scenario: %v\n%.500s", err, listed)
+	}
+	for _, scenario := range scenarios {
+		t.Run(scenario[1], func(t *testing.T) {
+			output, err := suite("client", "--scenario", scenario[1], "--command", self()+" conform")
+			if err != nil || !strings.Contains(output, " 0 failed, 0 warnings") || strings.Contains(output, "Passed: 0/") {
+				t.Errorf("%v\n%s", err, output)
+			}
+		})
+	}
+}
