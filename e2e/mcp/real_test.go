@@ -4,12 +4,15 @@ package mcp_test
 
 import (
 	"fmt"
+	"maps"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"kilogo/e2e/rig"
@@ -100,5 +103,39 @@ func TestConformance(t *testing.T) {
 				t.Errorf("%v\n%s", err, output)
 			}
 		})
+	}
+}
+
+func TestNpxServerIsInstalledOnceFromAGrantedRegistry(t *testing.T) {
+	testenv.Program(t, "npx")
+	r := rig.New(t)
+	manifest := object{"name": "tiny-server", "version": "1.0.0", "bin": "run.sh"}
+	r.Write("../package/package.json", encode(manifest))
+	r.Write("../package/run.sh", "#!/bin/sh\nexec "+self()+" serve 1\n")
+	archive, err := exec.Command("tar", "-czf", "-", "-C", r.Base, "package").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var downloads atomic.Int32
+	registry := serve(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		switch req.URL.Path {
+		case "/tiny-server":
+			release := maps.Clone(manifest)
+			release["dist"] = object{"tarball": "http://" + req.Host + "/tiny.tgz"}
+			fmt.Fprint(w, encode(object{"name": "tiny-server", "dist-tags": object{"latest": "1.0.0"}, "versions": object{"1.0.0": release}}))
+		case "/tiny.tgz":
+			downloads.Add(1)
+			_, _ = w.Write(archive) // npm reports a broken one
+		default:
+			http.NotFound(w, req)
+		}
+	}))
+	r.Run("mcp", "add", "tiny", "--host", strings.TrimPrefix(registry, "http://"), "--read", filepath.Dir(self()),
+		"--env", "npm_config_registry="+registry, "--", "npx", "-y", "tiny-server").OK()
+	for range 2 {
+		r.Run("mcp", "debug", "tiny").OK("tiny: connected, 1 tools")
+	}
+	if downloads.Load() != 1 {
+		t.Errorf("the package was downloaded %d times, want once", downloads.Load())
 	}
 }
