@@ -7,6 +7,3 @@ func startConfined(plan Plan) (Box, error) {
 }
 
 func describeConfined(Mode) Report { return Report{Mechanism: "none"} }
-
-// RunIfSupervisor does nothing: this system has no supervisor.
-func RunIfSupervisor() {}

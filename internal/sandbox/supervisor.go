@@ -25,10 +25,10 @@ func supervisorEnv() []string { return []string{"GOMAXPROCS=6"} }
 
 // A program that can start a Box can thus be its supervisor, test binaries too. Not waiting for main
 // spares every start the initialization of the packages that come later.
-func init() { RunIfSupervisor() }
+func init() { runIfSupervisor() }
 
-// RunIfSupervisor never returns if this process was started as a supervisor.
-func RunIfSupervisor() {
+// runIfSupervisor never returns if this process was started as a supervisor.
+func runIfSupervisor() {
 	if len(os.Args) != 2 || os.Args[1] != supervisorArgument {
 		return
 	}
