@@ -110,6 +110,7 @@ func TestProjectFilesReachNothingHidden(t *testing.T) {
 			t.Errorf("a link to %s: %v", target, err)
 		}
 	}
+	m.link("home/.kilocode/commands/mine.md", "repo/.kilo/command/a.md")
 	m.write(files{projectFile: `{"agent": {"a": {"prompt": "{file:keys/k}"}}}`})
 	cfg := m.load()
 	equal(t, []any{cfg.Command, cfg.Agent["a"].Prompt}, []any{map[string]Command{"own": {Template: "Mine."}}, ""})

@@ -104,6 +104,9 @@ func (l *loader) findFolders() {
 	}
 }
 
+// ProjectControls reports whether the project, and not the user, decides what is at path.
+func (c *Config) ProjectControls(path string) bool { return c.rootOf(path) != "" }
+
 // rootOf returns the checkout that controls what is at path, or "" if the user does.
 func (c *Config) rootOf(path string) string {
 	if c.InProject(path) {
@@ -123,6 +126,9 @@ var ErrHidden = errors.New("it leads outside the project or to a file that is hi
 // ReadForModel returns the text of a file that goes into a prompt. That is written outside the
 // sandbox, so a file that a project controls may lead to nothing that is hidden from the model.
 func (c *Config) ReadForModel(file string) ([]byte, error) {
+	if c.rootOf(file) == "" {
+		file = c.followIntoProject(file)
+	}
 	root := c.rootOf(file)
 	if root == "" {
 		return readFile(os.OpenFile, file)
@@ -138,6 +144,26 @@ func (c *Config) ReadForModel(file string) ([]byte, error) {
 		return nil, ErrHidden
 	}
 	return readLocated(root, rel)
+}
+
+// followIntoProject returns the project's file that one of the user's is a link to, or else file.
+// With their dotfiles as the workspace, the model could make that a link to anything.
+func (c *Config) followIntoProject(file string) string {
+	const maxLinks = 40
+	for hop, n := file, 0; n < maxLinks; n++ {
+		dir, _ := filepath.EvalSymlinks(filepath.Dir(hop)) // reading the file reports a failure
+		if hop = filepath.Join(dir, filepath.Base(hop)); c.InProject(hop) {
+			return hop
+		}
+		target, err := os.Readlink(hop)
+		if err != nil {
+			break
+		}
+		if hop = target; !filepath.IsAbs(target) {
+			hop = filepath.Join(dir, target)
+		}
+	}
+	return file
 }
 
 // newReadRules returns the top-level rules of the user and the administrator. It works on the

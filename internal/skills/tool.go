@@ -120,7 +120,12 @@ func (s Shelf) Load(skill Skill) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("<skill name=%q>\n%s\n</skill>%s", skill.Name, body, s.material(dir)), nil
+	text := fmt.Sprintf("<skill name=%q>\n%s\n</skill>", skill.Name, body)
+	// A link of the project's must not choose what becomes readable.
+	if s.Config.ProjectControls(skill.File) && dir != filepath.Dir(skill.File) && !s.Config.InProject(dir) {
+		return text, nil
+	}
+	return text + s.material(dir), nil
 }
 
 // material opens a skill's folder to the model, and says what is there.
