@@ -104,10 +104,12 @@ func Parse(name, text string, list func() []Info) (*Call, error) {
 	}
 	name, text = strings.TrimPrefix(name, "/"), strings.TrimSpace(text)
 	all := list()
+	exact := slices.ContainsFunc(all, func(each Info) bool { return each.Name == name })
 	var names []string
 	for _, each := range all {
 		workflow := strings.EqualFold(name, each.Name+".md")
-		if names = append(names, each.Name); name != each.Name && !workflow {
+		alike := workflow || strings.EqualFold(name, each.Name)
+		if names = append(names, each.Name); name != each.Name && (exact || !alike) {
 			continue
 		}
 		if each.Template == "" && each.Skill == nil && each.compose == nil {

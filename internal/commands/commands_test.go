@@ -33,7 +33,7 @@ func TestExpand(t *testing.T) {
 
 func TestParse(t *testing.T) {
 	list := func() []Info { return List(&config.Config{}, nil) }
-	for text, want := range map[string]string{"/init\nbriefly": "init briefly", "/smol x": "compact x", "/usr/bin is full": "", "init": "", "/": ""} {
+	for text, want := range map[string]string{"/Init\nbriefly": "init briefly", "/smol x": "compact x", "/usr/bin is full": "", "init": "", "/": ""} {
 		found, err := Parse("", text, list)
 		got := ""
 		if found != nil {

@@ -49,6 +49,7 @@ type Config struct {
 	project                    *project
 	personal                   []*source
 	sourceNames                []string
+	userDirs                   func() []string // those that exist, without links
 	readRules                  func() *policy.Policy
 }
 

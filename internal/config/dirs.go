@@ -56,6 +56,15 @@ func findDirs(getenv func(string) string) (Dirs, error) {
 	return dirs, nil
 }
 
+func (d Dirs) resolved() (dirs []string) {
+	for _, dir := range []string{d.Home, d.Config, d.Data, d.KiloConfig, d.KiloData} {
+		if target, err := filepath.EvalSymlinks(dir); err == nil {
+			dirs = append(dirs, target)
+		}
+	}
+	return dirs
+}
+
 // expand replaces a leading ~ with the home folder.
 func (d Dirs) expand(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {

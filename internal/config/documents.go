@@ -94,17 +94,25 @@ func agentFormat(key, name string) format {
 		if err != nil {
 			return nil, err
 		}
-		for written, value := range agent.Members() {
-			// An unknown key goes to the model as an option, and these would take their limits along.
-			if near := nearest(written, []string{"permission", "tools"}); near != "" && near != written {
-				return nil, value.Pos.Errorf("%s is not a setting; did you mean %s?", path{written}, near)
-			}
+		// An unknown key goes to the model as an option, and these would take their limits along.
+		if err := refuseSlips(agent, "permission", "tools"); err != nil {
+			return nil, err
 		}
 		if prompt.Text != "" {
 			agent.Set("prompt", prompt)
 		}
 		return agent.Wrap(key, cmp.Or(agent.Take("name").Str(), name)), nil
 	}
+}
+
+// refuseSlips returns an error if a key of n is nearly one of the given ones.
+func refuseSlips(n *jsonc.Node, keys ...string) error {
+	for written, value := range n.Members() {
+		if near := nearest(written, keys); near != "" && near != written {
+			return value.Pos.Errorf("%s is not a setting; did you mean %s?", path{written}, near)
+		}
+	}
+	return nil
 }
 
 func (l *loader) commandFormat(name string) format {

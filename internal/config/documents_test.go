@@ -61,6 +61,7 @@ func TestBrokenAgentsAreErrorsWithTheirPlace(t *testing.T) {
 		{".kilocodemodes", strings.Replace(scribeMode, "fileRegex", "fileregex", 1), "options are fileRegex"},
 		{".kilocodemodes", strings.Replace(scribeMode, "command", "shell", 1), ":5:20: a group is"},
 		{".kilocodemodes", "customModes:\n  - name: x", "needs a slug"},
+		{".kilocodemodes", strings.Replace(scribeMode, "roleD", "role_d", 1), "did you mean roleDefinition?"},
 		{".kilocodemodes", "modes: []", "under customModes"},
 		{".kilocodemodes", "customModes: &a [*a]", "levels"},
 		{".kilo/agent/a.md", "---\npermission:\n  edit: never\n---\n", ":3:3: agent.a.permission.edit must be"},

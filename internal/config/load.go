@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"kilogo/internal/config/jsonc"
 	"kilogo/internal/policy"
@@ -49,6 +50,7 @@ func Locate(opts Options) (c *Config, err error) {
 	if c.Dirs, err = findDirs(c.Getenv); err != nil {
 		return nil, err
 	}
+	c.userDirs = sync.OnceValue(c.Dirs.resolved)
 	c.Dir, c.Root, err = findWorkspace(opts.Dir, c.Dirs.Home)
 	return c, err
 }

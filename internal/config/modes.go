@@ -150,7 +150,13 @@ var groupPermissions = [][]string{
 // agentOfMode translates a mode of Kilo 5. Its groups only take tools away, so that the user's own
 // rules hold for the rest.
 func agentOfMode(mode *jsonc.Node) (name string, agent *jsonc.Node, err error) {
-	name = CurrentAgentName(strings.TrimSpace(mode.Get("slug").Str()))
+	if err := refuseSlips(mode, "roleDefinition", "customInstructions", "whenToUse", "groups"); err != nil {
+		return "", nil, err
+	}
+	name = strings.TrimSpace(mode.Get("slug").Str())
+	if isBuiltinAgent(strings.ToLower(name)) {
+		name = CurrentAgentName(strings.ToLower(name))
+	}
 	if name == "" {
 		return "", nil, mode.Pos.Errorf("each mode needs a slug")
 	}

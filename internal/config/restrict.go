@@ -173,13 +173,9 @@ func inProject(entry string) bool {
 // hidden reports whether the file at rel is one that the model is not to see.
 func (c *Config) hidden(root, rel string) bool {
 	file, slashed := filepath.Join(root, rel), filepath.ToSlash(rel)
-	holds := func(dir string) bool {
-		dir, err := filepath.EvalSymlinks(dir)
-		return err == nil && within(root, dir) && within(dir, file)
-	}
+	holds := func(dir string) bool { return within(root, dir) && within(dir, file) }
 	// A project that has the user's folders inside it does not own them.
-	d := c.Dirs
-	return slices.ContainsFunc([]string{d.Home, d.Config, d.Data, d.KiloConfig, d.KiloData}, holds) ||
+	return slices.ContainsFunc(c.userDirs(), holds) ||
 		ignore.EnvFile(filepath.Base(rel)) || c.project.ignoreList(root).Covers(slashed, false) ||
 		slices.Contains(strings.Split(strings.ToLower(slashed), "/"), ".git")
 }

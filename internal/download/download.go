@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// Fresh is how long a copy is used before its source is asked again.
-	Fresh = time.Hour
+	// maxAge is how long a copy is used before its source is asked again.
+	maxAge = time.Hour
 	// Patience is how long a turn waits for a source.
 	Patience = 10 * time.Second
 
@@ -113,7 +113,7 @@ func (c *Client) get(ctx context.Context, address string, limit int64) ([]byte, 
 func (c *Client) Place(address string) (path string, fresh bool) {
 	path = filepath.Join(c.cache, fmt.Sprintf("%x", sha256.Sum256([]byte(address))))
 	info, err := os.Stat(path)
-	return path, err == nil && time.Since(info.ModTime()).Abs() < Fresh
+	return path, err == nil && time.Since(info.ModTime()).Abs() < maxAge
 }
 
 // Cached is Get with a copy on disk. If the source fails, it returns an old copy with the error,

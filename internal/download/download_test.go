@@ -23,7 +23,7 @@ func TestCachedOutlivesItsSource(t *testing.T) {
 	}
 	server.Close()
 	path, _ := client.Place(address)
-	if err := os.Chtimes(path, time.Time{}, time.Now().Add(-2*Fresh)); err != nil {
+	if err := os.Chtimes(path, time.Time{}, time.Now().Add(-2*maxAge)); err != nil {
 		t.Fatal(err)
 	}
 	if data, err := client.Cached(t.Context(), address, 4); string(data) != "text" || err == nil || strings.Contains(err.Error(), "dummy") {

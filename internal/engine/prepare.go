@@ -26,6 +26,7 @@ func (t *turn) prepare(ctx context.Context, fail context.CancelCauseFunc) (err e
 			return err
 		}
 		t.warnAll(skills.Refresh(ctx, t.cfg))
+		go t.skills() // while the model is opened and the instructions are read
 		if err := t.startServers(ctx); err != nil {
 			return err
 		}

@@ -65,9 +65,7 @@ var jobs = []string{"title", "summary", "compaction"}
 
 // Find returns the agent called name, unless there is none or it is disabled.
 func Find(cfg *config.Config, name string) (Role, bool) {
-	if _, own := cfg.Agent[name]; !own {
-		name = config.CurrentAgentName(name)
-	}
+	name = spelling(cfg, name)
 	found, builtin := builtins()[name]
 	settings, configured := cfg.Agent[name]
 	if builtin {
@@ -81,6 +79,24 @@ func Find(cfg *config.Config, name string) (Role, bool) {
 	}
 	found.Agent, found.Name = settings, name
 	return found, (builtin || configured) && !settings.Disable && !slices.Contains(jobs, name)
+}
+
+// spelling returns the name of the agent that name means. Letter case does not count: a slip there
+// would give way to the default agent, which may do more.
+func spelling(cfg *config.Config, name string) string {
+	if _, own := cfg.Agent[name]; own {
+		return name
+	}
+	current := config.CurrentAgentName(strings.ToLower(name))
+	if _, builtin := builtins()[current]; builtin {
+		return current
+	}
+	for _, own := range slices.Sorted(maps.Keys(cfg.Agent)) {
+		if strings.EqualFold(own, name) {
+			return own
+		}
+	}
+	return name
 }
 
 // All returns the agents by name.
