@@ -27,35 +27,44 @@ type Engine interface {
 
 // Target selects a session. The zero value is a new one.
 type Target struct {
-	SessionID string
-	Continue  bool // the folder's latest session, or a new one if it has none
-	Fork      bool // go on in a copy
+	SessionID string `json:"sessionID,omitempty"`
+	Continue  bool   `json:"continue,omitempty"` // the folder's latest session, or a new one if it has none
+	Fork      bool   `json:"fork,omitempty"`     // go on in a copy
 	// ForkBefore, with Fork, leaves this message and all after it out of the copy.
-	ForkBefore string
-	Title      string
+	ForkBefore string `json:"forkBefore,omitempty"`
+	Title      string `json:"title,omitempty"`
 }
 
 // Prompt is the user's request for one turn. Agent, Model and Variant default to the session's last.
 type Prompt struct {
-	Text string
+	Text string `json:"text,omitempty"`
 	// Piped follows Text on a new line. The user did not type it, so an @ in it is no mention.
-	Piped string
+	Piped string `json:"piped,omitempty"`
 	// Command names a command whose arguments are Text.
-	Command string
+	Command string `json:"command,omitempty"`
 	// Shell says that Text is the user's own shell line, to run in the sandbox with no model.
-	Shell   bool
-	Files   []Attachment
-	Agent   string
-	Model   string
-	Variant string
+	Shell   bool         `json:"shell,omitempty"`
+	Files   []Attachment `json:"files,omitempty"`
+	Agent   string       `json:"agent,omitempty"`
+	Model   string       `json:"model,omitempty"`
+	Variant string       `json:"variant,omitempty"`
 	// Check is a shell line that must pass before the turn counts as finished.
-	Check    string
-	MaxSteps int     // 0 leaves it to the configuration
-	MaxCost  float64 // US dollars; 0 leaves it to the configuration
+	Check    string  `json:"check,omitempty"`
+	MaxSteps int     `json:"maxSteps,omitempty"` // 0 leaves it to the configuration
+	MaxCost  float64 `json:"maxCost,omitempty"`  // US dollars; 0 leaves it to the configuration
+
+	// MessageID is for a client that names its own message. The session must not have it yet.
+	MessageID string `json:"messageID,omitempty"`
+	// Notes tell the model what the user's program knows, such as which file is open.
+	Notes []string `json:"notes,omitempty"`
+	// Rules count for this turn, and only where they are stricter than the configuration.
+	Rules []Rule `json:"rules,omitempty"`
+	// NoReply adds the message to the conversation, and calls no model.
+	NoReply bool `json:"noReply,omitempty"`
 }
 
 // Attachment is a file that the user sends along.
 type Attachment struct {
-	Name string
-	Data []byte
+	Name string `json:"name,omitempty"`
+	Data []byte `json:"data,omitempty"`
 }

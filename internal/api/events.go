@@ -24,6 +24,8 @@ type Event struct {
 	Question *Question
 	Settled  *Settled
 	Notice   *Notice
+
+	Created bool // with Session: it was stored for the first time
 }
 
 // Status says whether a session is in a turn.

@@ -127,6 +127,19 @@ type Model struct {
 	Name     string   `json:"name"`
 	Context  int      `json:"context"` // tokens; 0 if unknown
 	Variants []string `json:"variants,omitempty"`
+	Output   int      `json:"output,omitempty"` // most tokens in a reply
+	Tools    bool     `json:"tools,omitempty"`
+	Reasons  bool     `json:"reasons,omitempty"`
+	Images   bool     `json:"images,omitempty"`
+	Price    Price    `json:"price,omitzero"`
+}
+
+// Price is in US dollars for a million tokens.
+type Price struct {
+	Input      float64 `json:"input"`
+	Output     float64 `json:"output"`
+	CacheRead  float64 `json:"cacheRead,omitempty"`
+	CacheWrite float64 `json:"cacheWrite,omitempty"`
 }
 
 // Sandboxes shows and widens an open session's sandbox. The user's act is the approval.

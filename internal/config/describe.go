@@ -37,10 +37,12 @@ func (c *Config) JSON() string { return c.shown().Indented() }
 // Sources names the files and variables that were read, weakest first.
 func (c *Config) Sources() []string { return slices.Clone(c.sourceNames) }
 
-func (c *Config) shown() *jsonc.Node {
+func (c *Config) shown() *jsonc.Node { return c.masked(c.tree) }
+
+func (c *Config) masked(tree *jsonc.Node) *jsonc.Node {
 	var masker secret.Masker
 	masker.Add(c.secrets...)
-	return mapText(c.tree, nil, func(n *jsonc.Node, at path, previous string) *jsonc.Node {
+	return mapText(tree, nil, func(n *jsonc.Node, at path, previous string) *jsonc.Node {
 		text := n.Text
 		if n.Written != "" {
 			text = n.Written

@@ -68,6 +68,9 @@ func setNode(dirs Dirs, at path, n *jsonc.Node) error {
 
 // apply merges patch into kilogo's own file, unless that would keep the configuration from loading.
 func apply(dirs Dirs, patch *jsonc.Node) (notes []string, err error) {
+	if err := refuseMasks(patch); err != nil {
+		return nil, err
+	}
 	var found warnings
 	// What a reference will hold is not known here.
 	literal := mapText(patch, nil, func(n *jsonc.Node, _ path, _ string) *jsonc.Node {

@@ -3,15 +3,12 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"kilogo/internal/api"
-	"kilogo/internal/confine"
 	"kilogo/internal/provider"
 	"kilogo/internal/roles"
 	"kilogo/internal/search"
-	"kilogo/internal/workspace"
 )
 
 const maxListedFiles = 500_000
@@ -61,7 +58,11 @@ func (e *Engine) Models(ctx context.Context) ([]api.Model, error) {
 			e.publish(api.Event{Notice: &api.Notice{Warning: true, Text: e.masker.Mask(failure.Error())}})
 		}
 		for _, each := range listings {
-			models = append(models, api.Model{Ref: each.Ref, Name: cmp.Or(each.Name, each.Ref), Context: each.Limit.Context, Variants: each.Variants})
+			models = append(models, api.Model{
+				Ref: each.Ref, Name: cmp.Or(each.Name, each.Ref), Context: each.Limit.Context, Variants: each.Variants,
+				Output: each.Limit.Output, Tools: each.ToolCall, Reasons: each.Reasoning, Images: slices.Contains(each.Modalities.Input, "image"),
+				Price: api.Price(each.Cost.Price),
+			})
 		}
 	}
 	return models, err
@@ -73,7 +74,7 @@ func (e *Engine) Files(ctx context.Context) (names []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = e.look(func(ws *workspace.Dir) error {
+	err = e.look(func(ws lookout) error {
 		folder, err := ws.Open(".")
 		if err != nil {
 			return err
@@ -86,17 +87,4 @@ func (e *Engine) Files(ctx context.Context) (names []string, err error) {
 		return err
 	})
 	return names, err
-}
-
-// look shows the workspace as an agent would see it, outside any session.
-func (e *Engine) look(inspect func(*workspace.Dir) error) error {
-	cfg := e.view.Load().cfg
-	box := confine.Start(confine.Options{Config: cfg, ReadOnly: true})
-	err := box.Ready()
-	if err == nil {
-		err = inspect(workspace.New(workspace.Options{
-			Root: cfg.Root, Dir: cfg.Dir, Home: cfg.Dirs.Home, Shell: cfg.Shell, Sandbox: box, Readable: func(string) bool { return true },
-		}))
-	}
-	return errors.Join(err, box.Close())
 }

@@ -26,6 +26,8 @@ type Options struct {
 	Version string
 	// Attended says that a person is there to answer questions and open pages.
 	Attended bool
+	// Masker, if set, is shared with other engines, and learns this one's secrets.
+	Masker *secret.Masker
 }
 
 // Engine is safe for concurrent use.
@@ -36,7 +38,7 @@ type Engine struct {
 	reload    func() (*config.Config, error)
 	view      atomic.Pointer[view]
 	store     *session.Store
-	masker    secret.Masker
+	masker    *secret.Masker
 	approvals approvals
 	servers   *mcp.Hub
 
@@ -51,6 +53,7 @@ func New(options Options) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{version: options.Version, attended: options.Attended, reload: options.Reload, store: store, live: map[string]*live{}}
+	e.masker = cmp.Or(options.Masker, &secret.Masker{})
 	e.servers = mcp.New(e.serverOptions())
 	e.view.Store(e.newView(options.Config, nil))
 	return e, nil
@@ -72,7 +75,7 @@ func (e *Engine) Open(target api.Target) (api.Session, error) {
 			e.live[info.ID] = e.newLive(info)
 			return info, nil
 		}
-		if err := e.store.ForkBefore(id, target.ForkBefore, info); err != nil {
+		if err := e.fork(id, target.ForkBefore, info); err != nil {
 			return api.Session{}, err
 		}
 		id = info.ID
@@ -87,6 +90,18 @@ func (e *Engine) Open(target api.Target) (api.Session, error) {
 		e.live[id] = resumed
 	}
 	return e.live[id].opened, nil
+}
+
+// fork copies a session. The copy stays bound by the original's rules.
+func (e *Engine) fork(id, before string, info api.Session) error {
+	terms, err := e.store.Terms(id)
+	if err == nil {
+		err = e.store.ForkBefore(id, before, info)
+	}
+	if err == nil && len(terms.Permission) > 0 {
+		err = e.store.SetTerms(info.ID, api.Terms{Permission: terms.Permission})
+	}
+	return err
 }
 
 // find returns the id of the stored session that target names, or "" for a new one.

@@ -20,6 +20,8 @@ type live struct {
 	site         atomic.Pointer[site]      // nil before the first turn
 	boxes        atomic.Pointer[sandboxes] // nil for a subagent
 	warned       sync.Map                  // so that each turn does not repeat a warning
+	// sandboxSwitch, if set, stands in for the setting sandbox.enabled.
+	sandboxSwitch atomic.Pointer[bool]
 
 	// floor is held for a turn, and guards the fields below it. Waiters get it in order.
 	floor chan struct{}
@@ -75,7 +77,7 @@ func (l *live) store(dir, request string) error {
 			return err
 		}
 		err := l.load()
-		l.publish(api.Event{Session: new(l.info)})
+		l.publish(api.Event{Session: new(l.info), Created: true})
 		return err
 	}
 	if l.info.Directory != dir {

@@ -34,6 +34,9 @@ func (t *turn) prepare(ctx context.Context, fail context.CancelCauseFunc) (err e
 			return err
 		}
 	}
+	if err := t.applyTerms(); err != nil {
+		return err
+	}
 	t.nested.Config, t.nested.Warn = t.cfg, t.warn
 	if t.role, err = t.chooseRole(); err != nil {
 		return err

@@ -121,7 +121,7 @@ func (l *live) pause() (resume func() error, err error) {
 	select {
 	case l.floor <- struct{}{}:
 	default:
-		return nil, errors.New("the session is in the middle of a turn; stop it first")
+		return nil, api.ErrInTurn
 	}
 	if l.log == nil || l.closed {
 		return func() error { <-l.floor; return nil }, nil

@@ -39,6 +39,7 @@ func (t *turn) newRules() *rules {
 		r.filesReadOnly = r.filesReadOnly || inherited.filesReadOnly
 		r.commandsReadOnly = r.commandsReadOnly || inherited.commandsReadOnly
 	}
+	t.narrow(r)
 	return r
 }
 

@@ -82,6 +82,7 @@ func (t *turn) openChild(order task.Order) (*live, error) {
 			return nil, err
 		}
 		id = info.ID
+		t.engine.publish(api.Event{SessionID: id, ParentID: t.id, Session: &info, Created: true})
 	}
 	child := t.engine.newLive(api.Session{ID: id, ParentID: t.id})
 	err := child.load()

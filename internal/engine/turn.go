@@ -34,6 +34,7 @@ type turn struct {
 	extras
 
 	// These are set by prepare.
+	terms  api.Terms
 	role   roles.Role
 	rules  *rules
 	here   *site
@@ -70,6 +71,7 @@ func (e *Engine) Prompt(ctx context.Context, sessionID string, request api.Promp
 	t := &turn{live: l, request: request}
 	if err = t.play(ctx); err == nil && t.planApproved {
 		request.Agent, request.Command, request.Files, request.Piped, request.Text = roles.Code, "", nil, "", "Carry out the plan."
+		request.MessageID, request.Notes = "", nil
 		err = (&turn{live: l, request: request}).play(ctx)
 	}
 	if err := retention.Tidy(e.view.Load().cfg, e.store); err != nil {
@@ -114,14 +116,14 @@ func (t *turn) play(caller context.Context) (err error) {
 		}
 		return t.conversation.Turn(t.setup).Compact(ctx, t.request.Text)
 	}
-	requestID := api.NewID("msg")
+	requestID := cmp.Or(t.request.MessageID, api.NewID("msg"))
 	defer t.beginCheckpoint(requestID)()
 	if err := t.begin(ctx, requestID); err != nil {
 		return err
 	}
 	if t.request.Shell {
 		err = t.runShell(ctx)
-	} else {
+	} else if !t.request.NoReply {
 		err = t.work(ctx)
 	}
 	return cmp.Or(t.here.ready(), err, t.touch())
@@ -132,6 +134,9 @@ func (t *turn) begin(ctx context.Context, requestID string) error {
 	parts, err := t.requestParts(ctx)
 	if err != nil {
 		return err
+	}
+	for i, note := range t.request.Notes {
+		parts = slices.Insert(parts, i, conversation.Note(t.engine.masker.Mask(note)))
 	}
 	if !t.setup.Info.Images && slices.ContainsFunc(parts, func(part api.Part) bool { return part.Type == api.FilePart }) {
 		return fmt.Errorf(`%s is not known to take images; choose another model, or if it does, set "attachment": true for it`, t.setup.Info.Ref())

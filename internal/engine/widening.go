@@ -19,7 +19,7 @@ func (e *Engine) mainSandbox(sessionID string) (*sandboxes, *confine.Sandbox, er
 	if site := l.site.Load(); site != nil && site.commands.Load() != nil {
 		return site.sandboxes, site.commands.Load(), nil
 	}
-	boxes := l.ownSandboxes(e.view.Load().cfg)
+	boxes := l.ownSandboxes(l.switched(e.view.Load()).cfg)
 	return boxes, boxes.get(false), nil
 }
 

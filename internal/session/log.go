@@ -15,7 +15,7 @@ import (
 )
 
 // ErrBusy means that another process drives the session.
-var ErrBusy = errors.New("in use by another kilogo process")
+var ErrBusy = api.ErrInUse
 
 // Log is the exclusive right to add to one session. The system takes it back from a process that dies.
 type Log struct {

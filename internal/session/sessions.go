@@ -12,7 +12,7 @@ import (
 )
 
 // ErrNotFound means that no session fits.
-var ErrNotFound = errors.New("no such session")
+var ErrNotFound = api.ErrNoSession
 
 // New returns the heading of a session that starts now in directory, within the workspace root.
 func New(directory, root, version string) api.Session {

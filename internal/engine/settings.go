@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"encoding/json"
+
+	"kilogo/internal/api"
+)
+
+// Settings implements api.Configurer.
+func (e *Engine) Settings() (api.Settings, error) {
+	current, err := e.refresh()
+	if err != nil {
+		return api.Settings{}, err
+	}
+	cfg := current.cfg
+	own, global := cfg.PersonalJSON()
+	settings := api.Settings{
+		File: cfg.Dirs.OwnFile(), Own: []byte(own), Global: []byte(global), Effective: []byte(cfg.JSON()),
+		Sources: cfg.Sources(), Warnings: cfg.Warnings, Home: cfg.Dirs.Home, DataDir: cfg.Dirs.Data,
+	}
+	for _, entry := range cfg.Entries() {
+		settings.Entries = append(settings.Entries, api.Setting(entry))
+	}
+	note := func(key string, locked bool) {
+		if locked {
+			settings.Locked = append(settings.Locked, key)
+		}
+	}
+	locked := cfg.Sandbox.Locked
+	note("enabled", locked.Enabled)
+	note("network", locked.Network)
+	note("allowed_hosts", locked.AllowedHosts)
+	note("writable_paths", locked.WritablePaths)
+	note("readable_paths", locked.ReadablePaths)
+	note("env", locked.Env)
+	return settings, nil
+}
+
+// Merge implements api.Configurer.
+func (e *Engine) Merge(patch json.RawMessage) error {
+	err := e.view.Load().cfg.Merge(patch)
+	if err == nil {
+		_, err = e.refresh()
+	}
+	return err
+}
+
+// Reload implements api.Configurer.
+func (e *Engine) Reload() error {
+	_, err := e.refresh()
+	e.renewProviders()
+	return err
+}

@@ -1,0 +1,200 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"kilogo/internal/api"
+	"kilogo/internal/clip"
+	"kilogo/internal/config"
+	"kilogo/internal/confine"
+	"kilogo/internal/policy"
+	"kilogo/internal/search"
+	"kilogo/internal/workspace"
+)
+
+const (
+	maxViewedBytes = 16 << 20
+	maxChanges     = 5000
+)
+
+// lookout is the workspace as the default agent sees it, outside any session.
+type lookout struct {
+	*workspace.Dir
+	cfg   *config.Config
+	box   *confine.Sandbox
+	rules *policy.Policy
+}
+
+func (e *Engine) look(inspect func(lookout) error) error {
+	current := e.view.Load()
+	cfg := current.cfg
+	box := confine.Start(confine.Options{Config: cfg, ReadOnly: true})
+	err := box.Ready()
+	if err == nil {
+		rules := (&turn{live: &live{engine: e}, view: current}).policy(cfg.DefaultAgent, nil, box.Resolve)
+		err = inspect(lookout{cfg: cfg, box: box, rules: rules, Dir: workspace.New(workspace.Options{
+			Root: cfg.Root, Dir: cfg.Dir, Home: cfg.Dirs.Home, Shell: cfg.Shell, Sandbox: box, Readable: rules.Readable,
+		})})
+	}
+	return errors.Join(err, box.Close())
+}
+
+// open refuses what is outside the workspace, and files that an agent would have to ask for.
+func (l lookout) open(path string) (*workspace.File, error) {
+	refusal := fmt.Errorf("%s is outside the workspace, or kept from agents: %w", path, fs.ErrPermission)
+	if !l.cfg.InProject(l.Abs(path)) {
+		return nil, refusal
+	}
+	file, err := l.Open(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, err
+	case err != nil:
+		return nil, refusal
+	case !l.cfg.InProject(file.Path) || !file.IsDir && !l.rules.Readable(file.Path):
+		return nil, errors.Join(refusal, file.Close())
+	}
+	return file, nil
+}
+
+func (l lookout) read(path string) ([]byte, error) {
+	file, err := l.open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if file.IsDir || file.Size > maxViewedBytes {
+		return nil, fmt.Errorf("%s is not a file of up to %d MiB: %w", path, maxViewedBytes>>20, fs.ErrInvalid)
+	}
+	return io.ReadAll(io.LimitReader(file, maxViewedBytes))
+}
+
+// List implements api.Viewer.
+func (e *Engine) List(path string) (names []string, err error) {
+	err = e.look(func(l lookout) error {
+		folder, err := l.open(path)
+		if err != nil {
+			return err
+		}
+		defer folder.Close()
+		if !folder.IsDir {
+			return fmt.Errorf("%s is not a folder: %w", path, fs.ErrInvalid)
+		}
+		names, err = folder.List()
+		return err
+	})
+	return names, err
+}
+
+// Read implements api.Viewer.
+func (e *Engine) Read(path string) (data []byte, err error) {
+	err = e.look(func(l lookout) error {
+		data, err = l.read(path)
+		return err
+	})
+	return []byte(e.masker.Mask(string(data))), err
+}
+
+// Grep implements api.Viewer.
+func (e *Engine) Grep(ctx context.Context, pattern string, limit int) (found []api.Match, err error) {
+	compiled, err := search.Compile(pattern, false, false)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", fs.ErrInvalid, err)
+	}
+	err = e.look(func(l lookout) error {
+		top, err := l.Open(".")
+		if err != nil {
+			return err
+		}
+		defer top.Close()
+		_, err = top.Tree().Grep(ctx, search.Query{Pattern: compiled, Limit: limit}, func(path string, matches []search.Match) bool {
+			if file, shown := top.OpenFound(path); shown {
+				file.Close()
+				for _, match := range matches[:min(len(matches), limit-len(found))] {
+					found = append(found, api.Match{File: l.Name(path), Line: match.Line, Text: match.Text})
+				}
+			}
+			return len(found) < limit
+		})
+		return err
+	})
+	return found, err
+}
+
+func (e *Engine) inRepository(inspect func(lookout) error) error {
+	if _, err := os.Lstat(filepath.Join(e.view.Load().cfg.Root, ".git")); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return e.look(inspect)
+}
+
+// Branch implements api.Viewer.
+func (e *Engine) Branch() (name string, err error) {
+	err = e.inRepository(func(l lookout) error {
+		output, err := l.box.Git(l.cfg.Root, nil, "branch", "--show-current")
+		name = strings.TrimSpace(string(output))
+		return err
+	})
+	return name, err
+}
+
+// Changes implements api.Viewer.
+func (e *Engine) Changes() (diffs []api.FileDiff, err error) {
+	err = e.inRepository(func(l lookout) error {
+		status, err := l.box.Git(l.cfg.Root, nil, "--no-optional-locks", "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules")
+		if bytes.Count(status, []byte{0}) > maxChanges {
+			return fmt.Errorf("more than %d files have changed; commit or ignore some: %w", maxChanges, fs.ErrInvalid)
+		}
+		for entry := range strings.SplitSeq(string(status), "\x00") {
+			if err != nil || len(entry) < len("XY f") {
+				break
+			}
+			var patch string
+			if patch, err = l.patch(entry[3:], !strings.ContainsAny(entry[:2], "A?")); patch != "" {
+				diffs = append(diffs, api.NewFileDiff(entry[3:], patch))
+			}
+		}
+		return err
+	})
+	return diffs, err
+}
+
+// patch returns how a file differs from the last commit, or "" if it may not be shown.
+func (l lookout) patch(name string, committed bool) (string, error) {
+	path, heading := filepath.Join(l.cfg.Root, name), fmt.Sprintf("diff --git a/%s b/%[1]s\n", name)
+	from, to := "a/"+name, "b/"+name
+	after, err := l.read(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && l.rules.Readable(path):
+		to = "/dev/null"
+	case errors.Is(err, fs.ErrInvalid):
+		return heading, nil
+	case errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist):
+		return "", nil
+	case err != nil:
+		return "", err
+	}
+	var before []byte
+	if !committed {
+		from = "/dev/null"
+	} else if before, err = l.box.Git(l.cfg.Root, nil, "cat-file", "blob", "HEAD:"+name); err != nil {
+		return "", fmt.Errorf("cannot read the committed %s: %w", name, err)
+	}
+	oldText, wasText := clip.Text(before)
+	newText, isText := clip.Text(after)
+	if !wasText || !isText {
+		return fmt.Sprintf("%sBinary files %s and %s differ\n", heading, from, to), nil
+	}
+	_, hunks, _ := bytes.Cut(diff.Diff(from, []byte(oldText), to, []byte(newText)), []byte("\n"))
+	return heading + string(hunks), nil
+}
