@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"fmt"
 )
 
 // ErrorName is the kind of a failure, as Kilo names it.
@@ -50,3 +51,15 @@ func AsError(err error) *Error {
 	}
 	return NewError(UnknownError, err.Error())
 }
+
+// Errorf is fmt.Errorf for an error that is also kind, without saying so in its message.
+func Errorf(kind error, format string, args ...any) error {
+	return classified{fmt.Errorf(format, args...), kind}
+}
+
+type classified struct {
+	error
+	kind error
+}
+
+func (c classified) Unwrap() []error { return []error{c.error, c.kind} }

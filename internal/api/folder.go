@@ -78,6 +78,15 @@ type Configurer interface {
 	Merge(patch json.RawMessage) error
 	// Reload forgets the configuration and credentials that were read.
 	Reload() error
+	Skills() ([]Skill, error)
+}
+
+// Skill is a folder of instructions that the model reads when a task calls for them.
+type Skill struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	File        string `json:"location"`
+	Agent       string `json:"agent,omitempty"` // the only one that may use it
 }
 
 // Settings is the configuration as it is now.

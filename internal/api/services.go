@@ -95,6 +95,7 @@ type Catalog interface {
 
 // Project is the folder and its settings.
 type Project struct {
+	ID        string    `json:"id"`
 	Directory string    `json:"directory"`
 	Root      string    `json:"root"`
 	Model     string    `json:"model"` // the default "provider/model"; empty if none is configured

@@ -9,6 +9,7 @@ import (
 	"kilogo/internal/provider"
 	"kilogo/internal/roles"
 	"kilogo/internal/search"
+	"kilogo/internal/session"
 )
 
 const maxListedFiles = 500_000
@@ -20,7 +21,9 @@ func (e *Engine) Project() (api.Project, error) {
 		return api.Project{}, err
 	}
 	cfg := current.cfg
-	project := api.Project{Directory: cfg.Dir, Root: cfg.Root, Model: cfg.Model, Agent: cfg.DefaultAgent, Warnings: cfg.Warnings}
+	project := api.Project{
+		ID: session.ProjectID(cfg.Root), Directory: cfg.Dir, Root: cfg.Root, Model: cfg.Model, Agent: cfg.DefaultAgent, Warnings: cfg.Warnings,
+	}
 	for _, role := range roles.All(cfg) {
 		project.Agents = append(project.Agents, api.Agent{
 			Name: role.Name, Description: role.Description, Mode: cmp.Or(role.Mode, "all"), Model: role.Model, Hidden: role.Hidden,

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"kilogo/internal/api"
+	"kilogo/internal/skills"
 )
 
 // Settings implements api.Configurer.
@@ -50,4 +51,17 @@ func (e *Engine) Reload() error {
 	_, err := e.refresh()
 	e.renewProviders()
 	return err
+}
+
+// Skills implements api.Configurer.
+func (e *Engine) Skills() (listed []api.Skill, err error) {
+	current, err := e.refresh()
+	if err != nil {
+		return nil, err
+	}
+	found, _ := skills.Find(current.cfg) // a turn shows the warnings
+	for _, skill := range found {
+		listed = append(listed, api.Skill{Name: skill.Name, Description: skill.Description, File: skill.File, Agent: skill.Agent})
+	}
+	return listed, nil
 }

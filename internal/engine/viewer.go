@@ -51,7 +51,7 @@ func (e *Engine) look(inspect func(lookout) error) error {
 
 // open refuses what is outside the workspace, and files that an agent would have to ask for.
 func (l lookout) open(path string) (*workspace.File, error) {
-	refusal := fmt.Errorf("%s is outside the workspace, or kept from agents: %w", path, fs.ErrPermission)
+	refusal := api.Errorf(fs.ErrPermission, "%s is outside the workspace, or kept from agents", path)
 	if !l.cfg.InProject(l.Abs(path)) {
 		return nil, refusal
 	}
@@ -74,7 +74,7 @@ func (l lookout) read(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	if file.IsDir || file.Size > maxViewedBytes {
-		return nil, fmt.Errorf("%s is not a file of up to %d MiB: %w", path, maxViewedBytes>>20, fs.ErrInvalid)
+		return nil, api.Errorf(fs.ErrInvalid, "%s is not a file of up to %d MiB", path, maxViewedBytes>>20)
 	}
 	return io.ReadAll(io.LimitReader(file, maxViewedBytes))
 }
@@ -88,7 +88,7 @@ func (e *Engine) List(path string) (names []string, err error) {
 		}
 		defer folder.Close()
 		if !folder.IsDir {
-			return fmt.Errorf("%s is not a folder: %w", path, fs.ErrInvalid)
+			return api.Errorf(fs.ErrInvalid, "%s is not a folder", path)
 		}
 		names, err = folder.List()
 		return err
@@ -109,7 +109,7 @@ func (e *Engine) Read(path string) (data []byte, err error) {
 func (e *Engine) Grep(ctx context.Context, pattern string, limit int) (found []api.Match, err error) {
 	compiled, err := search.Compile(pattern, false, false)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", fs.ErrInvalid, err)
+		return nil, api.Errorf(fs.ErrInvalid, "%w", err)
 	}
 	err = e.look(func(l lookout) error {
 		top, err := l.Open(".")
@@ -153,7 +153,7 @@ func (e *Engine) Changes() (diffs []api.FileDiff, err error) {
 	err = e.inRepository(func(l lookout) error {
 		status, err := l.box.Git(l.cfg.Root, nil, "--no-optional-locks", "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules")
 		if bytes.Count(status, []byte{0}) > maxChanges {
-			return fmt.Errorf("more than %d files have changed; commit or ignore some: %w", maxChanges, fs.ErrInvalid)
+			return api.Errorf(fs.ErrInvalid, "more than %d files have changed; commit or ignore some", maxChanges)
 		}
 		for entry := range strings.SplitSeq(string(status), "\x00") {
 			if err != nil || len(entry) < len("XY f") {
@@ -176,7 +176,7 @@ func (l lookout) patch(name string, committed bool) (string, error) {
 	after, err := l.read(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && l.rules.Readable(path):
-		to = "/dev/null"
+		to, heading = "/dev/null", heading+"deleted file mode 100644\n"
 	case errors.Is(err, fs.ErrInvalid):
 		return heading, nil
 	case errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist):
@@ -186,7 +186,7 @@ func (l lookout) patch(name string, committed bool) (string, error) {
 	}
 	var before []byte
 	if !committed {
-		from = "/dev/null"
+		from, heading = "/dev/null", heading+"new file mode 100644\n"
 	} else if before, err = l.box.Git(l.cfg.Root, nil, "cat-file", "blob", "HEAD:"+name); err != nil {
 		return "", fmt.Errorf("cannot read the committed %s: %w", name, err)
 	}
