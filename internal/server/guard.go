@@ -49,7 +49,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	reads := r.Method == http.MethodGet || r.Method == http.MethodHead
-	if reads && s.Pages != nil && (r.URL.Path == "/" || strings.HasPrefix(r.URL.Path, "/app/")) {
+	if reads && s.Pages != nil && (r.URL.Path == "/" || strings.HasPrefix(r.URL.Path, "/assets/")) {
 		s.Pages.ServeHTTP(w, r)
 		return
 	}

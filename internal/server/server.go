@@ -31,7 +31,7 @@ type Options struct {
 	Hub *hub.Hub
 	// Manager returns the Agent Manager of the hub's own folder.
 	Manager func() (api.Manager, error)
-	// Pages, if set, answers GET / and GET /app/... for anyone: they are what signs a browser in.
+	// Pages, if set, answers GET / and GET /assets/... for anyone: they are what signs a browser in.
 	Pages   http.Handler
 	Version string
 	// SettingsSchema returns the JSON Schema of a configuration file.
@@ -68,6 +68,7 @@ func New(options Options) *Server {
 	s.settingsRoutes()
 	s.providerRoutes()
 	s.fileRoutes()
+	s.mcpRoutes()
 	s.jobRoutes()
 	s.eventRoutes()
 	s.browserRoutes()
@@ -91,6 +92,7 @@ func (s *Server) describe() any {
 			reflect.TypeFor[api.ToolStatus](): texts(api.Running, api.Completed, api.Failed),
 			reflect.TypeFor[api.PartType](): texts(api.TextPart, api.ReasoningPart, api.FilePart, api.ToolPart,
 				api.StepStartPart, api.StepFinishPart, api.CompactionPart),
+			reflect.TypeFor[api.MCPStatus](): texts(api.MCPStarting, api.MCPConnected, api.MCPDisabled, api.MCPFailed, api.MCPNeedsAuth),
 			reflect.TypeFor[api.JobState](): texts(api.JobQueued, api.JobPreparing, api.JobWorking, api.JobWaiting, api.JobDone,
 				api.JobFailed, api.JobStopped, api.JobConflicted, api.JobMerged, api.JobDiscarded),
 		},

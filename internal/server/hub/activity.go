@@ -211,6 +211,11 @@ func (f *Folder) Snapshot(sessionID, before string, limit int) (protocol.Snapsho
 		}
 		messages = append(messages, *latest)
 	}
+	for _, message := range messages {
+		if message.Info.Cost != nil && !message.Info.Copied {
+			snapshot.Cost += *message.Info.Cost
+		}
+	}
 	if before != "" {
 		end := find(before)
 		if end < 0 {

@@ -80,7 +80,8 @@ type Folder struct {
 	api.Folder
 	Directory string
 
-	hub *Hub
+	hub     *Hub
+	pinning sync.Once
 	usage
 	reviews []review
 	signIns map[string]*signIn
@@ -145,6 +146,11 @@ func (f *Folder) Done() {
 	defer f.hub.mu.Unlock()
 	f.users, f.lastUsed = f.users-1, time.Now()
 	f.hub.remind()
+}
+
+// Pin keeps the folder open from now on, as it holds a choice of the user's that is not stored.
+func (f *Folder) Pin() {
+	f.pinning.Do(func() { f.hub.opened(f.Directory) })
 }
 
 // Publish adds an event that concerns the folder.

@@ -71,6 +71,7 @@ type Snapshot struct {
 	Info        api.Session         `json:"info"`
 	Messages    []Message           `json:"messages" desc:"Oldest first, with the reply that is streaming"`
 	More        bool                `json:"more" desc:"Whether there are earlier messages"`
+	Cost        float64             `json:"cost" desc:"In US dollars, of all its messages; a subagent has its own"`
 	Status      SessionStatus       `json:"status"`
 	Permissions []PermissionRequest `json:"permissions" desc:"That wait, also its subagents'"`
 	Questions   []QuestionRequest   `json:"questions"`
