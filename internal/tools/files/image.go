@@ -2,8 +2,10 @@ package files
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"image"
 	_ "image/gif" // these four formats are the ones that providers take
 	_ "image/jpeg"
@@ -30,6 +32,7 @@ var ErrNotImage = errors.New("no PNG, JPEG, GIF or WebP image")
 
 // Image returns data as an image, if providers will accept it.
 func Image(data []byte) (llm.Image, error) {
+	data = withoutDamagedNotes(data)
 	config, format, err := image.DecodeConfig(bytes.NewReader(data))
 	if err != nil {
 		return llm.Image{}, ErrNotImage
@@ -46,6 +49,24 @@ func Image(data []byte) (llm.Image, error) {
 		}
 	}
 	return llm.Image{MIME: "image/" + format, Data: data}, nil
+}
+
+// withoutDamagedNotes drops a PNG's optional chunks whose checksum is wrong, as viewers do.
+func withoutDamagedNotes(data []byte) []byte {
+	const signature, framing, optional = "\x89PNG\r\n\x1a\n", 12, 0x20
+	rest, isPNG := bytes.CutPrefix(data, []byte(signature))
+	if !isPNG || len(data) > maxImageBytes {
+		return data
+	}
+	kept := []byte(signature)
+	for len(rest) >= framing && uint64(binary.BigEndian.Uint32(rest)) <= uint64(len(rest)-framing) {
+		end := framing + int(binary.BigEndian.Uint32(rest))
+		if rest[4]&optional == 0 || crc32.ChecksumIEEE(rest[4:end-4]) == binary.BigEndian.Uint32(rest[end-4:]) {
+			kept = append(kept, rest[:end]...)
+		}
+		rest = rest[end:]
+	}
+	return append(kept, rest...)
 }
 
 // readImage shows a file that is not text, if it is an image.
