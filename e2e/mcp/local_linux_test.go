@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/creack/pty"
+
 	"kilogo/e2e/rig"
 )
 
@@ -166,6 +168,21 @@ func TestAddAndList(t *testing.T) {
 	if strings.Contains(listed.Stdout, "\x1b") {
 		t.Error("a server's escape sequence reached the terminal")
 	}
+}
+
+func TestAddAtATerminalOffersWhatTheStartLacks(t *testing.T) {
+	r := rig.New(t)
+	registry := serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	keyboard, terminal, err := pty.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer keyboard.Close()
+	defer terminal.Close()
+	fmt.Fprint(keyboard, "y\ny\n")
+	cmd := r.Command("mcp", "add", "lab", "--", self(), "install", registry)
+	cmd.Stdin = terminal
+	r.Finish(cmd).OK("Let lab read "+filepath.Dir(self())+"?", "kilogo mcp allow lab --host localhost:", "lab may now connect to localhost:", "lab: connected")
 }
 
 func running(mark string) (count int) {

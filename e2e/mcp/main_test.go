@@ -10,9 +10,11 @@ import (
 	"image"
 	"image/png"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -31,6 +33,12 @@ func TestMain(m *testing.M) {
 		fmt.Println("A banner, which is no message")
 		fmt.Println(`{"level": "info"}`)
 		_ = newServer(os.Args[2:]...).Run(context.Background(), &sdk.StdioTransport{}) // it ends with its input
+	case "install": // like npx, it serves only once it has fetched something through the proxy
+		proxy := func(*http.Request) (*url.URL, error) { return url.Parse(os.Getenv("HTTP_PROXY")) }
+		http.DefaultTransport = &http.Transport{Proxy: proxy}
+		if browse(os.Args[2]) == nil {
+			_ = newServer().Run(context.Background(), &sdk.StdioTransport{}) // it ends with its input
+		}
 	case "hang":
 		_ = exec.Command(os.Args[0], "sleep", os.Args[2]).Run() // it is to be killed
 	case "sleep":
@@ -99,8 +107,10 @@ func newServer(args ...string) *sdk.Server {
 	server.AddTool(&sdk.Tool{Name: "picture", InputSchema: object{"type": "object"}}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		var picture bytes.Buffer
 		err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 2, 2)))
+		const afterHeader, noteWithBadChecksum = 33, "\x00\x00\x00\x01tEXtx\x00\x00\x00\x00"
+		data := slices.Insert(picture.Bytes(), afterHeader, []byte(noteWithBadChecksum)...)
 		return &sdk.CallToolResult{Content: []sdk.Content{
-			&sdk.ImageContent{MIMEType: "image/png", Data: picture.Bytes()}, &sdk.ImageContent{MIMEType: "image/png", Data: []byte{0, 1}},
+			&sdk.ImageContent{MIMEType: "image/png", Data: data}, &sdk.ImageContent{MIMEType: "image/png", Data: []byte{0, 1}},
 		}}, err
 	})
 	server.AddResource(&sdk.Resource{URI: "note://one", Name: "one"}, func(context.Context, *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {

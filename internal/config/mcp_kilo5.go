@@ -85,7 +85,7 @@ func serverOfKilo5(entry *jsonc.Node) *jsonc.Node {
 		carry(scalarsAsText(argv), "command")
 	}
 	carry(scalarsAsText(entry.Get("env")), "environment")
-	switch kind := entry.Get("type"); strings.ToLower(kind.Str()) {
+	switch kind := entry.Get("type"); strings.ToLower(strings.TrimSpace(kind.Str())) {
 	case "", "stdio":
 	case "http", "streamablehttp":
 		carry(textNode("streamable-http", kind.Pos), "transport")

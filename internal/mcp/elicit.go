@@ -44,7 +44,7 @@ func (s *server) elicit(ctx context.Context, req *sdk.ElicitRequest) (*sdk.Elici
 	c := s.latestCall()
 	if err != nil || c == nil || c.caller.Inquire == nil || req.Params.URL != "" || len(form.Properties) > maxFields {
 		s.hub.options.Warn(fmt.Sprintf("the MCP server %s asked for something that could not be put to you, and was declined: %.300q", s.name, req.Params.Message))
-		return &sdk.ElicitResult{Action: "decline"}, nil //nolint:nilerr // declining is the answer to a form that cannot be shown
+		return &sdk.ElicitResult{Action: "decline"}, nil
 	}
 	// The time that a person takes is not the server's.
 	c.deadline.Stop()
