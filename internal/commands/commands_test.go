@@ -47,6 +47,7 @@ func TestParse(t *testing.T) {
 
 func FuzzAnArgumentStaysText(f *testing.F) {
 	testenv.Program(f, "sh")
+	empty := f.TempDir()
 	for _, seed := range []string{"$(echo x)", "`echo x`", `'; echo x; '`, `"; echo x; "`, "a\nb", `\`, "*", "a b", "~"} {
 		f.Add(seed)
 	}
@@ -55,7 +56,9 @@ func FuzzAnArgumentStaysText(f *testing.F) {
 			return
 		}
 		got, err := call("!`printf '<%s>' \"$ARGUMENTS\" '$ARGUMENTS'`", value).Expand("", func(line string) (string, error) {
-			output, err := exec.Command("sh", "-c", line).Output()
+			shell := exec.Command("sh", "-c", line)
+			shell.Dir, shell.Env = empty, []string{"PATH=" + empty} // in case it does not
+			output, err := shell.Output()
 			return string(output), err
 		})
 		if want := strings.Repeat("<"+value+">", 2); got != want || err != nil {

@@ -15,9 +15,9 @@ const scribeMode = `customModes:
     groups: [read, command, mcp, browser, [edit, {fileRegex: '^(?!vendor/).*\.md$', description: Markdown}]]
 `
 
-func (m *machine) verdict(agent, file string) policy.Action {
+func (m *machine) scribeMay(file string) policy.Action {
 	cfg := m.load()
-	user, tighten, _ := cfg.Rules(agent)
+	user, tighten, _ := cfg.Rules("scribe")
 	rules := policy.New(policy.Options{Rules: user, Tighten: tighten, Root: cfg.Root, Sandboxed: true})
 	return rules.Decide([]policy.Access{policy.Write(file)}).Action
 }
@@ -29,7 +29,7 @@ func TestFileRegexOnlyTakesAway(t *testing.T) {
 			"docs/a.md": policy.Allow, "a.go": policy.Deny, "vendor/a.md": policy.Deny, "legal/a.md": policy.Deny,
 			"a.md\n": policy.Deny, "docs/../vendor/a.md": policy.Deny, ".kilocode/rules/a.md": policy.Ask,
 		} {
-			equal(t, file+" "+string(m.verdict("scribe", file)), file+" "+string(want))
+			equal(t, file+" "+string(m.scribeMay(file)), file+" "+string(want))
 		}
 		equal(t, m.load().Warnings, nil)
 		m.trust()
@@ -38,7 +38,7 @@ func TestFileRegexOnlyTakesAway(t *testing.T) {
 
 func TestARegexThatNeverEndsDenies(t *testing.T) {
 	m := newMachine(t, files{"repo/.kilocodemodes": strings.Replace(scribeMode, `^(?!vendor/).*\.md$`, `^(?:(a*)*\1b|.*c)`, 1)})
-	equal(t, m.verdict("scribe", strings.Repeat("a", 60)+"c"), policy.Deny)
+	equal(t, m.scribeMay(strings.Repeat("a", 60)+"c"), policy.Deny)
 }
 
 func TestAProjectsModeReplacesTheUsersOnlyWithTrust(t *testing.T) {
@@ -49,10 +49,10 @@ func TestAProjectsModeReplacesTheUsersOnlyWithTrust(t *testing.T) {
 			{"slug": "architect", "roleDefinition": "Design.", "groups": ["read", "edit"]}]}`,
 	})
 	cfg := m.load()
-	equal(t, []any{cfg.Agent["scribe"].Prompt, m.verdict("scribe", "a.go"), cfg.Agent["plan"].LiftLimits}, []any{"Anything.", policy.Deny, false})
+	equal(t, []any{cfg.Agent["scribe"].Prompt, m.scribeMay("a.go"), cfg.Agent["plan"].LiftLimits}, []any{"Anything.", policy.Deny, false})
 	contains(t, warned(cfg), "agent.plan.lift_limits is ignored")
 	m.trust()
-	equal(t, []any{m.verdict("scribe", "a.go"), m.load().Agent["plan"].LiftLimits}, []any{policy.Allow, true})
+	equal(t, []any{m.scribeMay("a.go"), m.load().Agent["plan"].LiftLimits}, []any{policy.Allow, true})
 }
 
 func TestBrokenAgentsAreErrorsWithTheirPlace(t *testing.T) {
