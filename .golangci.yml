@@ -7,7 +7,7 @@ linters:
     depguard:
       rules:
         front-ends:
-          files: ["**/internal/headless/**", "**/internal/tui/**", "**/internal/server/**", "**/internal/acp/**", "!$test"]
+          files: ["**/internal/headless/**", "**/internal/tui/**", "**/internal/server/**", "**/internal/acp/**", "**/internal/remote/**", "!$test"]
           list-mode: lax
           allow: [kilogo/internal/api, kilogo/internal/term, kilogo/internal/headless, kilogo/internal/tui, kilogo/internal/server, kilogo/internal/acp]
           deny:
@@ -21,6 +21,7 @@ linters:
             - {pkg: kilogo/internal/headless$, desc: only cli knows the front ends}
             - {pkg: kilogo/internal/tui$, desc: only cli knows the front ends}
             - {pkg: kilogo/internal/server$, desc: only cli knows the front ends}
+            - {pkg: kilogo/internal/remote, desc: only cli knows the server's client}
             - {pkg: kilogo/internal/acp$, desc: only cli knows the front ends}
         loop:
           files: ["**/internal/agent/**", "**/internal/compact/**", "!$test"]

@@ -34,7 +34,7 @@ type runOptions struct {
 	files                 []string
 	thinking, interactive bool
 	share, cloudFork      bool
-	attach                string
+	attach                attachment
 }
 
 func runCommand(streams Streams, args []string) *cobra.Command {
@@ -84,6 +84,8 @@ func (o *runOptions) bind(set *pflag.FlagSet) {
 	set.StringVar(&o.worktree, "worktree", "", "work in the git worktree `NAME`, which is made if need be")
 	set.IntVar(&o.Prompt.MaxSteps, "max-steps", 0, "stop after `N` model calls")
 	set.Float64Var(&o.Prompt.MaxCost, "max-cost", 0, "stop after spending this many US `dollars`")
+	set.StringVar(&o.attach.url, "attach", "", "let the server at `URL` do the work")
+	o.attach.bind(set)
 
 	// The rest of Kilo's flags, so that its command lines get an answer that fits.
 	kilo := pflag.NewFlagSet("", pflag.ContinueOnError)
@@ -91,9 +93,6 @@ func (o *runOptions) bind(set *pflag.FlagSet) {
 	kilo.BoolVar(&o.Auto, "dangerously-skip-permissions", false, "")
 	kilo.BoolVar(&o.share, "share", false, "")
 	kilo.BoolVar(&o.cloudFork, "cloud-fork", false, "")
-	kilo.StringVar(&o.attach, "attach", "", "")
-	kilo.StringP("password", "p", "", "")
-	kilo.StringP("username", "u", "", "")
 	kilo.Int("port", 0, "")
 	kilo.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 	set.AddFlagSet(kilo)
@@ -107,8 +106,6 @@ func (o *runOptions) check(streams Streams) error {
 		return errForkAlone
 	case o.Prompt.MaxSteps < 0 || !(o.Prompt.MaxCost >= 0):
 		return errors.New("--max-steps and --max-cost must be positive, or 0 for no limit")
-	case o.attach != "":
-		return errors.New("--attach is not supported; leave it out to run the task here")
 	case o.cloudFork:
 		return errCloudFork
 	case o.interactive && !isTerminal(streams.In):
@@ -121,6 +118,9 @@ func run(streams Streams, options runOptions) error {
 	printer := &headless.Printer{
 		Out: streams.Out, Err: streams.Err,
 		JSON: options.format == "json", Thinking: options.thinking, Live: isTerminal(streams.Out),
+	}
+	if options.attach.url != "" {
+		return reported(runAttached(streams, printer, options))
 	}
 	cfg, err := options.prepare(streams)
 	if err != nil {
@@ -165,23 +165,28 @@ func (o *runOptions) prepare(streams Streams) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	return cfg, o.gatherInput(streams, o.dir)
+}
+
+// gatherInput completes the prompt from files in dir, and from standard input.
+func (o *runOptions) gatherInput(streams Streams, dir string) (err error) {
 	if o.share {
 		streams.warn("--share does nothing: kilogo uploads no session. `kilogo export --format html` makes a page to pass on")
 	}
-	if o.Prompt.Files, err = readAttachments(o.dir, o.files); err != nil {
-		return nil, err
+	if o.Prompt.Files, err = readAttachments(dir, o.files); err != nil {
+		return err
 	}
 	if o.interactive {
 		o.Person = streams.In
-		return cfg, nil
+		return nil
 	}
 	if o.Prompt.Piped, err = pipedInput(streams, o.Prompt.Text != "" || o.Prompt.Command != ""); err != nil {
-		return nil, err
+		return err
 	}
 	if strings.TrimSpace(o.Prompt.Text+o.Prompt.Piped) == "" && o.Prompt.Command == "" {
-		return nil, errors.New(`there is no message; give one, as in: kilogo run "fix the failing test"`)
+		return errors.New(`there is no message; give one, as in: kilogo run "fix the failing test"`)
 	}
-	return cfg, nil
+	return nil
 }
 
 // untilInterrupted returns a context that the first signal cancels. The second has its usual effect.
