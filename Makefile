@@ -1,4 +1,7 @@
-.PHONY: build test e2e lint cross bench
+.PHONY: build test packages e2e lint cross bench
+
+NODE_MODULES := $(patsubst %/package-lock.json,%/node_modules,$(wildcard web/package-lock.json e2e/*/package-lock.json))
+REAL_TESTS := $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules '^//go:build.*e2e' ./e2e)))
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/kilogo ./cmd/kilogo
@@ -6,18 +9,26 @@ build:
 test:
 	go test ./...
 
-# The tests with real parts, which fail here instead of skipping.
-e2e:
-	.ci/real-parts
-	KILOGO_TEST_STRICT=1 go test -count=1 -p 1 -timeout 15m -tags e2e ./e2e/...
+# These need Node 22.
+packages: $(NODE_MODULES)
 
-lint:
+%/node_modules: %/package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund --prefix $*
+	touch $@
+
+# The tests with real parts, which fail here instead of skipping. .ci/install has what they need.
+e2e: packages
+	.ci/real-parts
+	KILOGO_TEST_STRICT=1 go test -count=1 -timeout 15m -tags e2e $(REAL_TESTS)
+
+lint: packages
 	golangci-lint run --build-tags e2e ./...
+	shellcheck .ci/*
 
 # The platforms that the tests do not run on.
 cross:
-	GOOS=darwin GOARCH=arm64 go vet ./...
-	GOOS=windows GOARCH=amd64 go vet ./...
+	GOOS=darwin GOARCH=arm64 go vet ./cmd/... ./internal/...
+	GOOS=windows GOARCH=amd64 go vet ./cmd/... ./internal/...
 	GOOS=linux GOARCH=arm64 go vet ./internal/sandbox/...
 
 bench:
