@@ -5,7 +5,6 @@ package conversation
 import (
 	"kilogo/internal/api"
 	"kilogo/internal/compact"
-	"kilogo/internal/llm"
 	"kilogo/internal/session"
 )
 
@@ -20,7 +19,7 @@ type Conversation struct {
 	clearedBefore string
 	tailStart     string          // of the compaction whose summary comes next
 	request       api.MessageInfo // the user's latest
-	blind         map[*llm.Message]*llm.Message
+	images        images
 	learnedLimits map[string]int // by model: tokens that a request may hold, after an overflow
 }
 
@@ -28,7 +27,7 @@ type Conversation struct {
 func New(log *session.Log, messages []api.Message, emit func(api.Event)) *Conversation {
 	c := &Conversation{
 		log: log, emit: emit,
-		callIDs: map[string]bool{}, blind: map[*llm.Message]*llm.Message{}, learnedLimits: map[string]int{},
+		callIDs: map[string]bool{}, learnedLimits: map[string]int{},
 	}
 	for _, message := range messages {
 		c.absorb(message)
@@ -62,6 +61,9 @@ func (c *Conversation) absorb(message api.Message) {
 	}
 	if messages := c.translate(message); len(messages) > 0 {
 		c.window.Add(compact.Item{ID: info.ID, Messages: messages, Request: message.StartsTurn()})
+		if message.StartsTurn() {
+			c.images.attached = messages[0]
+		}
 		if used := info.Tokens; used != nil {
 			c.window.Report(used.Input + used.Cache.Read + used.Cache.Write + used.Output + used.Reasoning)
 		}

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"kilogo/internal/api"
@@ -110,30 +109,4 @@ func imagesIn(parts ...api.Part) []llm.Image {
 		}
 	}
 	return images
-}
-
-// withoutImages replaces the images in messages by a note, for a model that would reject them.
-func (c *Conversation) withoutImages(messages []*llm.Message) []*llm.Message {
-	const note = "[An image is left out here, because this model is not set up to take images.]"
-	hasImage := func(block llm.Block) bool { return len(block.Images) > 0 }
-	known := c.blind
-	c.blind = make(map[*llm.Message]*llm.Message, len(known))
-	for i, message := range messages {
-		if !slices.ContainsFunc(message.Blocks, hasImage) {
-			continue
-		}
-		plain := known[message]
-		if plain == nil {
-			plain = &llm.Message{Role: message.Role, Blocks: slices.Clone(message.Blocks)}
-			for j, block := range plain.Blocks {
-				if block.Kind == llm.Picture {
-					plain.Blocks[j] = llm.Block{Kind: llm.Text, Text: note}
-				} else if hasImage(block) {
-					plain.Blocks[j].Text, plain.Blocks[j].Images = block.Text+"\n"+note, nil
-				}
-			}
-		}
-		c.blind[message], messages[i] = plain, plain
-	}
-	return messages
 }

@@ -107,29 +107,29 @@ func (t *Turn) next(ctx context.Context) (llm.Reply, error) {
 	if err := t.fit(ctx); err != nil {
 		return llm.Reply{}, t.report(ctx, err)
 	}
-	for overflows := 0; ; overflows++ {
+	for overflows := 0; ; {
 		t.beginStep()
-		reply, err := t.Model.Stream(ctx, t.modelRequest(), t.relay)
+		messages := t.images.filter(t.Info, t.window.Messages())
+		reply, err := t.Model.Stream(ctx, llm.Request{SessionID: t.log.Session.ID, System: t.System, Tools: t.Tools, Messages: messages}, t.relay)
 		if err == nil {
 			return reply, t.accept(reply)
 		}
 		failure, ok := errors.AsType[*llm.Error](err)
-		if !ok || failure.Failure != llm.Overflow || overflows == maxOverflows {
+		tooLong := ok && failure.Failure == llm.Overflow && overflows < maxOverflows
+		withdrawn := ok && failure.Failure == llm.BadImage && t.images.withdraw(messages)
+		if !tooLong && !withdrawn {
 			return llm.Reply{}, t.abandon(t.report(ctx, err))
 		}
 		t.emit(api.Event{Removed: &api.Removed{MessageID: t.step.Info.ID}})
+		if withdrawn {
+			t.notify(true, "images are left out of the conversation, after this refusal: "+failure.Message)
+			continue
+		}
+		overflows++
 		if err := t.shrinkAfter(ctx, failure); err != nil {
 			return llm.Reply{}, t.report(ctx, err)
 		}
 	}
-}
-
-func (t *Turn) modelRequest() llm.Request {
-	messages := t.window.Messages()
-	if !t.Info.Images {
-		messages = t.withoutImages(messages)
-	}
-	return llm.Request{SessionID: t.log.Session.ID, System: t.System, Tools: t.Tools, Messages: messages}
 }
 
 func (t *Turn) relayRetry(event llm.Event) {

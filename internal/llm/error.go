@@ -11,6 +11,7 @@ const (
 	Transient                // worth another try: overload, a rate limit, a cut or silent stream
 	Auth                     // the credential is missing or refused
 	Overflow                 // the request does not fit the model's window
+	BadImage                 // an image in the request is refused
 )
 
 // Error is a provider's failure. Message names the cause and the next step, and holds no secret.

@@ -4,6 +4,7 @@ package llm
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 )
@@ -88,6 +89,11 @@ func (m *Message) Calls() []Block {
 		}
 	}
 	return calls
+}
+
+// HasImage reports whether any of the message's blocks holds an image.
+func (m *Message) HasImage() bool {
+	return slices.ContainsFunc(m.Blocks, func(block Block) bool { return len(block.Images) > 0 })
 }
 
 // Kind says which fields of a Block are in use.

@@ -37,7 +37,7 @@ type Fallback struct {
 }
 
 // New wraps primary. A request that fails for good goes to each fallback in turn, unless it was
-// too long, which is for the caller to mend.
+// too long or held a refused image, which is for the caller to mend.
 func New(primary llm.Model, policy Policy, fallbacks ...Fallback) llm.Model {
 	m := &model{
 		policy:     Policy{cmp.Or(policy.Attempts, 8), cmp.Or(policy.Backoff, time.Second/2)},
@@ -77,7 +77,7 @@ func (m *model) Stream(ctx context.Context, req llm.Request, emit func(llm.Event
 	for left := len(m.candidates) - 1; ; left-- {
 		reply, err := m.try(ctx, &m.candidates[m.current], req, emit, announce)
 		failure, failed := errors.AsType[*llm.Error](err)
-		if !failed || failure.Failure == llm.Overflow {
+		if !failed || failure.Failure == llm.Overflow || failure.Failure == llm.BadImage {
 			return reply, err
 		}
 		if all == nil {

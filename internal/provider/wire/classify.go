@@ -80,6 +80,16 @@ func isOverflow(status int, words string) bool {
 		"range of input length", "`inputs` tokens + `max_new_tokens`", "max_prompt_tokens_exceeded") // Alibaba, TGI, Copilot
 }
 
+// refusesImage knows no vendor's wording: each has its own limits on the number, size and format of images.
+func refusesImage(status int, message string) bool {
+	message = strings.ToLower(message)
+	if status == 0 || status == http.StatusInternalServerError { // llama.cpp and Ollama, when the model cannot see
+		return containsAny(message, "image input", "valid image")
+	}
+	return containsAny(message, "image", "multimodal", "multi-modal") && slices.Contains([]int{
+		http.StatusBadRequest, http.StatusNotFound, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity}, status)
+}
+
 func isTransient(status int, words string) bool {
 	if status == 0 {
 		return !containsAny(words, "invalid_request", "invalid_prompt", "invalid_argument", "invalid_image", "validationexception", "policy", "content_filter")

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -43,6 +44,10 @@ func (e *Endpoint) Stream(ctx context.Context, req llm.Request, emit func(llm.Ev
 		err = context.Cause(watched)
 	}
 	failure := e.explain(err, request)
+	if refusesImage(failure.Status, strings.TrimPrefix(failure.Message, e.Origin)) && failure.Failure != llm.Overflow &&
+		slices.ContainsFunc(req.Messages, (*llm.Message).HasImage) {
+		failure.Failure = llm.BadImage
+	}
 	// Servers count the output limit against the window, so with this one no request would ever fit.
 	if failure.Window > 0 && e.MaxOutput > failure.Window/2 {
 		e.MaxOutput = failure.Window / 4
