@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"image"
 	"image/png"
+	"os"
 	"testing"
 
 	"kilogo/e2e/rig"
@@ -55,5 +56,27 @@ func TestRecoveryFromAnImageThatIsAlwaysRefused(t *testing.T) {
 	r.Run("run", "-c", "never mind").OK("Fine.")
 	if got := len(model.Requests()); got != 3 {
 		t.Errorf("%d requests, want 3", got)
+	}
+}
+
+func TestRecoveryFromAContentFilter(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Script(`
+		say Hello.
+		finish content-filter
+		call write {"filePath": "half.txt", "content": "x"}
+		status 400 {"error": {"code": "content_filter", "message": "The prompt was filtered."}}
+		reject-anywhere touchy
+		expect-anywhere Hello.
+		say Fine.`)
+	r.Run("run", "hello").OK()
+	for _, message := range []string{"a touchy matter", "the touchy matter again"} {
+		r.Run("run", "-c", message).Fails("kilogo undo --conversation")
+		r.Run("undo", "--conversation").OK()
+	}
+	r.Run("run", "-c", "something else").OK("Fine.")
+	if _, err := os.Stat(r.Path("half.txt")); err == nil {
+		t.Error("a call of the filtered reply ran")
 	}
 }

@@ -2,6 +2,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -23,7 +24,7 @@ type Conversation interface {
 // Ways in which a reply can fall short.
 var (
 	ErrCutOff   = errors.New("the reply was cut off at the model's output limit; continue the session, or raise limit.output for this model")
-	ErrFiltered = errors.New("the provider's content filter stopped the reply; rephrase the request, or choose another model")
+	ErrFiltered = errors.New("the provider's content filter stopped the reply; " + llm.RewordAdvice)
 	errEmpty    = errors.New("the model returned an empty reply; try again, or choose another model")
 )
 
@@ -69,6 +70,9 @@ func (l *Loop) step(ctx context.Context) (final bool, err error) {
 		return false, err
 	}
 	calls, feedback := reply.Message.Calls(), ""
+	if reply.Finish == llm.Filtered {
+		return false, l.discard(ctx, calls)
+	}
 	if len(calls) > 0 {
 		feedback, err = l.act(ctx, calls)
 	} else {
@@ -102,12 +106,19 @@ func (l *Loop) act(ctx context.Context, calls []llm.Block) (feedback string, err
 	return l.rut.afterCalls(calls, outcomes)
 }
 
+// discard gives the calls of a filtered reply their results. They may be half of what the model meant.
+func (l *Loop) discard(ctx context.Context, calls []llm.Block) error {
+	for i := range calls {
+		calls[i].Fault = "Not run: the provider's content filter stopped the reply."
+	}
+	_, err := l.Tools.Run(ctx, calls, l.Conversation.Record)
+	return cmp.Or(err, ErrFiltered)
+}
+
 // conclude judges a reply that has no calls. With no feedback, the turn is over.
 func (l *Loop) conclude(ctx context.Context, reply llm.Reply) (feedback string, err error) {
 	empty := strings.TrimSpace(reply.Message.Text()) == ""
 	switch {
-	case reply.Finish == llm.Filtered:
-		return "", ErrFiltered
 	case reply.Finish == llm.Length:
 		return "", ErrCutOff
 	case empty && l.hasCalls:

@@ -14,6 +14,9 @@ const (
 	BadImage                 // an image in the request is refused
 )
 
+// RewordAdvice follows a content filter's refusal, which recurs for as long as its cause is in the history.
+const RewordAdvice = "take the turn back with `kilogo undo --conversation` and reword it, or choose another model"
+
 // Error is a provider's failure. Message names the cause and the next step, and holds no secret.
 type Error struct {
 	Failure    Failure

@@ -53,7 +53,7 @@ func (r *reader) chunk(data []byte) error {
 	case wire.Present(c.Error):
 		return wire.Classify(0, data)
 	case c.PromptFeedback.BlockReason != "":
-		return &llm.Error{Message: "the service blocked the request (" + c.PromptFeedback.BlockReason + "). Reword it, or choose another model"}
+		return &llm.Error{Message: "the service blocked the request (" + c.PromptFeedback.BlockReason + "); " + llm.RewordAdvice}
 	}
 	if u := c.UsageMetadata; u.PromptTokenCount > 0 {
 		r.draft.Usage = llm.Usage{

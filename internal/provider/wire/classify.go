@@ -36,6 +36,8 @@ func Classify(status int, body []byte) *llm.Error {
 		advice = "Check the model's name and the provider's baseURL, which usually ends in /v1"
 	case containsAny(words, "does not support tools", "tool choice requires", "requires --jinja", "support tool use"):
 		advice = `Turn on tool calls in the server, or set "tool_call": false for this model`
+	case status < 500 && containsAny(words, "content_filter", "content_policy", "invalid_prompt", "data_inspection_failed"):
+		advice = "To go on, " + llm.RewordAdvice
 	case isTransient(status, words):
 		failure.Failure = llm.Transient
 	}
@@ -92,7 +94,7 @@ func refusesImage(status int, message string) bool {
 
 func isTransient(status int, words string) bool {
 	if status == 0 {
-		return !containsAny(words, "invalid_request", "invalid_prompt", "invalid_argument", "invalid_image", "validationexception", "policy", "content_filter")
+		return !containsAny(words, "invalid_request", "invalid_argument", "invalid_image", "validationexception", "policy")
 	}
 	return status >= 500 && status != http.StatusNotImplemented || slices.Contains([]int{
 		http.StatusRequestTimeout, http.StatusConflict, http.StatusFailedDependency, http.StatusTooEarly, http.StatusTooManyRequests}, status)
