@@ -129,3 +129,15 @@ func TestCompactionOnDemand(t *testing.T) {
 	r.Run("run", "-c", "--format", "json", "/compact keep the birds").OK(`"type":"compaction"`)
 	r.Run("run", "-c", "remember?").OK()
 }
+
+func TestCompactionIsNotSpentOnARequestThatWasNeverSent(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Config(compactionWindow(16_000))
+	r.Script("say Hello.\nreject-anywhere old log\nsay Fine.")
+	r.Run("run", "hello").OK()
+	cmd := r.Command("run", "-c")
+	cmd.Stdin = strings.NewReader(strings.Repeat("a long line of an old log\n", 100_000))
+	r.Finish(cmd).Fails("even with no history")
+	r.Run("run", "-c", "something shorter").OK("Fine.")
+}

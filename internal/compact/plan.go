@@ -14,12 +14,12 @@ func (w *Window) ClearPoint(room int) (id string, enough bool) {
 	}
 	// The model has not yet seen the last results, so they always stay.
 	start := min(w.tailStart(room/4, len(w.items)), len(w.items)-1)
-	tokens := estimate(w.before(0)...)
+	tokens := Estimate(w.before(0)...)
 	for i, item := range w.items {
 		if i < start {
 			item.Messages = cleared(item.Messages)
 		}
-		tokens += estimate(item.Messages...)
+		tokens += Estimate(item.Messages...)
 	}
 	return w.items[start].ID, tokens <= room*3/5
 }
@@ -50,7 +50,7 @@ func (w *Window) tailStart(tokens, turns int) int {
 	start := len(w.items)
 	for ; start > 0 && turns > 0; start-- {
 		item := w.items[start-1]
-		if tokens -= estimate(item.Messages...); tokens < 0 {
+		if tokens -= Estimate(item.Messages...); tokens < 0 {
 			break
 		}
 		if item.Request {

@@ -19,7 +19,8 @@ func Fixed(system string, tools []llm.ToolSpec) int {
 	return size / bytesPerToken
 }
 
-func estimate(messages ...*llm.Message) int {
+// Estimate returns about how many tokens messages take.
+func Estimate(messages ...*llm.Message) int {
 	tokens := 0
 	for _, message := range messages {
 		for i := range message.Blocks {
@@ -31,7 +32,7 @@ func estimate(messages ...*llm.Message) int {
 }
 
 // Size estimates the tokens of the messages.
-func (w *Window) Size() int { return estimate(w.Messages()...) }
+func (w *Window) Size() int { return Estimate(w.Messages()...) }
 
 // Tokens returns the size of the next request: the provider's last count, plus an estimate of
 // what is new.
@@ -42,7 +43,7 @@ func (w *Window) Tokens(fixed int) int {
 	}
 	tokens := w.reported
 	for _, item := range w.items[w.counted:] {
-		tokens += estimate(item.Messages...)
+		tokens += Estimate(item.Messages...)
 	}
 	// Some servers leave cached or truncated input out of their count.
 	return max(tokens, estimated/2)
@@ -59,5 +60,5 @@ func (w *Window) Floor(fixed int) int {
 	if request == nil {
 		return fixed
 	}
-	return fixed + estimate(request.Messages...)
+	return fixed + Estimate(request.Messages...)
 }

@@ -31,14 +31,21 @@ func (t *Turn) inputOf(window int, model llm.Info) int {
 	return limit
 }
 
+// Admit refuses a request that is far too long for the model. Once stored, it would have to be
+// summarized, at the user's cost, before the session could go on.
+func (s Setup) Admit(parts []api.Part) error {
+	fixed, request := compact.Fixed(s.System, s.Tools), compact.Estimate(userMessage(parts)...)
+	// The estimate errs high. Unless it is far over, the server has the last word.
+	if s.Info.Context > 0 && (fixed+request)*2/3 > s.Info.Context {
+		return s.cannotFit(fixed, request, fmt.Sprintf("its window has %d", s.Info.Context))
+	}
+	return nil
+}
+
 // fit shortens the history if the next request would be too long.
 func (t *Turn) fit(ctx context.Context) error {
 	if t.window.Tokens(t.fixed) <= t.limit(t.Info) {
 		return nil
-	}
-	// The estimate errs high. Unless it is far over, the server has the last word.
-	if t.Info.Context > 0 && t.window.Floor(t.fixed)*2/3 > t.Info.Context {
-		return t.cannotFit(fmt.Sprintf("its window has %d", t.Info.Context))
 	}
 	_, err := t.shorten(ctx)
 	return err
@@ -60,13 +67,13 @@ func (t *Turn) shrinkAfter(ctx context.Context, overflow *llm.Error) error {
 	}
 	// The fault lies with this request, which says nothing of the next one.
 	delete(t.learnedLimits, t.Info.Ref())
-	return t.cannotFit("the server says: " + overflow.Message)
+	return t.cannotFit(t.fixed, t.window.Floor(0), "the server says: "+overflow.Message)
 }
 
-func (t *Turn) cannotFit(evidence string) error {
+func (s Setup) cannotFit(fixed, request int, evidence string) error {
 	return api.NewError(api.OverflowError, fmt.Sprintf(
 		"the request cannot fit %s even with no history: instructions and tools take about %d tokens and your message about %d, and %s. Shorten the message or AGENTS.md, or use a model with a larger window",
-		t.Info.Ref(), t.fixed, t.window.Floor(t.fixed)-t.fixed, evidence))
+		s.Info.Ref(), fixed, request, evidence))
 }
 
 func (t *Turn) shorten(ctx context.Context) (shortened bool, err error) {

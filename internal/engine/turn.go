@@ -141,6 +141,9 @@ func (t *turn) begin(ctx context.Context, requestID string) error {
 	if !t.setup.Info.Images && slices.ContainsFunc(parts, func(part api.Part) bool { return part.Type == api.FilePart }) {
 		return fmt.Errorf(`%s is not known to take images; choose another model, or if it does, set "attachment": true for it`, t.setup.Info.Ref())
 	}
+	if err := t.setup.Admit(parts); err != nil {
+		return err
+	}
 	if err := t.store(t.cfg.Dir, api.Message{Parts: parts}.Text()); err != nil {
 		return err
 	}
