@@ -141,3 +141,19 @@ func TestCompactionIsNotSpentOnARequestThatWasNeverSent(t *testing.T) {
 	r.Finish(cmd).Fails("even with no history")
 	r.Run("run", "-c", "something shorter").OK("Fine.")
 }
+
+func TestCompactionGoesOnWithoutTheSmallModel(t *testing.T) {
+	for name, failure := range map[string]string{
+		"gone/small": "", "fake/refusing": "status 404 no such model", "fake/filtered": "finish content-filter\nsay I can",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := rig.New(t)
+			r.Config(`{"small_model": "` + name + `", "provider": {"fake": {"models": {"refusing": {}, "filtered": {}}}}}`)
+			r.Script("say Herons wade.\n" + failure + "\nsay About a bird.\nexpect-anywhere About a bird.\nsay Yes.")
+			r.Run("run", "herons?").OK()
+			r.Run("run", "-c", "/compact").OK("fake/model writes the summary")
+			r.Run("run", "-c", "remember?").OK()
+		})
+	}
+}

@@ -62,8 +62,8 @@ func (s Summarizer) revise(ctx context.Context, notes, piece, order string) (str
 		return "", err
 	}
 	s.Spent(reply)
-	if notes = strings.TrimSpace(reply.Message.Text()); notes == "" {
-		return "", errors.New("the model wrote an empty summary, so the conversation was left as it is; try again, or set small_model to another model")
+	if notes = strings.TrimSpace(reply.Message.Text()); notes == "" || reply.Finish == llm.Filtered {
+		return "", errors.New("the summary came back empty or filtered, so the conversation was left as it is; try again, or set small_model to another model")
 	}
 	return notes, nil
 }

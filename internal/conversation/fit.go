@@ -109,22 +109,28 @@ func (t *Turn) summarize(ctx context.Context, auto bool, focus string) (shortene
 	if len(old) == 0 {
 		return false, nil
 	}
-	model, info, err := t.OpenSummarizer(ctx)
-	if err != nil {
-		return false, err
-	}
-	before := t.window.Tokens(t.fixed)
-	t.notify(false, fmt.Sprintf("Summarizing the conversation, which has grown to about %d tokens.", before))
+	t.notify(false, fmt.Sprintf("Summarizing the conversation, which has grown to about %d tokens.", t.window.Tokens(t.fixed)))
 	marker := api.Message{Info: t.heading(api.User)}
 	marker.Info.Model = &api.ModelRef{ProviderID: t.Info.Provider, ModelID: t.Info.ID}
 	marker.Parts = []api.Part{owned(api.Part{Type: api.CompactionPart, Auto: &auto, TailStartID: tailStart}, marker.Info)}
-	answer := t.newStep(info)
+	answer := t.newStep(t.Info)
 	answer.Info.Summary, answer.Info.ParentID = true, marker.Info.ID
 	const smallestSummary = 200
-	summary, err := compact.Summarizer{
-		Model: model, SessionID: marker.Info.SessionID, Emit: t.relayRetry, Spent: answer.charge,
-		Limit: min(t.limit(info), maxSummaryInput), Room: max(room/4, smallestSummary),
-	}.Summarize(ctx, old, focus)
+	write := func(model llm.Model, info llm.Info) (string, error) {
+		return compact.Summarizer{
+			Model: model, SessionID: marker.Info.SessionID, Emit: t.relayRetry, Spent: answer.charge,
+			Limit: min(t.limit(info), maxSummaryInput), Room: max(room/4, smallestSummary),
+		}.Summarize(ctx, old, focus)
+	}
+	summary := ""
+	model, info, err := t.OpenSummarizer(ctx)
+	if err == nil {
+		summary, err = write(model, info)
+	}
+	if err != nil && ctx.Err() == nil && info.Ref() != t.Info.Ref() {
+		t.notify(true, fmt.Sprintf("%s writes the summary, because the model for summaries failed: %v", t.Info.Ref(), err))
+		summary, err = write(t.Model, t.Info)
+	}
 	t.spent += *answer.Info.Cost
 	if err != nil {
 		return false, err
