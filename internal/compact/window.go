@@ -22,6 +22,7 @@ type Item struct {
 	ID       string
 	Messages []*llm.Message
 	Request  bool // the user wrote it
+	Steers   bool // the user added it to the request before
 }
 
 // Window is what the model sees of a conversation. The same calls give the same content, so
@@ -86,15 +87,21 @@ func cleared(messages []*llm.Message) []*llm.Message {
 	results := *messages[1]
 	results.Blocks = slices.Clone(results.Blocks)
 	for i := range results.Blocks {
-		if block := &results.Blocks[i]; len(block.Text) > keptOutputBytes || len(block.Images) > 0 {
+		if block := &results.Blocks[i]; repeatable(block.Tool) && (len(block.Text) > keptOutputBytes || len(block.Images) > 0) {
 			block.Text, block.Images = clearedOutput, nil
 		}
 	}
 	return []*llm.Message{messages[0], &results}
 }
 
+// repeatable is false for the tools whose output is the user's answer, an instruction, or a
+// subagent's whole work. Only a summary replaces those.
+func repeatable(tool string) bool {
+	return !slices.Contains([]string{"question", "plan_exit", "skill", "task"}, tool)
+}
+
 // Fold replaces the messages before the one with id tailStart by summary. The user's current
-// request and the to-do list stay word for word.
+// request, what they have added to it, and the to-do list stay word for word.
 func (w *Window) Fold(summary, tailStart string) {
 	cut := w.index(tailStart)
 	for i, item := range w.items {
@@ -103,6 +110,8 @@ func (w *Window) Fold(summary, tailStart string) {
 			w.request = &item
 		case item.Request:
 			w.request = nil
+		case item.Steers && i < cut && w.request != nil:
+			w.request.Messages = slices.Concat(w.request.Messages, item.Messages)
 		case i < cut:
 			w.keepTodos(item)
 		}

@@ -60,7 +60,7 @@ func (c *Conversation) absorb(message api.Message) {
 		c.request = info
 	}
 	if messages := c.translate(message); len(messages) > 0 {
-		c.window.Add(compact.Item{ID: info.ID, Messages: messages, Request: message.StartsTurn()})
+		c.window.Add(compact.Item{ID: info.ID, Messages: messages, Request: message.StartsTurn(), Steers: info.Steers})
 		if message.StartsTurn() {
 			c.images.attached = messages[0]
 		}
