@@ -28,6 +28,7 @@ func TestLimitsStopAModelThatRepeatsItself(t *testing.T) {
 		"failing, with changing output": {func(int) llmtest.Step { return limitsCommand("date +%%N; exit 1") }, 5},
 		"denied":                        {func(int) llmtest.Step { return limitsCommand("git push") }, 5},
 		"in a cycle":                    {func(n int) llmtest.Step { return limitsCommand("cat missing-%d", n%3) }, 7},
+		"failing behind a pipe":         {func(int) llmtest.Step { return limitsCommand("date '+1 failed in 0.%%Ns' | tail") }, 11},
 		"succeeding":                    {func(int) llmtest.Step { return limitsCommand("echo same") }, 11},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"slices"
+	"strings"
 
 	"kilogo/internal/llm"
 	"kilogo/internal/tool"
@@ -37,7 +38,7 @@ func (r *rut) afterCalls(calls []llm.Block, outcomes []tool.Outcome) (warning st
 		r.hash.Write(call.Args)
 		// A failure's text often holds a duration, which would make each repeat look new.
 		if outcomes[i].Succeeded() {
-			r.hash.WriteString(outcomes[i].Text)
+			r.addWithoutDurations(outcomes[i].Text)
 		} else {
 			failed = true
 		}
@@ -49,6 +50,26 @@ func (r *rut) afterCalls(calls []llm.Block, outcomes []tool.Outcome) (warning st
 		return "You are repeating calls and getting the same outcome. Try something else, or report what blocks you. If you go on repeating, the run will be stopped.", nil
 	}
 	return "", nil
+}
+
+// addWithoutDurations hashes text less numbers such as the one in "1 failed in 0.12s", which a test
+// runner prints even when a pipe hides its exit code.
+func (r *rut) addWithoutDurations(text string) {
+	hashed := 0
+	for i := 0; i < len(text); i++ {
+		if text[i] < '0' || text[i] > '9' {
+			continue
+		}
+		rest := strings.TrimLeft(text[i:], "0123456789.")
+		end := len(text) - len(rest)
+		if unit := strings.TrimPrefix(rest, " "); strings.HasPrefix(rest, "s") || strings.HasPrefix(unit, "ms") ||
+			strings.HasPrefix(unit, "sec") || strings.HasPrefix(unit, "s\n") {
+			r.hash.WriteString(text[hashed:i])
+			hashed = end
+		}
+		i = end
+	}
+	r.hash.WriteString(text[hashed:])
 }
 
 func (r *rut) afterFailedCheck() error {
