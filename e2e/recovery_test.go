@@ -80,3 +80,8 @@ func TestRecoveryFromAContentFilter(t *testing.T) {
 		t.Error("a call of the filtered reply ran")
 	}
 }
+
+func TestRecoveryAdviceIsACommandThatWorks(t *testing.T) {
+	t.Parallel()
+	rig.New(t).Run("run", "--continue").Fails(`kilogo run --continue "go on"`)
+}

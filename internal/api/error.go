@@ -47,7 +47,7 @@ func AsError(err error) *Error {
 		return known
 	}
 	if errors.Is(err, context.Canceled) {
-		return NewError(AbortedError, "interrupted; `kilogo run --continue` picks the session up again")
+		return NewError(AbortedError, "interrupted; `kilogo run --continue \"go on\"` picks the session up again")
 	}
 	return NewError(UnknownError, err.Error())
 }

@@ -184,7 +184,11 @@ func (o *runOptions) gatherInput(streams Streams, dir string) (err error) {
 		return err
 	}
 	if strings.TrimSpace(o.Prompt.Text+o.Prompt.Piped) == "" && o.Prompt.Command == "" {
-		return errors.New(`there is no message; give one, as in: kilogo run "fix the failing test"`)
+		example := `"fix the failing test"`
+		if o.Target.Continue {
+			example = `--continue "go on"`
+		}
+		return errors.New("there is no message; give one, as in: kilogo run " + example)
 	}
 	return nil
 }
