@@ -85,3 +85,21 @@ func TestRecoveryAdviceIsACommandThatWorks(t *testing.T) {
 	t.Parallel()
 	rig.New(t).Run("run", "--continue").Fails(`kilogo run --continue "go on"`)
 }
+
+func TestRecoveryFromAClosedPipe(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Script("", limitsForever(func(n int) llmtest.Step { return limitsCommand("echo %d", n) }))
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader.Close()
+	defer writer.Close()
+	var stderr bytes.Buffer
+	cmd := r.Command("run", "--format", "json", "go")
+	cmd.Stdout, cmd.Stderr = writer, &stderr
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != 1 || !bytes.Contains(stderr.Bytes(), []byte("the session is stored")) {
+		t.Errorf("got %v and %q, want an orderly stop", err, &stderr)
+	}
+}

@@ -149,6 +149,10 @@ func drive(setup engine.Options, printer *headless.Printer, options headless.Opt
 		return reported(printer.Fail(err))
 	}
 	options.Turn = untilInterrupted
+	// Left to itself, a write to a closed pipe would kill kilogo before the turn's checkpoint is complete.
+	brokenPipes := make(chan os.Signal, 1)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipes)
 	err = headless.Run(sessions, printer, options)
 	return reported(errors.Join(err, printer.Fail(sessions.Close())))
 }

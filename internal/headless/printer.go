@@ -2,9 +2,11 @@ package headless
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"syscall"
 	"time"
 
 	"kilogo/internal/api"
@@ -25,6 +27,7 @@ type Printer struct {
 	streamed  bool   // this step's text has been shown
 	midLine   bool
 	writeErr  error
+	unread    func() // called when the reader of a pipe has gone
 }
 
 // Fail reports err, if it is not nil, and returns it.
@@ -133,7 +136,9 @@ func excerpt(output string) string {
 
 func (p *Printer) progress(format string, args ...any) {
 	p.endLine()
-	fmt.Fprintf(p.Err, format+"\n", args...)
+	if _, err := fmt.Fprintf(p.Err, format+"\n", args...); errors.Is(err, syscall.EPIPE) {
+		p.noteFailure(err)
+	}
 }
 
 func (p *Printer) write(text string) {
@@ -153,6 +158,9 @@ func (p *Printer) endLine() {
 func (p *Printer) noteFailure(err error) {
 	if err != nil && p.writeErr == nil {
 		p.writeErr = fmt.Errorf("the output is incomplete, though the session is stored: %w", err)
+	}
+	if errors.Is(err, syscall.EPIPE) && p.unread != nil {
+		p.unread()
 	}
 }
 

@@ -29,7 +29,10 @@ func Run(engine api.Engine, printer *Printer, options Options) error {
 		return printer.Fail(err)
 	}
 	printer.sessionID = session.ID
-	r := &run{Options: options, engine: engine, printer: printer, sessionID: session.ID}
+	read, unread := context.WithCancel(context.Background())
+	defer unread()
+	printer.unread = unread
+	r := &run{read: read, Options: options, engine: engine, printer: printer, sessionID: session.ID}
 	if options.Person != nil {
 		r.person = newPerson(options.Person, printer.Err)
 	}
@@ -62,15 +65,17 @@ type run struct {
 	printer   *Printer
 	sessionID string
 	person    *person
+	read      context.Context // ends when nobody reads the output any more
 }
 
 func (r *run) turn(prompt api.Prompt) error {
 	ctx, stop := r.Turn()
 	defer stop()
+	defer context.AfterFunc(r.read, stop)()
 	if r.person != nil {
 		r.person.enter(ctx)
 	}
-	if err := r.engine.Prompt(ctx, r.sessionID, prompt); err != nil {
+	if err := r.engine.Prompt(ctx, r.sessionID, prompt); err != nil && r.read.Err() == nil {
 		return r.printer.Fail(err)
 	}
 	return r.printer.Fail(r.printer.writeErr)
