@@ -22,8 +22,8 @@ const (
 	pipedInputWait = time.Second
 )
 
-// pipedInput returns standard input. If there is a task without it, input gets only
-// a moment to start; once it has, all of it is read, however slowly it comes.
+// pipedInput returns standard input. If there is a task without it, and nobody typed the pipe,
+// input gets only a moment to start; once it has, all of it is read, however slowly it comes.
 func pipedInput(streams Streams, optional bool) (string, error) {
 	if isTerminal(streams.In) {
 		return "", nil
@@ -35,6 +35,11 @@ func pipedInput(streams Streams, optional bool) (string, error) {
 		select {
 		case <-started:
 		case <-time.After(pipedInputWait):
+			if inTypedPipeline() {
+				fmt.Fprintln(streams.Err, "Waiting for the command before the pipe.")
+				<-started
+				break
+			}
 			streams.warn("nothing came on standard input within a second, so it is left out; if it is slow to come, save it to a file and use --file")
 			return "", nil
 		}
