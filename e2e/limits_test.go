@@ -80,3 +80,14 @@ func TestLimitsCheckHasTheLastWord(t *testing.T) {
 	r.Script("", limitsForever(func(int) llmtest.Step { return llmtest.Say("Done, really.") }))
 	r.Run("run", "--check", "false", "go").Fails("the check still fails")
 }
+
+func TestLimitsKilosVariableSetsTheDefaultTimeout(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Env = append(r.Env, "KILO_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS=50")
+	r.Script(`
+		call bash {"command": "sleep 600"}
+		expect timed out after 50 ms
+		say Too slow.`)
+	r.Run("run", "go").OK()
+}

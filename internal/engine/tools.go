@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strconv"
 
 	"kilogo/internal/api"
 	"kilogo/internal/clip"
@@ -31,7 +32,8 @@ func (t *turn) limits() clip.Limits {
 }
 
 func (t *turn) bash() tool.Tool {
-	return shell.Bash(t.here.workspace, t.limits(), t.here.sandboxes.spill)
+	timeoutMS, _ := strconv.Atoi(t.cfg.Getenv("KILO_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS")) // as in Kilo, anything else means the default
+	return shell.Bash(t.here.workspace, t.limits(), t.here.sandboxes.spill, timeoutMS)
 }
 
 // newRunner returns the turn's tools: those that the rules leave some use for.

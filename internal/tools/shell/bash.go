@@ -27,16 +27,17 @@ var bashDoc string
 
 type bashArgs struct {
 	Command     string `json:"command"`
-	Timeout     int    `json:"timeout,omitempty" desc:"Milliseconds, default 120000"`
+	Timeout     int    `json:"timeout,omitempty" desc:"Milliseconds"`
 	Workdir     string `json:"workdir,omitempty"`
 	Description string `json:"description,omitempty" desc:"A few words for the user"`
 }
 
-// Bash returns the tool that runs a shell line to its end.
-func Bash(ws *workspace.Dir, limits clip.Limits, spill *clip.Spill) tool.Tool {
+// Bash returns the tool that runs a shell line to its end. timeoutMS, if positive, replaces the default timeout.
+func Bash(ws *workspace.Dir, limits clip.Limits, spill *clip.Spill, timeoutMS int) tool.Tool {
+	timeout := milliseconds(timeoutMS, defaultTimeout)
 	return tool.New(tool.Spec[bashArgs]{
 		Name:  "bash",
-		Doc:   strings.Replace(bashDoc, "{shell}", ws.Shell(), 1),
+		Doc:   strings.Replace(bashDoc, "{shell}", ws.Shell(), 1) + fmt.Sprintf(" The default timeout is %d.", timeout.Milliseconds()),
 		Needs: func(a bashArgs) ([]policy.Access, error) { return needCommand(ws, a.Command, a.Workdir) },
 		Run: func(ctx context.Context, a bashArgs) (tool.Result, error) {
 			out := clip.NewOutput(limits, spill)
@@ -46,7 +47,7 @@ func Bash(ws *workspace.Dir, limits clip.Limits, spill *clip.Spill) tool.Tool {
 			if err != nil {
 				return tool.Result{}, err
 			}
-			notes := await(ctx, job, milliseconds(a.Timeout, defaultTimeout))
+			notes := await(ctx, job, milliseconds(a.Timeout, timeout))
 			output, truncated := out.Close()
 			code, exited := job.Exit()
 			if !exited || code == 0 && len(notes) > 0 {

@@ -26,7 +26,7 @@ func setup(t testing.TB, shell string) (*workspacetest.Bench, tool.Tool) {
 	testenv.Program(t, "bash")
 	b := workspacetest.New(t, shell, map[string]string{"sub/file": ""})
 	b.Check(syscall.Mkfifo(b.Abs("gate"), 0o600))
-	return b, Bash(b.Dir, clip.Limits{}, &clip.Spill{Dir: t.TempDir()})
+	return b, Bash(b.Dir, clip.Limits{}, &clip.Spill{Dir: t.TempDir()}, 0)
 }
 
 func TestBash(t *testing.T) {
