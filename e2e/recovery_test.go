@@ -103,3 +103,9 @@ func TestRecoveryFromAClosedPipe(t *testing.T) {
 		t.Errorf("got %v and %q, want an orderly stop", err, &stderr)
 	}
 }
+
+func TestRecoveryFromAMissingKeyKnowsTheProvider(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Run("run", "--format", "json", "-m", "anthropic", "go").Fails(`"name":"ProviderAuthError"`, `"providerID":"anthropic"`)
+}

@@ -36,6 +36,12 @@ type ErrorData struct {
 
 func (e *Error) Error() string { return e.Data.Message }
 
+// NeedsSignIn reports whether a credential was missing or refused.
+func (e *Error) NeedsSignIn() bool {
+	const unauthorized, forbidden = 401, 403
+	return e.Name == AuthError || e.Data.StatusCode == unauthorized || e.Data.StatusCode == forbidden
+}
+
 // NewError returns an Error with only a message.
 func NewError(name ErrorName, message string) *Error {
 	return &Error{Name: name, Data: ErrorData{Message: message}}

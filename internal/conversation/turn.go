@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"kilogo/internal/api"
 	"kilogo/internal/compact"
@@ -152,10 +153,12 @@ func (t *Turn) report(ctx context.Context, err error) *api.Error {
 
 func (t *Turn) providerError(failure *llm.Error) *api.Error {
 	name := api.ProviderError
-	switch failure.Failure {
-	case llm.Auth:
+	// Kilo's name for a refusal by the server is APIError, and its status says why.
+	refused := failure.Status == http.StatusUnauthorized || failure.Status == http.StatusForbidden
+	switch {
+	case failure.Failure == llm.Auth && !refused:
 		name = api.AuthError
-	case llm.Overflow:
+	case failure.Failure == llm.Overflow:
 		name = api.OverflowError
 	}
 	return &api.Error{Name: name, Data: api.ErrorData{

@@ -90,7 +90,7 @@ func (e *Engine) report(err error) *api.Error {
 	}
 	failure := *api.AsError(err)
 	if cause, ok := errors.AsType[*llm.Error](err); ok && cause.Failure == llm.Auth {
-		failure.Name = api.AuthError
+		failure.Name, failure.Data.ProviderID = api.AuthError, cause.Provider
 	} else if errors.Is(err, agent.ErrCutOff) {
 		failure.Name = api.LengthError
 	} else if errors.Is(err, agent.ErrFiltered) {

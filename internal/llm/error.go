@@ -21,6 +21,7 @@ const RewordAdvice = "take the turn back with `kilogo undo --conversation` and r
 type Error struct {
 	Failure    Failure
 	Message    string
+	Provider   string        // whose credential is missing, if that is known before any request
 	Status     int           // HTTP status; 0 if there was none
 	RetryAfter time.Duration // the wait that the server asked for
 	Window     int           // the model's window in tokens, if an Overflow named it

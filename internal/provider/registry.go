@@ -5,6 +5,7 @@ package provider
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -72,6 +73,9 @@ func (r *Registry) Open(ctx context.Context, choice Choice) (llm.Model, llm.Info
 		return nil, llm.Info{}, err
 	}
 	model, info, err := r.open(ctx, choice)
+	if failure, ok := errors.AsType[*llm.Error](err); ok {
+		failure.Provider, _, _ = strings.Cut(choice.Model, "/")
+	}
 	if err != nil {
 		return nil, llm.Info{}, err
 	}

@@ -152,7 +152,7 @@ func (a *app) endTurn(sent request, err error) {
 }
 
 func (a *app) fail(err error) {
-	if a.log.Fail(err); api.AsError(err).Name == api.AuthError {
+	if a.log.Fail(err); api.AsError(err).NeedsSignIn() {
 		a.log.Note("/connect signs in, and /models chooses another model.")
 	}
 }
