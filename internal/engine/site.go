@@ -6,6 +6,7 @@ import (
 
 	"kilogo/internal/clip"
 	"kilogo/internal/config"
+	"kilogo/internal/confine/gitrepo"
 	"kilogo/internal/tool"
 	"kilogo/internal/tools/shell"
 	"kilogo/internal/workspace"
@@ -53,9 +54,11 @@ func (t *turn) newSite() *site {
 	} else {
 		s.sandboxes = t.ownSandboxes(t.cfg)
 	}
+	cfg := t.cfg
 	s.workspace = workspace.New(workspace.Options{
 		Root: t.cfg.Root, Dir: t.cfg.Dir, Home: t.cfg.Dirs.Home, Shell: t.cfg.Shell, Sandbox: &s.reach,
 		Readable: func(path string) bool { return s.rules.Load().readable(path) },
+		Excludes: func() []byte { return gitrepo.Excludes(cfg.Root, cfg.Dirs.Home, cfg.Getenv) },
 	})
 	var forward func(int) (string, error)
 	if t.engine.attended {

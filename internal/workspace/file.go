@@ -114,7 +114,9 @@ func (f *File) Tree() search.Tree {
 		tree.Ignored = tree.Ignored.Nest(dir, text)
 	}
 	dir := filepath.ToSlash(f.dir.opts.Root)
-	nest(dir, ".git/info/exclude")
+	if excludes := f.dir.opts.Excludes; excludes != nil {
+		tree.Ignored = tree.Ignored.Nest(dir, excludes())
+	}
 	if rel != "." {
 		for name := range strings.SplitSeq(rel, "/") {
 			nest(dir, ".gitignore")

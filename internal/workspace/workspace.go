@@ -52,6 +52,8 @@ type Options struct {
 	// Readable reports whether the user's rules allow reading a file without asking. A search
 	// shows the content of no other.
 	Readable func(path string) bool
+	// Excludes, if set, returns the patterns that git applies besides those in .gitignore files.
+	Excludes func() []byte
 }
 
 // Dir is the workspace of one conversation. It is safe for concurrent use.
