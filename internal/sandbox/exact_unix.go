@@ -49,7 +49,13 @@ func rmdirExact(path string) error {
 }
 
 func removeExact(path string) error {
-	return inParent(path, func(dir int, name string) error { return unix.Unlinkat(dir, name, 0) })
+	return inParent(path, func(dir int, name string) error {
+		err := unix.Unlinkat(dir, name, 0)
+		if err != nil && unix.Unlinkat(dir, name, unix.AT_REMOVEDIR) == nil {
+			return nil
+		}
+		return err
+	})
 }
 
 // replaceExact renames within one folder, over what is there.

@@ -40,6 +40,8 @@ func (f files) Remove(path string) error {
 	entry, err := f.entry(path)
 	if err == nil {
 		err = removeExact(entry)
+	} else if errors.Is(err, syscall.EISDIR) && removeExact(entry) == nil { // it was empty
+		err = nil
 	}
 	return pathError("remove", path, err)
 }

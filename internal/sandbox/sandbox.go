@@ -90,7 +90,7 @@ type Files interface {
 	WriteFile(path string, data []byte) error
 	// Rename moves a file to a name that is not taken, and creates the folders for it.
 	Rename(from, to string) error
-	// Remove deletes a file or link.
+	// Remove deletes a file, a link or an empty folder.
 	Remove(path string) error
 }
 

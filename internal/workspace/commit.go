@@ -40,6 +40,7 @@ func (c *Change) Commit() (notes []string, err error) {
 	}
 	// A deleted file is first moved aside, from where it can return with its mode and owner.
 	var aside []string
+	folders := c.missingFolders()
 	for i := range c.steps {
 		s := &c.steps[i]
 		if s.new == nil && s.movedTo == "" {
@@ -47,7 +48,13 @@ func (c *Change) Commit() (notes []string, err error) {
 			aside = append(aside, s.movedTo)
 		}
 		if err := c.do(*s); err != nil {
-			return nil, errors.Join(err, c.undo(c.steps[:i]))
+			err = errors.Join(err, c.undo(c.steps[:i]))
+			for _, folder := range slices.Backward(folders) {
+				if info, _ := os.Lstat(folder); info != nil && info.IsDir() {
+					_ = c.dir.opts.Sandbox.Remove(folder) // if it is not empty, someone else has a use for it
+				}
+			}
+			return nil, err
 		}
 	}
 	for _, path := range aside {
@@ -72,6 +79,20 @@ func (c *Change) paths() []string {
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
+}
+
+// missingFolders returns those that the steps will make, each before those inside it.
+func (c *Change) missingFolders() []string {
+	var folders []string
+	for path, info := range c.found {
+		for dir := filepath.Dir(path); info == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			if info, _ = os.Lstat(dir); info == nil {
+				folders = append(folders, dir)
+			}
+		}
+	}
+	slices.Sort(folders)
+	return slices.Compact(folders)
 }
 
 // untouched reports whether path is as it was. Saving a checkpoint can take long enough for the

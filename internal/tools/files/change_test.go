@@ -152,3 +152,13 @@ func BenchmarkFileTools(b *testing.B) {
 		}
 	})
 }
+
+func TestFailedPatchLeavesNoFolder(t *testing.T) {
+	b := workspacetest.New(t, "", map[string]string{"a": "1\n", "locked/f": "4\n"})
+	b.Check(os.Mkdir(b.Abs("empty"), 0o777))
+	b.Refuses(ApplyPatch(b.Dir), patch("*** Add File: empty/new/deep/x", "+1", "*** Update File: a", "*** Move to: empty/moved/a",
+		"*** Delete File: locked/f"), "the sandbox protects it")
+	if left, err := os.ReadDir(b.Abs("empty")); err != nil || len(left) > 0 {
+		t.Errorf("the folder that was empty holds %v: %v", left, err)
+	}
+}
