@@ -35,7 +35,7 @@ type model struct {
 func (m *model) Stream(ctx context.Context, req llm.Request, emit func(llm.Event)) (llm.Reply, error) {
 	fields, beta := Thinking(&m.Endpoint, req.Messages)
 	if fields["thinking"] == nil { // sampling cannot be set together with thinking
-		m.CopyOptions(fields, map[string]string{"temperature": "temperature", "topP": "top_p", "topK": "top_k"})
+		Sampling(m.Endpoint).CopyOptions(fields, map[string]string{"temperature": "temperature", "topP": "top_p", "topK": "top_k"})
 	}
 	fields["stream"], fields["max_tokens"] = true, m.MaxOutput
 	x := wire.Exchange{

@@ -94,7 +94,7 @@ func (m *model) settings(req llm.Request) wire.Object {
 		inference["maxTokens"] = m.MaxOutput
 	}
 	if len(extra) == 0 { // sampling cannot be set together with reasoning
-		m.CopyOptions(inference, map[string]string{"temperature": "temperature", "topP": "topP"})
+		anthropic.Sampling(m.Endpoint).CopyOptions(inference, map[string]string{"temperature": "temperature", "topP": "topP"})
 	}
 	own, _ := m.Options["additionalModelRequestFields"].(wire.Object)
 	for name, value := range own {
