@@ -79,6 +79,7 @@ func isOverflow(status int, words string) bool {
 		"input is too long", "too many input tokens", // Bedrock
 		"maximum prompt length", "reduce the length of the messages", "exceeded model token limit", // xAI, Groq, Moonshot
 		"context window exceeds", "context_window_exceeded", "contextwindowexceeded", "prompt exceeds max length", // MiniMax, LiteLLM, Z.ai
+		"maximum allowed input length", "configured context size", // some of OpenRouter's upstreams, DS4
 		"range of input length", "`inputs` tokens + `max_new_tokens`", "max_prompt_tokens_exceeded") // Alibaba, TGI, Copilot
 }
 
@@ -102,7 +103,7 @@ func isTransient(status int, words string) bool {
 
 var windowPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:context length (?:is|of)(?: only)?|model length(?: of)?|prompt length is|tokens >|\d \+ \d+ >|` +
-		`tokens allowed|context (?:size|length)|token limit:|supports up to|\(tpm\): limit|must be <=) \(?(\d{3,9})|(\d{3,9}) maximum context`)
+		`tokens allowed|context (?:size|length)|token limit:|supports up to|\(tpm\): limit|must be <=|allowed input length of|context size is) \(?(\d{3,9})|(\d{3,9}) maximum context`)
 })
 
 func namedWindow(words string) int {
