@@ -91,3 +91,14 @@ func TestLimitsKilosVariableSetsTheDefaultTimeout(t *testing.T) {
 		say Too slow.`)
 	r.Run("run", "go").OK()
 }
+
+func TestLimitsWarnOfASubagentThatCostCannotStop(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Config(`{"subagent_model": "fake/unpriced", "provider": {"fake": {"models": {"unpriced": {}, "model": {"cost": {"input": 2, "output": 2}}}}}}`)
+	r.Script(`
+		call task {"description": "look", "prompt": "look around", "subagent_type": "explore"}
+		say Nothing here.
+		say Done.`)
+	r.Run("run", "--max-cost", "5", "go").OK("fake/unpriced reported no cost")
+}

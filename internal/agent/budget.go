@@ -16,6 +16,9 @@ type Budget struct {
 	cost  float64
 }
 
+// LimitsCost reports whether b, or a budget that it draws on, has a limit in dollars.
+func (b *Budget) LimitsCost() bool { return b != nil && (b.MaxCost > 0 || b.Parent.LimitsCost()) }
+
 func (b *Budget) takeStep() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()

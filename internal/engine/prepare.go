@@ -52,7 +52,7 @@ func (t *turn) prepare(ctx context.Context, fail context.CancelCauseFunc) (err e
 	t.budget = t.newBudget()
 	t.setup = conversation.Setup{
 		Agent: t.role.Name, Path: api.Path{Cwd: t.cfg.Dir, Root: t.cfg.Root}, Compaction: t.cfg.Compaction,
-		OpenSummarizer: t.openSummarizer, CostLimited: t.budget.MaxCost > 0,
+		OpenSummarizer: t.openSummarizer, CostLimited: t.budget.LimitsCost(),
 	}
 	choice := t.modelChoice()
 	if t.setup.Model, t.setup.Info, err = t.providers.Open(ctx, choice); err != nil {
