@@ -35,6 +35,7 @@ type live struct {
 
 	mu       sync.Mutex
 	abort    context.CancelFunc // of the running turn
+	closing  bool               // no further turn may start
 	steering []string
 	steered  bool // a running turn will still take what is added to steering
 }
@@ -121,6 +122,9 @@ func (l *live) warn(text string) {
 
 // close stops the running turn, and ends the session's processes.
 func (l *live) close() error {
+	l.mu.Lock()
+	l.closing = true
+	l.mu.Unlock()
 	l.interrupt()
 	release, err := l.take(context.Background())
 	if err != nil {

@@ -31,10 +31,12 @@ func (l *live) interrupt() {
 	}
 }
 
-func (l *live) setAbort(abort context.CancelFunc) {
+// setAbort returns false if the session is being closed, which waits for every turn that has the floor first.
+func (l *live) setAbort(abort context.CancelFunc) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.abort = abort
+	return !l.closing
 }
 
 // steer adds what the user has sent since the last step. When the turn is ending and nothing came,

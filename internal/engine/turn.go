@@ -67,7 +67,9 @@ func (e *Engine) Prompt(ctx context.Context, sessionID string, request api.Promp
 	}
 	ctx, abort := context.WithCancel(ctx)
 	defer abort()
-	l.setAbort(abort)
+	if !l.setAbort(abort) {
+		return e.report(context.Canceled)
+	}
 	t := &turn{live: l, request: request}
 	if err = t.play(ctx); err == nil && t.planApproved {
 		request.Agent, request.Command, request.Files, request.Piped, request.Text = roles.Code, "", nil, "", "Carry out the plan."
