@@ -40,6 +40,8 @@ type Prompt struct {
 	Text string `json:"text,omitempty"`
 	// Piped follows Text on a new line. The user did not type it, so an @ in it is no mention.
 	Piped string `json:"piped,omitempty"`
+	// Pasted is the passages of Text that the user pasted unseen. An @ in them is no mention either.
+	Pasted []string `json:"pasted,omitempty"`
 	// Command names a command whose arguments are Text.
 	Command string `json:"command,omitempty"`
 	// Shell says that Text is the user's own shell line, to run in the sandbox with no model.

@@ -55,6 +55,9 @@ func (t *turn) requestParts(ctx context.Context) ([]api.Part, error) {
 		text, written = strings.TrimSpace("/"+t.command.Name+" "+joinLines(t.command.Arguments, request.Piped)), ""
 	}
 	text = strings.ToValidUTF8(mask(text), "\uFFFD")
+	for _, passage := range request.Pasted {
+		written = strings.ReplaceAll(written, strings.TrimSpace(passage), "")
+	}
 	added, err := t.additions(ctx, text, written)
 	if err != nil {
 		return nil, err
