@@ -22,6 +22,12 @@ func (e *Engine) Sessions(query api.SessionQuery) ([]api.Session, error) {
 
 // Messages implements api.Archive.
 func (e *Engine) Messages(sessionID string) (api.Session, []api.Message, error) {
+	if l, closed := e.session(sessionID); closed == nil {
+		if unseen := l.unseen.Swap(nil); unseen != nil {
+			info, err := e.store.Get(sessionID)
+			return info, *unseen, err
+		}
+	}
 	info, messages, err := e.store.Read(sessionID)
 	if l, closed := e.session(sessionID); closed == nil && errors.Is(err, session.ErrNotFound) {
 		return l.opened, nil, nil

@@ -82,9 +82,11 @@ func (e *Engine) Open(target api.Target) (api.Session, error) {
 	}
 	if e.live[id] == nil {
 		resumed := e.newLive(api.Session{ID: id})
-		if err := resumed.load(); err != nil {
+		messages, err := resumed.read()
+		if err != nil {
 			return api.Session{}, err
 		}
+		resumed.unseen.Store(&messages)
 		resumed.info.Title = cmp.Or(target.Title, resumed.info.Title)
 		resumed.opened = resumed.info
 		e.live[id] = resumed

@@ -22,6 +22,8 @@ type live struct {
 	warned       sync.Map                  // so that each turn does not repeat a warning
 	// sandboxSwitch, if set, stands in for the setting sandbox.enabled.
 	sandboxSwitch atomic.Pointer[bool]
+	// unseen is what was read on opening, until a front end asks for it or a turn outdates it.
+	unseen atomic.Pointer[[]api.Message]
 
 	// floor is held for a turn, and guards the fields below it. Waiters get it in order.
 	floor chan struct{}
@@ -51,7 +53,7 @@ func (l *live) take(ctx context.Context) (release func(), err error) {
 	case <-ctx.Done():
 		return nil, context.Canceled
 	}
-	if l.closed {
+	if l.unseen.Store(nil); l.closed {
 		<-l.floor
 		return nil, fmt.Errorf("session %s was closed", l.id)
 	}
@@ -59,13 +61,19 @@ func (l *live) take(ctx context.Context) (release func(), err error) {
 }
 
 func (l *live) load() error {
+	_, err := l.read()
+	return err
+}
+
+// read takes the session's log, and returns its messages.
+func (l *live) read() ([]api.Message, error) {
 	log, messages, err := l.engine.store.Acquire(l.id)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	l.log, l.info = log, log.Session
 	l.conversation = conversation.New(log, messages, l.publish)
-	return nil
+	return messages, nil
 }
 
 // store makes sure that the session is stored, as the latest of the folder dir.

@@ -123,7 +123,7 @@ func (l *live) pause() (resume func() error, err error) {
 	default:
 		return nil, api.ErrInTurn
 	}
-	if l.log == nil || l.closed {
+	if l.unseen.Store(nil); l.log == nil || l.closed {
 		return func() error { <-l.floor; return nil }, nil
 	}
 	err = l.log.Close()
