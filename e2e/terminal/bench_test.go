@@ -80,7 +80,7 @@ func (l *line) send(keys string) { _, _ = l.pty.WriteString(keys) } // await not
 // await returns once text has been printed, and forgets all output up to its end.
 func (l *line) await(text string) {
 	l.b.Helper()
-	for timeout := time.After(time.Minute); ; {
+	for timeout := time.After(patience); ; {
 		l.mu.Lock()
 		_, rest, found := bytes.Cut(l.output, []byte(text))
 		if found {
@@ -122,11 +122,16 @@ func report(b *testing.B, name string, times []time.Duration, percentile int, go
 	return value
 }
 
-func firstFrame(b *testing.B, cmd *exec.Cmd, text string) time.Duration {
+// starts are the times from launch to the first frame, and to the echo of a key that is pressed then.
+type starts struct{ frame, echo []time.Duration }
+
+func (s *starts) measure(b *testing.B, cmd *exec.Cmd, text string) {
 	l := connect(b, cmd)
 	defer l.close()
 	l.await(text)
-	return time.Since(l.started)
+	s.frame = append(s.frame, time.Since(l.started))
+	l.timed("é", "é")
+	s.echo = append(s.echo, time.Since(l.started))
 }
 
 // BenchmarkFirstFrame measures from launch to the prompt. If CODEX_BIN names Codex's native
@@ -157,19 +162,21 @@ trust_level = "trusted"
 		}
 		return cmd
 	}
-	var ours, theirs []time.Duration
+	var ours, theirs starts
 	for b.Loop() {
 		for range 11 {
-			if ours = append(ours, firstFrame(b, command(rig.Binary()), idle)); codex != "" {
-				theirs = append(theirs, firstFrame(b, command(codex), "Codex"))
+			if ours.measure(b, command(rig.Binary()), idle); codex != "" {
+				theirs.measure(b, command(codex), "Codex")
 			}
 		}
 	}
 	var goal time.Duration
 	if codex != "" {
-		goal = report(b, "codex", theirs, 50, 0) / 3
+		goal = report(b, "codex-frame", theirs.frame, 50, 0) / 3
+		report(b, "codex-echo", theirs.echo, 50, 0)
 	}
-	report(b, "kilogo", ours, 50, goal)
+	report(b, "frame", ours.frame, 50, goal)
+	report(b, "echo", ours.echo, 50, 0)
 }
 
 // BenchmarkEcho types while Markdown with code streams at 1,000 tokens a second.
@@ -259,11 +266,11 @@ func BenchmarkFileCompletion(b *testing.B) {
 	report(b, "first", []time.Duration{l.timed("@", "services/")}, 50, 0)
 	var times []time.Duration
 	for b.Loop() {
-		for _, query := range []string{"handler_77777", "smipht99999"} {
+		for _, query := range []string{"handler_77777", "smiph99999"} {
 			for i := range query {
 				times = append(times, l.timed(query[i:i+1], "@"+query[:i+1]))
 			}
-			l.await(query[len(query)-5:] + "_test.go")
+			l.timed("\t", query[len(query)-5:]+"_test.go ")
 			l.timed("\x15@", "@")
 		}
 	}
@@ -325,7 +332,7 @@ func BenchmarkThousandTurns(b *testing.B) {
 		r := rig.New(b)
 		r.Write("total.go", strings.Repeat(total, 7))
 		r.Script("", llmtest.Options{Lean: true, Next: func(request *llmtest.Request) llmtest.Step {
-			if strings.HasPrefix(request.New, "question") {
+			if strings.HasSuffix(request.Messages[len(request.Messages)-1].Text, "?!") {
 				return llmtest.Use("read", `{"filePath": "total.go"}`)
 			}
 			return llmtest.Say("It **subtracts**:\n\n```go\nsum -= price\n```\n\n" + strings.Repeat("That is why. ", 20) + "\n\nAnswered.")
@@ -334,7 +341,7 @@ func BenchmarkThousandTurns(b *testing.B) {
 		l := connect(b, r.Command())
 		l.await("sandbox on")
 		for turn := range 1000 {
-			l.timed(fmt.Sprintf("question %d\r", turn), "total.go")
+			l.timed(fmt.Sprintf("question %d?!\r", turn), "total.go")
 			l.await("Answered.")
 			l.await(idle)
 		}

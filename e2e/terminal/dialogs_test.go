@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"kilogo/internal/llmtest"
 )
 
@@ -182,4 +184,19 @@ func TestSandboxGrant(t *testing.T) {
 	w.send("/sandbox").await("Allow reading").press("2", "Enter").await("may read").write(w.Base + "/elsewhere").press("Enter").await("Granted")
 	w.send("!cat ../elsewhere/note").await("│ far away", idle)
 	w.send("/sandbox forward 3000").await("Port 3000 is at http://").send("/sandbox forward x").await("1 to 65535")
+}
+
+func TestMCPServers(t *testing.T) {
+	w := newWindow(t, "")
+	server := mcp.NewServer(&mcp.Implementation{Name: "notes"}, nil)
+	server.AddTool(&mcp.Tool{Name: "find", InputSchema: map[string]any{"type": "object"}}, nil)
+	server.AddPrompt(&mcp.Prompt{Name: "digest", Description: "Sum the notes up"}, nil)
+	remote := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	t.Cleanup(remote.Close)
+	w.Config(fmt.Sprintf(`{"mcp": {"notes": {"type": "remote", "url": %q, "enabled": false}}}`, remote.URL))
+	w.start().send("/mcps").await("disabled").press("Enter").await("connected, 1 tool", "notes_find")
+	w.press("Escape").await(idle).until("the server's prompt", func() bool {
+		return strings.Contains(w.press("C-u").write("/dig").await("❯ /dig").history(), "Sum the notes up")
+	})
+	w.press("C-u").send("/mcps").await("connected").press("Enter").await("disabled")
 }

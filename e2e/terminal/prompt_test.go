@@ -87,7 +87,7 @@ say "**Bold** and `+"`code`"+`"
 and call bash {"command": "echo hi"}
 say Done.`)
 	w.Config(`{"permission": {"bash": "ask"}}`)
-	w.launch("--plain").await("kilogo 0").awaitDraft(">")
+	w.launch("--plain").await("kilogo VERSION").awaitDraft(">")
 	w.tmux("pipe-pane", "cat > "+w.Base+"/output")
 	w.write("go onx").press("BSpace").awaitDraft("> go on").press("Enter").await("1. Yes").press("Enter").await("Done.").golden("plain")
 	w.until("the output", func() bool { return strings.Contains(w.Read(w.Base+"/output"), "Done.") })
@@ -139,4 +139,11 @@ func TestShellCompletions(t *testing.T) {
 	if agents := r.Run("__complete", "--agent", "").OK("plan\t", "mine\t").Stdout; strings.Contains(agents, "$") {
 		t.Errorf("a shell could expand these:\n%s", agents)
 	}
+}
+
+func TestMentionInALongPasteIsNotFollowed(t *testing.T) {
+	w := newWindow(t, "expect-anywhere typed content\nreject-anywhere pasted content\nsay Read.")
+	w.Write("typed", "typed content")
+	w.Write("pasted", "pasted content")
+	w.start().paste(strings.Repeat("log @pasted\n", 20), true).await("[Paste 1").send(" and @typed too").await("Read.")
 }

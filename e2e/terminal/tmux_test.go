@@ -177,8 +177,8 @@ func (w *window) awaitGone(text string) *window {
 }
 
 var varying = [][2]string{
-	{`[⠋⠙⠹⠸⠼⠴⠦⠧⠇] (.*?) [0-9m]+s\b`, "⠋ $1 0s"}, {`ses_\w+`, "ses_ID"}, {`sandbox reduced`, "sandbox on"},
-	{`\d+% cached`, "N% cached"}, {`just now|\d+ min ago`, "just now"}, {`(?m) +$`, ""}, {`\n*$`, "\n"},
+	{`[⠋⠙⠹⠸⠼⠴⠦⠧⠇] (.*?) [0-9m]+s\b`, "⠋ $1 0s"}, {`ses_\w+`, "ses_ID"}, {` \d+\.\d+\.\d+ · `, " VERSION · "}, {`sandbox reduced`, "sandbox on"},
+	{`\d+% cached`, "N% cached"}, {`\d+% of 2M`, "N% of 2M"}, {`just now|\d+ min ago`, "just now"}, {`(?m) +$`, ""}, {`\n*$`, "\n"},
 }
 
 // stable takes out of a screen what differs from run to run.
@@ -191,16 +191,29 @@ func (w *window) stable(screen string) string {
 }
 
 // golden waits until the scrollback and screen are those in testdata/NAME.txt. For a name that ends
-// in "-styled", that includes their styles.
+// in "-styled", that includes their styles, as {codes|text}.
 func (w *window) golden(name string) *window {
 	w.t.Helper()
-	path := filepath.Join("testdata", name+".txt")
-	capture := func() string {
-		if strings.HasSuffix(name, "-styled") {
-			return styleMarks(w.stable(w.tmux("capture-pane", "-p", "-J", "-e", "-S", "-")))
+	return w.matches(filepath.Join("testdata", name+".txt"), func() string {
+		if !strings.HasSuffix(name, "-styled") {
+			return w.stable(w.history())
 		}
-		return w.stable(w.history())
-	}
+		var out strings.Builder
+		for _, row := range styledRows(w.stable(w.tmux("capture-pane", "-p", "-J", "-e", "-S", "-"))) {
+			for _, each := range row {
+				if len(each.codes) > 0 {
+					each.text = "{" + strings.Join(each.codes, " ") + "|" + each.text + "}"
+				}
+				out.WriteString(each.text)
+			}
+			out.WriteString("\n")
+		}
+		return strings.TrimRight(out.String(), "\n") + "\n"
+	})
+}
+
+func (w *window) matches(path string, capture func() string) *window {
+	w.t.Helper()
 	if *update {
 		time.Sleep(time.Second) // whoever updates reads the result
 		if err := os.WriteFile(path, []byte(capture()), 0o644); err != nil {
@@ -212,47 +225,4 @@ func (w *window) golden(name string) *window {
 		w.t.Fatal(err)
 	}
 	return w.until("this screen:\n"+string(want), func() bool { return capture() == string(want) })
-}
-
-// styleMarks writes each run of styled text as {attributes|text}, however this tmux spells them.
-func styleMarks(screen string) string {
-	var out strings.Builder
-	set := map[string]string{}
-	for i, piece := range strings.Split(screen, "\x1b[") {
-		if i > 0 {
-			var codes string
-			codes, piece, _ = strings.Cut(piece, "m")
-			applyCodes(set, codes)
-		}
-		var names []string
-		for _, kind := range []string{"1", "2", "3", "4", "7", "9", "fg", "bg"} {
-			if set[kind] != "" {
-				names = append(names, set[kind])
-			}
-		}
-		for line := range strings.Lines(piece) {
-			if text := strings.TrimSuffix(line, "\n"); text != "" && len(names) > 0 {
-				line = "{" + strings.Join(names, " ") + "|" + text + "}" + line[len(text):]
-			}
-			out.WriteString(line)
-		}
-	}
-	return strings.TrimRight(out.String(), "\n") + "\n"
-}
-
-func applyCodes(set map[string]string, codes string) {
-	for _, code := range regexp.MustCompile(`[34]8;5;\d+|[34]8;2;\d+;\d+;\d+|\d+`).FindAllString(codes, -1) {
-		kind := code
-		if len(code) > 1 {
-			kind = map[byte]string{'3': "fg", '4': "bg"}[code[0]]
-		}
-		switch code {
-		case "0":
-			clear(set)
-		case "39", "49":
-			delete(set, kind)
-		default:
-			set[kind] = code
-		}
-	}
 }

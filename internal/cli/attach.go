@@ -86,7 +86,7 @@ func attach(streams Streams, target attachment, options terminalOptions) error {
 	}
 	options.complete(streams, located.Dirs)
 	options.Export = client.Export
-	id, err := tui.Run(client, options.Options)
+	id, err := tui.Run(func() (api.Workbench, error) { return client, nil }, options.Options)
 	if id != "" {
 		fmt.Fprintf(streams.Out, "\nTo go on: kilogo attach %s -s %s\n", target.url, id)
 	}

@@ -51,7 +51,7 @@ func folderArgument(root *cobra.Command, args []string) error {
 	}
 	root.SuggestionsMinimumDistance = 2
 	if similar := root.SuggestionsFor(args[0]); len(similar) > 0 {
-		return fmt.Errorf("unknown command %q; did you mean %s?", args[0], strings.Join(similar, " or ")) //nolint:revive,staticcheck // a question
+		return fmt.Errorf("unknown command %q; did you mean %s?", args[0], strings.Join(similar, " or "))
 	}
 	return fmt.Errorf("unknown command or folder %q; see `kilogo --help`, or give a message with --prompt", strings.Join(args, " "))
 }
@@ -143,12 +143,15 @@ func runTerminal(streams Streams, options terminalOptions) error {
 
 func converse(setup engine.Options, options tui.Options) (sessionID string, err error) {
 	setup.Version, setup.Attended = Version, true
-	bench, err := engine.New(setup)
-	if err != nil {
-		return "", err
+	var bench *engine.Engine
+	sessionID, err = tui.Run(func() (_ api.Workbench, err error) {
+		bench, err = engine.New(setup)
+		return bench, err
+	}, options)
+	if bench != nil {
+		err = errors.Join(err, bench.Close())
 	}
-	sessionID, err = tui.Run(bench, options)
-	return sessionID, errors.Join(err, bench.Close())
+	return sessionID, err
 }
 
 func showDemo(streams Streams, options tui.Options) error {

@@ -51,8 +51,8 @@ type app struct {
 	outcome error
 }
 
-func newApp(ctx context.Context, bench api.Workbench, options Options) *app {
-	a := &app{ctx: ctx, bench: bench, options: options, inbox: inbox{ready: make(chan struct{}, 1)}}
+func newApp(ctx context.Context, options Options) *app {
+	a := &app{ctx: ctx, options: options, inbox: inbox{ready: make(chan struct{}, 1)}}
 	a.choice = api.Prompt{Agent: options.First.Agent, Model: options.First.Model, Variant: options.First.Variant}
 	bound := map[keys.Action]string{}
 	for _, each := range a.commands() {

@@ -44,6 +44,7 @@ func (a *app) commands() []command {
 		{"export", "Save the session as Markdown", "session_export", "<leader>x", a.export},
 		{"sandbox", "See and widen the sandbox", "sandbox_view", "", a.showSandbox},
 		{"auto-approve", "Approve what rules ask about, or stop doing so", "auto_approve", "", a.toggleAuto},
+		{"mcps mcp", "See, connect and disconnect MCP servers", "mcp_list", "", a.showMCP},
 		{"skills", "Use a skill", "prompt_skills", "", a.pickSkill},
 		{"connect login", "Sign in to a provider", "provider_connect", "", func(string) { a.pickProvider(false) }},
 		{"status usage cost", "Show the session, model, tokens and cost", "status_view", "<leader>s", a.showStatus},
@@ -151,7 +152,7 @@ func (a *app) reload(string) {
 	fetch(a, a.bench.Project, func(project api.Project) {
 		a.project = project
 		a.log.Note("The configuration was read again.")
-		a.askTrust(func() {})
+		a.askTrust(a.watchMCP)
 	})
 }
 

@@ -58,22 +58,27 @@ type Settings struct {
 	Warnings   []string          // about the files that these came from
 }
 
-// Run holds a conversation until the user leaves, and returns the id of its session if that was stored.
-func Run(bench api.Workbench, options Options) (sessionID string, err error) {
+// Run holds a conversation until the user leaves, and returns the id of its session if that was
+// stored. It calls connect once the prompt is on the screen. Keys pressed meanwhile are not lost.
+func Run(connect func() (api.Workbench, error), options Options) (sessionID string, err error) {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	a := newApp(ctx, bench, options)
-	defer bench.Subscribe(a.inbox.put)()
+	a := newApp(ctx, options)
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, append(screen.ResizeSignals(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)...)
 	defer signal.Stop(signals)
-	opened, err := a.load()
+	a.screen, err = screen.Open(options.In, options.Out, options.Plain, options.Getenv)
+	defer a.screen.Close()
 	if err != nil {
 		return "", err
 	}
+	a.drawFirstFrame()
 
-	a.screen, err = screen.Open(options.In, options.Out, options.Plain, options.Getenv)
-	defer a.screen.Close()
+	if a.bench, err = connect(); err != nil {
+		return "", err
+	}
+	defer a.bench.Subscribe(a.inbox.put)()
+	opened, err := a.load()
 	if err != nil {
 		return "", err
 	}

@@ -3,7 +3,7 @@ package tui
 import (
 	"cmp"
 	"context"
-	"slices"
+	"path/filepath"
 	"strings"
 
 	"kilogo/internal/api"
@@ -12,7 +12,19 @@ import (
 	"kilogo/internal/tui/style"
 )
 
-// load does what can fail before the terminal is touched.
+func (a *app) banner(details string) style.Row {
+	theme := a.env.Theme
+	return theme.Accent.With(theme.Bold).Paint("kilogo") + theme.Faint.Paint(" "+a.options.Version+details)
+}
+
+// drawFirstFrame shows the prompt where it is about to be. It is all live, so a failed start leaves nothing of it.
+func (a *app) drawFirstFrame() {
+	if a.measure(); !a.env.Plain {
+		frame, _ := a.prompt.View(a.env, a.placeholder())
+		a.screen.Draw(below([]style.Row{"", a.banner(""), ""}, frame))
+	}
+}
+
 func (a *app) load() (first opened, err error) {
 	if a.project, err = a.bench.Project(); err != nil {
 		return first, err
@@ -21,15 +33,14 @@ func (a *app) load() (first opened, err error) {
 	return a.open(a.options.Target)
 }
 
-// greet draws the first frame.
+// greet starts the transcript.
 func (a *app) greet(first opened) {
-	a.measure()
-	folder, theme := a.project.Directory, a.env.Theme
+	folder := a.project.Directory
 	if rest, inHome := strings.CutPrefix(folder+"/", a.options.Getenv("HOME")+"/"); inHome && a.options.Getenv("HOME") != "" {
 		folder = strings.TrimSuffix("~/"+rest, "/")
 	}
-	a.log.Add(theme.Accent.With(theme.Bold).Paint("kilogo") + theme.Faint.Paint(" "+a.options.Version+" · "+folder))
-	for _, warning := range slices.Concat(a.options.Warnings, a.project.Warnings) {
+	a.log.Add(a.banner(" · " + folder))
+	for _, warning := range a.options.Warnings {
 		a.log.Warn(warning)
 	}
 	a.enter(first)
@@ -39,7 +50,11 @@ func (a *app) greet(first opened) {
 
 // settleIn comes after the question of trust, whose answer shapes the sandbox.
 func (a *app) settleIn() {
+	for _, warning := range a.project.Warnings {
+		a.log.Warn(strings.ReplaceAll(warning, a.project.Directory+string(filepath.Separator), ""))
+	}
 	a.watchSandbox()
+	a.watchMCP()
 	if ref, _ := a.modelRef(); ref == "" {
 		a.pickProvider(true)
 	}
@@ -78,7 +93,11 @@ func (a *app) askTrust(then func()) {
 		}
 		rows := a.env.Theme.Faint.Wrap("These settings in "+strings.Join(files, ", ")+" apply only if you do:", width-2)
 		for _, line := range review.Lines {
-			rows = append(rows, style.Fold([]style.Span{{Text: line, Style: a.env.Theme.Caution}}, width-2)...)
+			// Each line ends with its place, where the folder says nothing new. A value stays as it is.
+			if at := strings.LastIndex(line, "  # "); at >= 0 {
+				line = line[:at] + "  # " + a.log.Relative(line[at+len("  # "):])
+			}
+			rows = append(rows, a.env.Theme.Caution.Wrap(line, width-2)...)
 		}
 		return style.Hang("  ", rows)
 	}
@@ -117,22 +136,34 @@ func (a *app) pickProvider(firstStart bool) {
 }
 
 func (a *app) signIn(provider api.Provider, method string, back func()) {
+	var model string
+	a.connect(provider.Name, func(ctx context.Context, steps signInSteps) (err error) {
+		model, err = a.bench.SignIn(ctx, provider.ID, method, steps)
+		return err
+	}, func(connected bool) {
+		if !connected {
+			back()
+			return
+		}
+		a.choice.Model, a.choice.Variant = model, ""
+		a.log.Note("Connected to " + provider.Name + ". Using " + model + "; /models chooses another.")
+	})
+}
+
+// connect runs work behind a dialog from which the user can cancel it.
+func (a *app) connect(name string, work func(context.Context, signInSteps) error, then func(connected bool)) {
 	ctx, cancel := context.WithCancel(a.ctx)
-	steps := signInSteps{app: a, ctx: ctx, cancel: cancel, name: provider.Name}
+	steps := signInSteps{app: a, ctx: ctx, cancel: cancel, name: name}
 	steps.wait("")
 	a.background(func() func() {
 		defer cancel()
-		model, err := a.bench.SignIn(ctx, provider.ID, method, steps)
+		err := work(ctx, steps)
 		cancelled := ctx.Err() != nil
 		return func() {
-			if a.dialog = nil; err == nil {
-				a.choice.Model, a.choice.Variant = model, ""
-				a.log.Note("Connected to " + provider.Name + ". Using " + model + "; /models chooses another.")
-				return
-			}
-			if back(); !cancelled {
+			if a.dialog = nil; err != nil && !cancelled {
 				a.log.Fail(err)
 			}
+			then(err == nil)
 		}
 	})
 }

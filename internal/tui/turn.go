@@ -54,7 +54,7 @@ func (a *app) submit(later bool) {
 		return
 	}
 	next := request{Message: a.prompt.Take()}
-	next.prompt = api.Prompt{Text: next.Text, Files: next.Images}
+	next.prompt = api.Prompt{Text: next.Text, Pasted: next.Pasted, Files: next.Images}
 	if name, _ := splitCommand(typed); name != "" {
 		_, arguments := splitCommand(next.Text)
 		if own, found := a.command(name); found {
@@ -65,7 +65,8 @@ func (a *app) submit(later bool) {
 	} else if strings.HasPrefix(typed, "!") {
 		next.prompt.Shell, next.prompt.Text = true, strings.TrimSpace(next.Text[1:])
 	}
-	justText := next.prompt.Command == "" && !next.prompt.Shell && len(next.Images) == 0
+	// Steering takes only text, and would follow an @ in a paste.
+	justText := next.prompt.Command == "" && !next.prompt.Shell && len(next.Images) == 0 && !strings.Contains(strings.Join(next.Pasted, ""), "@")
 	if a.turn.cancel != nil && justText && !later && a.bench.Steer(a.session.ID, next.Text) {
 		a.turn.steering = append(a.turn.steering, next.Text)
 	} else {

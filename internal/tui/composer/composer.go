@@ -35,6 +35,7 @@ type Composer struct {
 
 	pastes []string // label, text, label, text...
 	images []image
+	labels int // given out so far; no number is used twice, so a restored message clashes with no draft
 	menu   menu
 }
 
@@ -46,19 +47,13 @@ type image struct {
 // Paste adds pasted text. The path of an image, which is what dropping it on a terminal gives,
 // attaches the image.
 func (c *Composer) Paste(text string) error {
-	lines := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
 	switch attachment, isImage := readImage(text); {
 	case isImage:
 		c.Attach(attachment)
 	case len(text) > maxPasteBytes:
 		return fmt.Errorf("that paste is over %d MiB; save it as a file, and name the file", maxPasteBytes>>20)
-	case lines > maxInlineLines || len(text) > maxInlineBytes:
-		label := fmt.Sprintf("[Paste %d: %d lines]", len(c.pastes)/2+1, lines)
-		if lines == 1 {
-			label = fmt.Sprintf("[Paste %d: %d bytes]", len(c.pastes)/2+1, len(text))
-		}
-		c.pastes = append(c.pastes, label, text)
-		c.Field.Insert(label)
+	case countLines(text) > maxInlineLines || len(text) > maxInlineBytes:
+		c.Field.Insert(c.label(text))
 	default:
 		c.Field.Insert(text)
 		c.menu.closedAt = c.Field.Before() // a paste that ends in "@name" asks for no completion
@@ -91,7 +86,8 @@ func readImage(pasted string) (attachment api.Attachment, ok bool) {
 
 // Attach adds an image, which is sent if its label is still in the text by then.
 func (c *Composer) Attach(attachment api.Attachment) {
-	label := fmt.Sprintf("[Image %d: %s]", len(c.images)+1, attachment.Name)
+	c.labels++
+	label := fmt.Sprintf("[Image %d: %s]", c.labels, attachment.Name)
 	c.images = append(c.images, image{label, attachment})
 	c.Field.Insert(label + " ")
 }
@@ -103,15 +99,23 @@ func (c *Composer) Expanded() string { return strings.NewReplacer(c.pastes...).R
 type Message struct {
 	Typed  string // as the prompt showed it
 	Text   string
+	Pasted []string // the passages of Text that Typed has labels for
 	Images []api.Attachment
+
+	images []image
 }
 
 // Take empties the prompt, and returns what it held.
 func (c *Composer) Take() Message {
 	message := Message{Typed: c.Field.Text(), Text: c.Expanded()}
+	for paste := range slices.Chunk(c.pastes, 2) {
+		if strings.Contains(message.Typed, paste[0]) {
+			message.Pasted = append(message.Pasted, paste[1])
+		}
+	}
 	for _, each := range c.images {
 		if strings.Contains(message.Typed, each.label) {
-			message.Images = append(message.Images, each.Attachment)
+			message.Images, message.images = append(message.Images, each.Attachment), append(message.images, each)
 		}
 	}
 	c.History.add(message.Text)
@@ -122,29 +126,43 @@ func (c *Composer) Take() Message {
 // Restore puts a message that was not sent back, before whatever has been typed since.
 func (c *Composer) Restore(message Message) {
 	since := c.Field.Text()
-	for _, attachment := range message.Images {
-		c.images = append(c.images, image{fmt.Sprintf(": %s]", attachment.Name), attachment})
-	}
-	c.show(message.Text)
+	c.show(message)
 	if since != "" {
 		c.Field.Insert("\n" + since)
 	}
 }
 
 // show replaces the text, and opens no menu for it.
-func (c *Composer) show(text string) {
-	if c.Field.Set(""); len(text) > 8*maxInlineBytes {
-		_ = c.Paste(text) // it was sent once, so it is not too long
-	} else {
-		c.Field.Set(text)
+func (c *Composer) show(message Message) {
+	text := message.Text
+	if len(message.Pasted) == 0 && len(text) > 8*maxInlineBytes {
+		message.Pasted = []string{text}
 	}
-	c.menu.closedAt = c.Field.Text()
+	for _, passage := range message.Pasted {
+		text = strings.ReplaceAll(text, passage, c.label(passage))
+	}
+	c.images = append(c.images, message.images...)
+	c.Field.Set(text)
+	c.menu.closedAt = text
 }
+
+// label returns what stands for a long paste in the prompt.
+func (c *Composer) label(text string) string {
+	size := fmt.Sprint(len(text), " bytes")
+	if lines := countLines(text); lines > 1 {
+		size = fmt.Sprint(lines, " lines")
+	}
+	c.labels++
+	c.pastes = append(c.pastes, fmt.Sprintf("[Paste %d: %s]", c.labels, size), text)
+	return c.pastes[len(c.pastes)-2]
+}
+
+func countLines(text string) int { return strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1 }
 
 // Recall goes back through the history, or forward if step is negative.
 func (c *Composer) Recall(step int) {
-	if text, moved := c.History.move(step, c.Expanded()); moved {
-		c.show(text)
+	if text, moved := c.History.move(step, c.Field.Text()); moved {
+		c.show(Message{Text: text})
 	}
 }
 

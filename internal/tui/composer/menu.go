@@ -96,7 +96,7 @@ func (c *Composer) refresh() {
 func (c *Composer) Complete(key dialog.Key) (used, sends bool) {
 	m := &c.menu
 	if c.refresh(); len(m.items) == 0 {
-		return false, false
+		return m.word != "" && key.Name == "tab", false // it was meant to complete
 	}
 	switch key.Name {
 	case "up", "ctrl+p":
