@@ -157,3 +157,43 @@ func TestCompactionGoesOnWithoutTheSmallModel(t *testing.T) {
 		})
 	}
 }
+
+func TestCompactionNeverHidesAResultThatFits(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Config(compactionWindow(16_000))
+	done := 0
+	r.Script("", llmtest.Options{Window: 16_000, Next: func(request *llmtest.Request) llmtest.Step {
+		if len(request.Tools) == 0 {
+			return llmtest.Say("Notes.")
+		}
+		// Long calls cannot be cleared, so it takes summaries.
+		step := limitsCommand("seq 1700; echo end-$((%d+1)) # %s", done, strings.Repeat("thought ", 400))
+		if done == 12 {
+			step = llmtest.Say("Finished.")
+		}
+		if done > 0 {
+			step.ExpectAnywhere = []string{fmt.Sprintf("end-%d\n", done)}
+		}
+		done++
+		return step
+	}})
+	r.Run("run", "count").OK("Summarizing", "Finished.")
+}
+
+func TestCompactionSaysWhenInstructionsLeaveNoRoom(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Config(compactionWindow(16_000))
+	r.Write("AGENTS.md", strings.Repeat("Follow this rule too.\n", 2100))
+	steps := 0
+	// Like llama.cpp, this server does not count the output limit against the window.
+	r.Script("", llmtest.Options{Next: func(request *llmtest.Request) llmtest.Step {
+		if len(request.Tools) == 0 {
+			return llmtest.Say("Notes.")
+		}
+		steps++
+		return limitsCommand("seq %d", 100+steps)
+	}})
+	r.Run("run", "--max-steps", "20", "count").Fails("no room to work", "AGENTS.md")
+}

@@ -49,6 +49,14 @@ func (w *Window) Tokens(fixed int) int {
 	return max(tokens, estimated/2)
 }
 
+// Unseen estimates the last step, if it has results that the model has yet to see, and is 0 otherwise.
+func (w *Window) Unseen() int {
+	if len(w.items) == 0 || len(w.items[len(w.items)-1].Messages) < 2 {
+		return 0
+	}
+	return Estimate(w.items[len(w.items)-1].Messages...)
+}
+
 // Floor estimates the smallest request that compaction can reach.
 func (w *Window) Floor(fixed int) int {
 	request := w.request

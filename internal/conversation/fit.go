@@ -14,6 +14,9 @@ import (
 // maxSummaryInput bounds one request for a summary, in tokens, where the window is larger or unknown.
 const maxSummaryInput = 100_000
 
+// maxStarved bounds the steps in a row whose results reach the model only through a summary.
+const maxStarved = 3
+
 // limit returns how many tokens a request to model may hold.
 func (t *Turn) limit(model llm.Info) int {
 	limit := math.MaxInt32
@@ -105,9 +108,20 @@ func (t *Turn) Compact(ctx context.Context, focus string) error {
 func (t *Turn) summarize(ctx context.Context, auto bool, focus string) (shortened bool, err error) {
 	room := t.limit(t.Info) - t.window.Floor(t.fixed)
 	tail := min(cmp.Or(t.Compaction.PreserveRecentTokens, room/4), room/2, t.window.Size()/2)
+	unseen := t.window.Unseen()
+	if unseen <= room*2/3 { // the summary takes a quarter
+		tail = max(tail, unseen)
+	}
 	old, tailStart := t.window.FoldPoint(tail, t.Compaction.TailTurns)
 	if len(old) == 0 {
 		return false, nil
+	}
+	if unseen > 0 && tailStart == "" {
+		if t.starved++; t.starved == maxStarved {
+			return false, api.NewError(api.OverflowError, fmt.Sprintf(
+				"%s has no room to work: beside instructions, tools and your message, about %d tokens are free, and the results of its last %d steps did not fit. Shorten the message or AGENTS.md, or use a model with a larger window",
+				t.Info.Ref(), max(room, 0), maxStarved))
+		}
 	}
 	t.notify(false, fmt.Sprintf("Summarizing the conversation, which has grown to about %d tokens.", t.window.Tokens(t.fixed)))
 	marker := api.Message{Info: t.heading(api.User)}

@@ -35,9 +35,10 @@ type Turn struct {
 	*Conversation
 	Setup
 
-	fixed int     // tokens of System and Tools
-	step  *step   // the latest
-	spent float64 // on summaries, since the last reply
+	fixed   int     // tokens of System and Tools
+	step    *step   // the latest
+	spent   float64 // on summaries, since the last reply
+	starved int     // steps in a row whose results were summarized before the model saw them
 }
 
 // Turn starts a turn.
@@ -95,7 +96,11 @@ func owned(part api.Part, owner api.MessageInfo) api.Part {
 
 // Next gets the model's next reply and stores it, shortening the history first if it must.
 func (t *Turn) Next(ctx context.Context) (llm.Reply, error) {
+	starved := t.starved
 	reply, err := t.next(ctx)
+	if t.starved == starved {
+		t.starved = 0
+	}
 	if err == nil && t.CostLimited && reply.Cost == 0 {
 		t.CostLimited = false
 		t.notify(true, fmt.Sprintf("%s reported no cost, so the cost limit cannot stop it; set the model's cost in the configuration, or use --max-steps", t.Info.Ref()))
