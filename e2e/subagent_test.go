@@ -158,6 +158,10 @@ func TestRareToolsAreReachedThroughThePairAndObeyTheRules(t *testing.T) {
 	r.Config(`{"permission": {"bash": {"rm *": "deny"}}}`)
 	r.Script(`
 		reject-anywhere tool: background_process
+		call call_tool {"name": "sh"}
+		expect glob, bash
+		call find_tools {"query": "zsh"}
+		expect glob, bash
 		call find_tools {"query": "server"}
 		expect background_process
 		expect "action"

@@ -73,7 +73,7 @@ func (t *turn) newRunner(ctx context.Context) *tool.Runner {
 	stock := func() []tool.Tool { return t.decorate(slices.Concat(rare, external.all())) }
 	overview := "background_process (start and watch servers)" + external.overview
 	return &tool.Runner{
-		Tools: append(t.decorate(offered), toolbox.Tools(stock, overview)...), Unlisted: stock,
+		Tools: append(t.decorate(offered), toolbox.Tools(stock, overview, offered)...), Unlisted: stock,
 		Admit: t.admit, Mask: t.engine.masker.Mask,
 	}
 }

@@ -31,14 +31,15 @@ type callArgs struct {
 }
 
 // Tools returns the pair. stock returns what they reach at the moment, and overview tells the
-// model what kinds of thing that is.
-func Tools(stock func() []tool.Tool, overview string) []tool.Tool {
+// model what kinds of thing that is. A model that looks in vain is reminded of the tools in offered.
+func Tools(stock func() []tool.Tool, overview string, offered []tool.Tool) []tool.Tool {
+	direct := "These you call directly, without call_tool: " + names(offered)
 	find := tool.New(tool.Spec[findArgs]{
 		Name:  "find_tools",
 		Doc:   "Look up further tools and their parameters, for call_tool: " + overview + ".",
 		Needs: func(findArgs) ([]policy.Access, error) { return nil, nil },
 		Run: func(_ context.Context, a findArgs) (tool.Result, error) {
-			return tool.Result{Text: describe(stock(), a.Query), Title: a.Query}, nil
+			return tool.Result{Text: describe(stock(), a.Query, direct), Title: a.Query}, nil
 		},
 	})
 	// What a call needs is declared by the tool that it reaches, so the same rules bind it.
@@ -46,14 +47,14 @@ func Tools(stock func() []tool.Tool, overview string) []tool.Tool {
 		tools := stock()
 		i := slices.IndexFunc(tools, func(each tool.Tool) bool { return each.Name == a.Name })
 		if i < 0 {
-			return tool.Invocation{}, fmt.Errorf("call_tool reaches no tool %q; look it up with find_tools, or call it directly if you were offered it", a.Name)
+			return tool.Invocation{}, fmt.Errorf("call_tool reaches no tool %q; look it up with find_tools. %s", a.Name, direct)
 		}
 		return tools[i].Prepare(json.RawMessage(cmp.Or(string(a.Arguments), "{}")))
 	})
 	return []tool.Tool{find, call}
 }
 
-func describe(tools []tool.Tool, query string) string {
+func describe(tools []tool.Tool, query, direct string) string {
 	words := strings.FieldsFunc(strings.ToLower(query), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	scores := make(map[string]int, len(tools))
 	for _, each := range tools {
@@ -61,7 +62,7 @@ func describe(tools []tool.Tool, query string) string {
 	}
 	matches := slices.DeleteFunc(slices.Clone(tools), func(each tool.Tool) bool { return scores[each.Name] == 0 })
 	if len(matches) == 0 {
-		return "Nothing matches. The tools are: " + names(tools)
+		return "Nothing matches. The tools for call_tool are: " + names(tools) + "\n" + direct
 	}
 	slices.SortStableFunc(matches, func(a, b tool.Tool) int { return cmp.Compare(scores[b.Name], scores[a.Name]) })
 	count := min(len(matches), described)
