@@ -92,14 +92,11 @@ func (t *turn) narrow(r *rules) {
 		if len(set) == 0 {
 			continue
 		}
-		options := policy.Options{
-			Rules: []policy.Rule{{Permission: "*", Pattern: "*", Action: policy.Allow}},
-			Root:  t.cfg.Root, Dir: t.cfg.Dir, Home: t.cfg.Dirs.Home, Sandboxed: confine.Enforced(t.cfg), Resolve: t.here.Resolve,
-		}
+		var limits []policy.Rule
 		for _, rule := range set {
-			options.Tighten = append(options.Tighten, policy.Rule{Permission: rule.Permission, Pattern: rule.Pattern, Action: policy.Action(rule.Action)})
+			limits = append(limits, policy.Rule{Permission: rule.Permission, Pattern: rule.Pattern, Action: policy.Action(rule.Action)})
 		}
-		added := []*policy.Policy{policy.New(options)}
+		added := []*policy.Policy{t.policy(t.role.Name, limits, t.here.Resolve)}
 		r.policies, r.bequest, r.offering = slices.Concat(r.policies, added), slices.Concat(r.bequest, added), slices.Concat(r.offering, added)
 		if !added[0].Offers("edit") {
 			r.filesReadOnly, r.commandsReadOnly = true, true
