@@ -77,7 +77,7 @@ status 401 wrong key`)
 	if _, err := os.Stat(r.Path("refused")); err == nil {
 		t.Error("the rejected command ran")
 	}
-	kilo("--auto", "widen").OK("Refused, then.")
+	kilo("--auto", "widen").Fails("Refused, then.", "not granted")
 	kilo("fail").Fails("wrong key")
 }
 

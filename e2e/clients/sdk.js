@@ -103,7 +103,7 @@ await got(kilo.session.promptAsync({ sessionID, parts: text("think it over") }))
 await next("message.part.delta");
 await got(kilo.session.abort({ sessionID }));
 assert.equal((await next("session.error")).error.name, "MessageAbortedError");
-assert.equal((await got(kilo.session.prompt({ sessionID, parts: text("again") }))).info.error.name, "ProviderAuthError");
+assert.equal((await got(kilo.session.prompt({ sessionID, parts: text("again") }))).info.error.data.statusCode, 401);
 
 // Sandbox, MCP and the list of sessions.
 assert.equal((await got(kilo.sandbox.support())).available, true);

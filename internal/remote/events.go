@@ -72,21 +72,23 @@ func (c *Client) startFollowing() error {
 				switch {
 				case name == protocol.Connected && place == "":
 					started <- nil
-				case name == protocol.Connected && lost:
-					lost = false
+				case name == protocol.Connected: // no proof yet: a server may greet and hang up
+				case lost:
 					c.deliver(api.Event{Notice: &api.Notice{Text: "The server is back."}})
-				case name != protocol.Connected:
-					pause = firstPause // not sooner, or a server that accepts and hangs up would be hammered
+					fallthrough
+				default:
+					pause, lost = firstPause, false
 				}
 			})
 			if place == "" {
 				started <- err
 				return
 			}
-			if pause >= patientPause && !lost {
-				lost = true
-				c.abandonTurns(err)
-				c.warn("the connection is lost, and is being tried again: " + err.Error())
+			if pause >= patientPause {
+				if c.abandonTurns(err); !lost {
+					lost = true
+					c.warn("the connection is lost, and is being tried again: " + err.Error())
+				}
 			}
 			select {
 			case <-c.life.Done():
