@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"kilogo/e2e/rig"
+	"kilogo/internal/testenv"
 )
 
 func (w *window) awaitDraft(row string) *window {
@@ -146,4 +147,11 @@ func TestMentionInALongPasteIsNotFollowed(t *testing.T) {
 	w.Write("typed", "typed content")
 	w.Write("pasted", "pasted content")
 	w.start().paste(strings.Repeat("log @pasted\n", 20), true).await("[Paste 1").send(" and @typed too").await("Read.")
+}
+
+func TestSuspend(t *testing.T) {
+	w := newWindow(t, "")
+	w.spawn(testenv.Program(t, "bash"), "--norc", "-i").write("PS1='shell> '; " + rig.Binary()).press("Enter").await("sandbox on")
+	w.write("kept").awaitDraft("❯ kept").press("C-z").await("Stopped").awaitDraft("shell>").awaitGone("❯ kept")
+	w.write("fg").press("Enter").awaitDraft("❯ kept").press("C-c", "C-d", "C-d").awaitDraft("shell>")
 }

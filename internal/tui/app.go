@@ -33,6 +33,7 @@ type app struct {
 
 	project api.Project
 	session api.Session
+	ours    map[string]bool // the sessions that were opened here, and their subagents
 	sandbox api.Sandbox
 	choice  api.Prompt // the agent, model and variant that the user chose
 	model   api.Model  // of the latest turn
@@ -43,6 +44,8 @@ type app struct {
 	prompt  *composer.Composer
 	dialog  dialog.Dialog // that the user opened
 	asks    []ask         // that the agent waits for
+	drawn   dialog.Dialog // that is on the screen
+	drawnAt time.Time     // since when
 	turn    turn
 	typing  typing
 	focus   focus
@@ -52,7 +55,7 @@ type app struct {
 }
 
 func newApp(ctx context.Context, options Options) *app {
-	a := &app{ctx: ctx, options: options, inbox: inbox{ready: make(chan struct{}, 1)}}
+	a := &app{ctx: ctx, options: options, ours: map[string]bool{}, inbox: inbox{ready: make(chan struct{}, 1)}}
 	a.choice = api.Prompt{Agent: options.First.Agent, Model: options.First.Model, Variant: options.First.Variant}
 	bound := map[keys.Action]string{}
 	for _, each := range a.commands() {
@@ -176,7 +179,11 @@ func (a *app) draw() {
 		return
 	}
 	var frame screen.Frame
-	switch shown := a.shownDialog(); {
+	shown := a.shownDialog()
+	if shown != a.drawn {
+		a.drawn, a.drawnAt = shown, time.Now()
+	}
+	switch {
 	case a.leaving && a.turn.label == "":
 	case shown != nil:
 		env := a.env

@@ -23,6 +23,8 @@ const (
 	// A request for approval waits until the user has not typed for this long, so that an enter
 	// meant for their message cannot approve it.
 	typingPause = time.Second
+	// With a draft in the prompt, a key this soon after a request appears was meant for the draft.
+	reactionTime = 600 * time.Millisecond
 	// No person presses a key this soon after enter. It is a paste that the terminal did not mark.
 	pasteGap = 10 * time.Millisecond
 )
@@ -43,8 +45,11 @@ func (a *app) press(key dialog.Key) {
 		return
 	}
 	shown := a.shownDialog()
-	if list, ok := shown.(*dialog.List); ok && a.dialog == nil && key.Text != "" && !list.Takes(key) {
-		shown = nil // the user goes on with their message, and the request comes back afterwards
+	if list, asks := shown.(*dialog.List); asks && a.dialog == nil {
+		unread := shown != a.drawn || a.prompt.Field.Text() != "" && time.Since(a.drawnAt) < reactionTime
+		if unread || key.Text != "" && !list.Takes(key) {
+			shown = nil // the user goes on with their message, and the request comes back afterwards
+		}
 	}
 	if shown == nil {
 		a.pressInPrompt(key)

@@ -39,7 +39,7 @@ func (a *app) open(target api.Target) (result opened, err error) {
 
 // enter makes a session the current one, and shows its end.
 func (a *app) enter(next opened) {
-	a.session = next.session
+	a.session, a.ours[next.session.ID] = next.session, true
 	a.log.Count(next.messages)
 	hidden := max(len(next.messages)-a.options.Replay, 0)
 	if hidden > 0 {

@@ -53,6 +53,10 @@ func (a *app) settleIn() {
 	for _, warning := range a.project.Warnings {
 		a.log.Warn(strings.ReplaceAll(warning, a.project.Directory+string(filepath.Separator), ""))
 	}
+	if name := a.choice.Agent; name != "" && agentPosition(a.primaryAgents(), name) < 0 {
+		a.choice.Agent = ""
+		a.log.Warn("There is no agent " + name + " to talk to; /agents lists them.")
+	}
 	a.watchSandbox()
 	a.watchMCP()
 	if ref, _ := a.modelRef(); ref == "" {

@@ -186,7 +186,12 @@ func chore[T any](a *app, label string, work func() (T, error), then func(T)) {
 
 func (a *app) takeNews() {
 	for _, event := range a.inbox.take() {
-		if own := event.SessionID == a.session.ID; own || event.ParentID != "" || event.Notice != nil {
+		// A server also tells of sessions that others drive.
+		delegated := a.ours[event.ParentID]
+		if delegated {
+			a.ours[event.SessionID] = true
+		}
+		if own := event.SessionID == a.session.ID; own || delegated || event.Notice != nil && (event.SessionID == "" || a.ours[event.SessionID]) {
 			a.log.Event(event)
 			a.notice(event, own)
 		}
