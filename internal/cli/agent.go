@@ -44,6 +44,7 @@ func agentListCommand(streams Streams) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List the agents that apply here", Args: cobra.NoArgs,
+		Example: "  kilogo agent list",
 		RunE: func(*cobra.Command, []string) error {
 			cfg, err := loadConfig(streams, "", config.Flags{})
 			if err != nil {
@@ -69,6 +70,7 @@ func agentCreateCommand(streams Streams) *cobra.Command {
 	var global bool
 	cmd := &cobra.Command{
 		Use: "create [NAME]", Short: "Write a new agent's Markdown file", Args: cobra.MaximumNArgs(1),
+		Example: `  kilogo agent create reviewer --description "Reviews changes" --tools read,grep,glob`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			cfg, err := config.Locate(config.Options{Env: os.Environ()})
 			if err != nil {

@@ -21,12 +21,18 @@ func authCommand(streams Streams) *cobra.Command {
 	cmd.AddCommand(
 		loginCommand(streams),
 		registryCommand(streams,
-			&cobra.Command{Use: "list", Aliases: []string{"ls"}, Short: "Show the credentials and where each is", Args: cobra.NoArgs},
+			&cobra.Command{
+				Use: "list", Aliases: []string{"ls"}, Short: "Show the credentials and where each is", Args: cobra.NoArgs,
+				Example: "  kilogo auth list",
+			},
 			func(_ context.Context, registry *provider.Registry, _ []string) error {
 				return listCredentials(streams, registry)
 			}),
 		registryCommand(streams,
-			&cobra.Command{Use: "logout [provider]", Short: "Remove a stored credential", Args: cobra.MaximumNArgs(1)},
+			&cobra.Command{
+				Use: "logout [provider]", Short: "Remove a stored credential", Args: cobra.MaximumNArgs(1),
+				Example: "  kilogo auth logout anthropic",
+			},
 			func(ctx context.Context, registry *provider.Registry, args []string) error {
 				return logout(ctx, streams, registry, args)
 			}),

@@ -19,8 +19,9 @@ type loginOptions struct{ provider, method, resource, profile string }
 func loginCommand(streams Streams) *cobra.Command {
 	var options loginOptions
 	cmd := &cobra.Command{
-		Use:   "login [provider]",
-		Short: "Store a key, from a prompt or standard input, or sign in to an account",
+		Use:     "login [provider]",
+		Example: "  kilogo auth login anthropic\n  kilogo auth login openai --method browser",
+		Short:   "Store a key, from a prompt or standard input, or sign in to an account",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 || len(args) == 1 && options.provider != "" {
 				return errors.New("give only the provider: a key on the command line is seen by other users and kept in the shell's history; type it at the prompt, or pipe it in")

@@ -23,6 +23,7 @@ func blameCommand(streams Streams) *cobra.Command {
 	var flags config.Flags
 	cmd := &cobra.Command{
 		Use: "blame [PATH|COMMIT]", Short: "Show which lines the agent wrote, with session and model", Args: cobra.MaximumNArgs(1),
+		Example: "  kilogo blame src/main.go\n  kilogo blame HEAD --json",
 		RunE: func(_ *cobra.Command, args []string) error {
 			cfg, err := loadConfig(streams, "", flags)
 			if err != nil {

@@ -35,6 +35,7 @@ func configCheckCommand(streams Streams) *cobra.Command {
 	var strict bool
 	cmd := &cobra.Command{
 		Use: "check", Short: "Read the configuration and report what is wrong with it", Args: cobra.NoArgs,
+		Example: "  kilogo config check",
 		RunE: func(*cobra.Command, []string) error {
 			cfg, err := loadConfig(streams, "", config.Flags{})
 			if err != nil {
@@ -61,6 +62,7 @@ func configCheckCommand(streams Streams) *cobra.Command {
 func configSchemaCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use: "schema", Short: "Print the JSON Schema of a configuration file", Args: cobra.NoArgs,
+		Example: "  kilogo config schema > kilogo.schema.json",
 		RunE: func(*cobra.Command, []string) error {
 			schema, err := config.Schema()
 			if err == nil {
@@ -102,6 +104,7 @@ func configSetCommand(streams Streams) *cobra.Command {
 func configUnsetCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use: "unset KEY", Short: "Remove a setting from kilogo's own file", Args: cobra.ExactArgs(1),
+		Example: "  kilogo config unset model",
 		RunE: withDirs(func(dirs config.Dirs, args []string) error {
 			err := config.Unset(dirs, args[0])
 			if err == nil {
@@ -115,6 +118,7 @@ func configUnsetCommand(streams Streams) *cobra.Command {
 func configExportCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use: "export", Short: "Print your own settings, without secrets, for another machine", Args: cobra.NoArgs,
+		Example: "  kilogo config export > settings.json",
 		RunE: func(*cobra.Command, []string) error {
 			cfg, err := config.Load(config.Options{Env: append(os.Environ(), "KILO_DISABLE_PROJECT_CONFIG=1")})
 			if err != nil {
@@ -133,6 +137,7 @@ func configExportCommand(streams Streams) *cobra.Command {
 func configImportCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use: "import FILE", Short: "Merge exported settings into kilogo's own file (- reads standard input)", Args: cobra.ExactArgs(1),
+		Example: "  kilogo config import settings.json",
 		RunE: withDirs(func(dirs config.Dirs, args []string) (err error) {
 			name, input := "standard input", streams.In
 			if args[0] != "-" {

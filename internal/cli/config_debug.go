@@ -16,6 +16,7 @@ func debugConfigCommand(streams Streams) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "config", Short: "Show each setting in force with its source, secrets masked", Args: cobra.NoArgs,
+		Example: "  kilogo debug config",
 		RunE: func(*cobra.Command, []string) error {
 			cfg, err := loadConfig(streams, "", flags)
 			switch {
@@ -42,6 +43,7 @@ func printEntries(out io.Writer, indent string, entries []config.Entry) {
 func debugPathsCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use: "paths", Short: "Show the folders that kilogo uses", Args: cobra.NoArgs,
+		Example: "  kilogo debug paths",
 		RunE: func(*cobra.Command, []string) error {
 			cfg, err := config.Locate(config.Options{Env: os.Environ()})
 			if err != nil {

@@ -27,6 +27,7 @@ func exportCommand(streams Streams) *cobra.Command {
 	var options exportOptions
 	cmd := &cobra.Command{
 		Use: "export [ID]", Short: "Print a session, by default this folder's latest, with secrets masked", Args: cobra.MaximumNArgs(1),
+		Example: "  kilogo export > session.json\n  kilogo export --format html > session.html",
 		RunE: func(_ *cobra.Command, args []string) error {
 			if !slices.Contains([]string{"json", "md", "html"}, options.format) {
 				return fmt.Errorf("--format takes json, md or html, not %q", options.format)
@@ -81,6 +82,7 @@ func exportSession(streams Streams, cfg *config.Config, store *session.Store, op
 func importCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use: "import FILE", Short: "Add a session that Kilo or kilogo exported to this folder (- reads standard input)", Args: cobra.ExactArgs(1),
+		Example: "  kilogo import session.json",
 		RunE: func(_ *cobra.Command, args []string) error {
 			read, err := readTranscript(streams, args[0])
 			if err != nil {

@@ -27,11 +27,13 @@ func mcpCommands(streams Streams) []*cobra.Command {
 		mcpAddCommand(streams), mcpAllowCommand(streams), mcpAuthCommand(streams), mcpLogoutCommand(streams),
 		&cobra.Command{
 			Use: "list", Aliases: []string{"ls"}, Short: "Start the servers, and show how each fares", Args: cobra.NoArgs,
-			RunE: withServers(streams, func(d *serverDesk, _ []string) error { return d.list() }),
+			Example: "  kilogo mcp list",
+			RunE:    withServers(streams, func(d *serverDesk, _ []string) error { return d.list() }),
 		},
 		&cobra.Command{
 			Use: "debug NAME", Short: "Start one server, and show its tools and prompts, or why it fails", Args: cobra.ExactArgs(1),
-			RunE: withServers(streams, func(d *serverDesk, args []string) error { return d.debug(args[0]) }),
+			Example: "  kilogo mcp debug notes",
+			RunE:    withServers(streams, func(d *serverDesk, args []string) error { return d.debug(args[0]) }),
 		},
 	)
 	return []*cobra.Command{group}

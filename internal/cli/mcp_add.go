@@ -114,6 +114,7 @@ func mcpAllowCommand(streams Streams) *cobra.Command {
 	var flags grantFlags
 	cmd := &cobra.Command{
 		Use: "allow NAME", Short: "Widen a local server's sandbox, in your configuration", Args: cobra.ExactArgs(1),
+		Example: "  kilogo mcp allow notes --host api.example.org --read ~/notes",
 		RunE: withServers(streams, func(d *serverDesk, args []string) error {
 			grants, err := flags.list(d.cfg)
 			if err = errors.Join(err, d.known(args[0])); err != nil {

@@ -15,6 +15,7 @@ func mcpAuthCommand(streams Streams) *cobra.Command {
 	var scope string
 	cmd := &cobra.Command{
 		Use: "auth [NAME]", Short: "Sign in to a remote server", Args: cobra.MaximumNArgs(1),
+		Example: "  kilogo mcp auth wiki",
 		RunE: withServers(streams, func(d *serverDesk, args []string) error {
 			name, account, err := d.account(args)
 			if err != nil {
@@ -30,6 +31,7 @@ func mcpAuthCommand(streams Streams) *cobra.Command {
 	cmd.Flags().StringVar(&scope, "scope", "", "also ask for these `SCOPES`, separated by spaces")
 	cmd.AddCommand(&cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "Show to which servers you are signed in", Args: cobra.NoArgs,
+		Example: "  kilogo mcp auth list",
 		RunE: withServers(streams, func(d *serverDesk, _ []string) error {
 			for _, name := range d.remotes() {
 				if err := d.showSignIn(name); err != nil {
@@ -45,6 +47,7 @@ func mcpAuthCommand(streams Streams) *cobra.Command {
 func mcpLogoutCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use: "logout [NAME]", Short: "Delete a server's stored tokens", Args: cobra.MaximumNArgs(1),
+		Example: "  kilogo mcp logout wiki",
 		RunE: withServers(streams, func(d *serverDesk, args []string) error {
 			name, account, err := d.account(args)
 			if err == nil {

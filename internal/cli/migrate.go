@@ -16,8 +16,9 @@ import (
 func migrateCommand(streams Streams) *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
-		Use:   "migrate [PATH...]",
-		Short: "Bring over Kilo's sessions, and Kilo 5's tasks and settings",
+		Use:     "migrate [PATH...]",
+		Example: "  kilogo migrate --dry-run\n  kilogo migrate",
+		Short:   "Bring over Kilo's sessions, and Kilo 5's tasks and settings",
 		Long: `Bring over Kilo's sessions, and Kilo 5's tasks and settings. Nothing of Kilo's is changed, and
 running it again adds only what is new.
 

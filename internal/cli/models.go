@@ -16,7 +16,10 @@ type modelsOptions struct{ verbose, refresh bool }
 
 func modelsCommand(streams Streams) *cobra.Command {
 	var options modelsOptions
-	cmd := &cobra.Command{Use: "models [provider]", Short: "List the models of the connected providers, or of one", Args: cobra.MaximumNArgs(1)}
+	cmd := &cobra.Command{
+		Use: "models [provider]", Short: "List the models of the connected providers, or of one", Args: cobra.MaximumNArgs(1),
+		Example: "  kilogo models\n  kilogo models anthropic --verbose",
+	}
 	cmd.Flags().BoolVar(&options.verbose, "verbose", false, "add each model's limits, prices and variants, as JSON")
 	cmd.Flags().BoolVar(&options.refresh, "refresh", false, "fetch the catalog from models.dev first")
 	return registryCommand(streams, cmd, func(ctx context.Context, registry *provider.Registry, args []string) error {

@@ -15,10 +15,16 @@ import (
 
 func profileCommand(streams Streams) *cobra.Command {
 	var asJSON bool
-	cmd := &cobra.Command{Use: "profile", Short: "Show the Kilo account: balance, organizations and notifications", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "profile", Short: "Show the Kilo account: balance, organizations and notifications", Args: cobra.NoArgs,
+		Example: "  kilogo profile",
+	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	cmd.AddCommand(registryCommand(streams,
-		&cobra.Command{Use: "select ORGANIZATION", Short: `Use an organization, by name or id, or "personal"`, Args: cobra.ExactArgs(1)},
+		&cobra.Command{
+			Use: "select ORGANIZATION", Short: `Use an organization, by name or id, or "personal"`, Args: cobra.ExactArgs(1),
+			Example: "  kilogo profile select personal",
+		},
 		func(ctx context.Context, registry *provider.Registry, args []string) error {
 			return selectOrganization(ctx, streams, registry, args[0])
 		}))

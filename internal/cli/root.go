@@ -72,6 +72,7 @@ func rootCommand(streams Streams, args []string) *cobra.Command {
 		undoCommands(streams),
 	)...)
 	addCompletions(root)
+	addExamples(root)
 	return root
 }
 

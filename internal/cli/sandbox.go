@@ -36,8 +36,9 @@ func sandboxExecCommand(streams Streams) *cobra.Command {
 	var flags config.Flags
 	var readOnly bool
 	cmd := &cobra.Command{
-		Use:   "exec [flags] -- PROGRAM [ARGUMENT...]",
-		Short: "Run a program in the project's sandbox",
+		Use:     "exec [flags] -- PROGRAM [ARGUMENT...]",
+		Example: "  kilogo sandbox exec -- make test",
+		Short:   "Run a program in the project's sandbox",
 		RunE: func(_ *cobra.Command, argv []string) error {
 			if len(argv) == 0 {
 				return errors.New("name the program to run, as in: kilogo sandbox exec -- make test")

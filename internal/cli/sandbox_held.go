@@ -26,6 +26,7 @@ func loadHeld(streams Streams) (*config.Config, []guard.Held, error) {
 func sandboxHeldCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use: "held", Short: "Show the changes to protected files that the sandbox took back", Args: cobra.NoArgs,
+		Example: "  kilogo sandbox held",
 		RunE: func(*cobra.Command, []string) error {
 			_, all, err := loadHeld(streams)
 			if err == nil && len(all) == 0 {
@@ -50,6 +51,7 @@ func sandboxDiscardCommand(streams Streams) *cobra.Command {
 func heldActionCommand(streams Streams, name, short, done string, act func(held guard.Held, store string) error) *cobra.Command {
 	return &cobra.Command{
 		Use: name + " ID|FILE...", Short: short,
+		Example: "  kilogo sandbox " + name + " kilo.json",
 		RunE: func(_ *cobra.Command, names []string) error {
 			if len(names) == 0 {
 				return fmt.Errorf("name the changes to %s; `kilogo sandbox held` shows them", name)

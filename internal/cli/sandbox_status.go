@@ -23,6 +23,7 @@ func sandboxStatusCommand(streams Streams) *cobra.Command {
 	var flags config.Flags
 	cmd := &cobra.Command{
 		Use: "status", Short: "Start the project's sandbox, and say what holds on this machine", Args: cobra.NoArgs,
+		Example: "  kilogo sandbox status",
 		RunE: func(*cobra.Command, []string) error {
 			cfg, err := loadConfig(streams, "", flags)
 			if err != nil {
@@ -98,6 +99,7 @@ func printSandboxStatus(out io.Writer, cfg *config.Config, status confine.Status
 func sandboxCheckCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use: "check", Short: "Prove the default sandbox on this machine, with dummy files and a loopback listener", Args: cobra.NoArgs,
+		Example: "  kilogo sandbox check",
 		RunE: func(*cobra.Command, []string) error {
 			mode, results, err := selfcheck.Run()
 			if err != nil {
@@ -118,6 +120,7 @@ func sandboxCheckCommand(streams Streams) *cobra.Command {
 func sandboxLogCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use: "log [SESSION]", Short: "List the hosts, grants and denials of a session, or of the latest that had any", Args: cobra.MaximumNArgs(1),
+		Example: "  kilogo sandbox log",
 		RunE: func(_ *cobra.Command, sessions []string) error {
 			cfg, err := loadConfig(streams, "", config.Flags{})
 			if err != nil {

@@ -46,6 +46,7 @@ func sessionListCommand(streams Streams) *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List this project's sessions, the last used first", Args: cobra.NoArgs,
+		Example: `  kilogo session list --search "retry limit"`,
 		RunE: func(*cobra.Command, []string) error {
 			if format != "table" && format != "json" {
 				return fmt.Errorf("--format takes table or json, not %q", format)
@@ -148,6 +149,7 @@ func writeInert(out io.Writer, data []byte) error {
 func sessionRenameCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use: "rename ID TITLE", Short: "Give a session another title", Args: cobra.MinimumNArgs(2),
+		Example: `  kilogo session rename ses_ID "Paging for /users"`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			title := strings.TrimSpace(strings.Join(args[1:], " "))
 			if title == "" {
@@ -161,6 +163,7 @@ func sessionRenameCommand(streams Streams) *cobra.Command {
 func sessionDeleteCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use: "delete ID...", Short: "Erase sessions, with their subagents' sessions and their checkpoints", Args: cobra.MinimumNArgs(1),
+		Example: "  kilogo session delete ses_ID",
 		RunE: func(_ *cobra.Command, ids []string) error {
 			return withSessions(streams, func(cfg *config.Config, store *session.Store) error {
 				if err := retention.Delete(cfg, store, ids...); err != nil {

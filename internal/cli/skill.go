@@ -23,9 +23,10 @@ func skillCommand(streams Streams) *cobra.Command {
 func skillAddCommand(streams Streams) *cobra.Command {
 	var order skills.Order
 	cmd := &cobra.Command{
-		Use:   "add SOURCE [NAME...]",
-		Short: "Install skills from a git address, a folder, an archive or, by name, Kilo's marketplace",
-		Args:  cobra.MinimumNArgs(1),
+		Use:     "add SOURCE [NAME...]",
+		Example: "  kilogo skill add https://example.org/team/skills.git release-notes",
+		Short:   "Install skills from a git address, a folder, an archive or, by name, Kilo's marketplace",
+		Args:    cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			cfg, err := config.Locate(config.Options{Env: os.Environ()})
 			if err != nil {
@@ -57,6 +58,7 @@ func skillListCommand(streams Streams) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List the skills that apply here", Args: cobra.NoArgs,
+		Example: "  kilogo skill list",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := loadConfig(streams, "", config.Flags{})
 			if err != nil {
@@ -97,6 +99,7 @@ func skillRemoveCommand(streams Streams) *cobra.Command {
 	var project bool
 	cmd := &cobra.Command{
 		Use: "remove NAME", Aliases: []string{"rm"}, Short: "Delete an installed skill", Args: cobra.ExactArgs(1),
+		Example: "  kilogo skill remove release-notes",
 		RunE: func(_ *cobra.Command, args []string) error {
 			cfg, err := loadConfig(streams, "", config.Flags{})
 			if err != nil {

@@ -33,6 +33,7 @@ func statsCommand(streams Streams) *cobra.Command {
 	var options statsOptions
 	cmd := &cobra.Command{
 		Use: "stats", Short: "Add up the tokens, cost and tool calls of stored sessions", Args: cobra.MaximumNArgs(1),
+		Example: "  kilogo stats --days 7 --models",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 { // a flag whose value is optional leaves `--models 3`'s as an argument
 				count, err := strconv.ParseUint(args[0], 10, 31)

@@ -18,9 +18,10 @@ import (
 func trustCommand(streams Streams) *cobra.Command {
 	var yes, revoke bool
 	cmd := &cobra.Command{
-		Use:   "trust [DIR]",
-		Short: "Review a project's configuration, and let it run programs, choose providers and loosen permissions",
-		Args:  cobra.MaximumNArgs(1),
+		Use:     "trust [DIR]",
+		Example: "  kilogo trust\n  kilogo trust --revoke",
+		Short:   "Review a project's configuration, and let it run programs, choose providers and loosen permissions",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			opts := config.Options{Dir: strings.Join(args, ""), Env: os.Environ()}
 			if revoke {

@@ -52,6 +52,7 @@ func redoCommand(streams Streams) *cobra.Command {
 	var request rewind.Request
 	cmd := &cobra.Command{
 		Use: "redo", Short: "Take back the last undo", Args: cobra.NoArgs,
+		Example: "  kilogo redo",
 		RunE: func(*cobra.Command, []string) error {
 			return withHistory(streams, request.Session, func(history rewind.History) error {
 				outcome, err := history.Redo(bothUnlessChosen(request))
@@ -109,6 +110,7 @@ func diffCommand(streams Streams) *cobra.Command {
 	var target rewind.Target
 	cmd := &cobra.Command{
 		Use: "diff", Short: "Show what the last turn changed here, as a patch", Args: cobra.NoArgs,
+		Example: "  kilogo diff\n  kilogo diff --turn 3",
 		RunE: func(*cobra.Command, []string) error {
 			return withHistory(streams, target.Session, func(history rewind.History) error {
 				return printDiff(streams, history, target)
