@@ -171,3 +171,14 @@ say Finished.`).start()
 	w.Model.Release("child")
 	w.await("● Subagent explore: look around (1 call)", "Finished.")
 }
+
+func TestBrokenReplyIsMarkedAndCompactionNoted(t *testing.T) {
+	w := newWindow(t, `
+say "First try.\n\nIt goes on, and on, and on, and on, and on, and on, and on, and on."
+and cut
+think Pondering.
+say Second try.
+say The gist.`).start()
+	w.send("/thinking").await("Reasoning is kept").send("go").await("Second try.", idle)
+	w.send("/compact").await("summarized", idle).golden("broken-reply")
+}

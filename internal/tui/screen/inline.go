@@ -41,11 +41,12 @@ func (p *inline) paint(out *strings.Builder, frame Frame, width, height int) {
 		return
 	}
 	out.WriteString(beginUpdate)
-	if was.Full && frame.Full {
+	switch {
+	case was.Full && frame.Full:
 		out.WriteString(ansi.CursorHomePosition)
-	} else if was.Full {
+	case was.Full:
 		out.WriteString(leaveFull)
-	} else {
+	default:
 		up(out, p.rowsAboveCursor(width))
 	}
 	if settles := len(p.held) > 0 && !frame.Full; resized || settles || was.Full != frame.Full {
