@@ -9,7 +9,7 @@ import (
 )
 
 // commonFilter refuses what reaches past a sandbox, or is a common way into the kernel. Most of
-// what needs a capability is left out, since commands have none.
+// what needs a capability is left out, since commands have at most those over file modes.
 func commonFilter() []seccomp.Rule {
 	return slices.Concat([]seccomp.Rule{
 		seccomp.On(unix.SYS_CLONE, seccomp.Refuse, seccomp.Has(0, unix.CLONE_NEWUSER)),

@@ -17,15 +17,14 @@ import (
 
 func launchInNamespaces(plan Plan, files []*os.File) (*os.Process, error) {
 	attr := &syscall.SysProcAttr{
-		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
-		UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}},
+		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
 		// An overlay works with the rights of the one who mounted it, hence those over files.
 		AmbientCaps: []uintptr{
 			unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_SETPCAP, unix.CAP_NET_ADMIN,
 			unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN,
 		},
 	}
+	attr.UidMappings, attr.GidMappings = mapIDs()
 	if !plan.HostNetwork {
 		attr.Cloneflags |= unix.CLONE_NEWNET
 	}
@@ -169,11 +168,11 @@ func (j *fullJail) confineCommands(streams []*os.File) error {
 	if err := seccomp.Install(fullFilter()); err != nil {
 		return err
 	}
-	return errors.Join(checkThread(), checkOutOfReach(j.view.blanks))
+	return errors.Join(checkThread(rootKeeps()), checkOutOfReach(j.view.blanks))
 }
 
 // enter gives the calling thread the view as its root. The other threads keep the host's, from
-// which later grants are mounted. With no capabilities and no new user namespace there is no way
+// which later grants are mounted. With no capability to mount and no new user namespace there is no way
 // back out, and Landlock refuses whatever a stray descriptor might lead to.
 func (j *fullJail) enter(streams []*os.File) error {
 	j.mu.Lock()
@@ -184,7 +183,7 @@ func (j *fullJail) enter(streams []*os.File) error {
 	if err := errors.Join(unix.Fchdir(j.view.root), unix.Chroot(".")); err != nil {
 		return fmt.Errorf("enter the sandbox's root: %w", err)
 	}
-	if err := dropPrivileges(); err != nil {
+	if err := dropPrivileges(rootKeeps()); err != nil {
 		return err
 	}
 	abi := landlockABI()

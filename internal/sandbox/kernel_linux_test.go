@@ -11,7 +11,7 @@ import (
 )
 
 func TestSelfCheckFailsOnAFreeThread(t *testing.T) {
-	if checkThread() == nil || checkOutOfReach(t.TempDir()) == nil {
+	if checkThread(0) == nil || checkOutOfReach(t.TempDir()) == nil {
 		t.Error("an unconfined thread passes the self-check")
 	}
 }
@@ -29,7 +29,7 @@ func TestOlderLandlockVersions(t *testing.T) {
 		if _, err := jail.apply(layout{}.with([]Rule{{Path: inside, Access: Write}})); err != nil {
 			t.Fatal(err)
 		}
-		confined, err := startThread(func() error { return errors.Join(dropPrivileges(), jail.confineCommands(nil)) })
+		confined, err := startThread(func() error { return jail.confineCommands(nil) })
 		if err != nil {
 			t.Fatalf("version %d: %v", abi, err)
 		}

@@ -61,7 +61,7 @@ func probeBroker() error {
 var errNoLandlock = errors.New("the kernel has no Landlock (it needs Linux 5.13 or later with \"landlock\" in the " +
 	"lsm= boot parameter; in a container, a seccomp profile that allows the landlock calls, as Docker's does since 23)")
 
-// launchReduced starts a supervisor that has no privileges, and can neither signal nor inspect a
+// launchReduced starts a supervisor that has the privileges of a command, and can neither signal nor inspect a
 // process outside its box. All its threads, and so all commands, share that outer Landlock domain.
 func launchReduced(files []*os.File) (process *os.Process, err error) {
 	abi := landlockABI()
@@ -69,7 +69,7 @@ func launchReduced(files []*os.File) (process *os.Process, err error) {
 		return nil, unavailable(Reduced, errNoLandlock)
 	}
 	launcher, err := startThread(func() error {
-		if err := dropPrivileges(); err != nil {
+		if err := dropPrivileges(rootKeeps()); err != nil {
 			return err
 		}
 		const something = unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK | unix.LANDLOCK_ACCESS_FS_REFER // a ruleset may not be empty
@@ -214,7 +214,9 @@ func (j *reducedJail) confineCommands(streams []*os.File) error {
 		return err
 	}
 	if !j.kernel.brokers() {
-		return errors.Join(seccomp.Install(reducedFilter(j.kernel, j.hostNetwork, nil)), checkThread())
+		// Nothing would keep a change of mode or owner to the writable folders.
+		kept := rootKeeps() &^ overOwners
+		return errors.Join(dropPrivileges(kept), seccomp.Install(reducedFilter(j.kernel, j.hostNetwork, nil)), checkThread(kept))
 	}
 	client, err := j.broker.newClient(streams)
 	if err != nil {
@@ -226,7 +228,7 @@ func (j *reducedJail) confineCommands(streams []*os.File) error {
 		return err
 	}
 	go client.serve(listener)
-	return checkThread()
+	return checkThread(rootKeeps())
 }
 
 func (j *reducedJail) listen(socket, port int) error {

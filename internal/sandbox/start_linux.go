@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"syscall"
 	"unsafe"
@@ -58,27 +57,9 @@ func newJail(plan Plan, box boxID) (jail, privateFolders, error) {
 
 func isMainThread() bool { return unix.Gettid() == os.Getpid() }
 
-// dropPrivileges leaves the calling thread no capability, and no way for its children to gain one.
-func dropPrivileges() error {
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return fmt.Errorf("forbid new privileges: %w", err)
-	}
-	// This ends at the last capability, or at once for a thread that has none to begin with.
-	for c := uintptr(0); unix.Prctl(unix.PR_CAPBSET_DROP, c, 0, 0, 0) == nil; {
-		c++
-	}
-	var none [2]unix.CapUserData
-	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]); err != nil {
-		return fmt.Errorf("drop capabilities: %w", err)
-	}
-	return nil
-}
-
-// checkThread verifies by trying that the calling thread has no privileges, and is filtered.
-func checkThread() error {
-	var caps [2]unix.CapUserData
-	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &caps[0])
-	if err != nil || caps != [2]unix.CapUserData{} {
+// checkThread verifies by trying that the calling thread has no privileges but kept, and is filtered.
+func checkThread(kept capabilities) error {
+	if held, err := heldCapabilities(); err != nil || held&^kept != 0 {
 		return errors.New("self-check: commands would keep capabilities")
 	}
 	var tag unix.Rlimit
