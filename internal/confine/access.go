@@ -17,12 +17,23 @@ import (
 // Spawn starts a command. Call AfterCommand when it has ended.
 func (s *Sandbox) Spawn(cmd sandbox.Command) (process sandbox.Process, err error) {
 	err = s.act(func() error {
+		if err := s.begin(); err != nil {
+			return err
+		}
 		s.quiet, s.busy = false, true
 		cmd.Env = slices.Concat(s.proxyEnv, cmd.Env)
 		process, err = s.box.Spawn(cmd)
 		return err
 	})
 	return process, err
+}
+
+// begin makes sure that a check follows, even if kilogo is killed.
+func (s *Sandbox) begin() error {
+	if s.guard == nil || s.opts.ReadOnly {
+		return nil
+	}
+	return s.guard.Begin()
 }
 
 // AfterCommand takes back what commands did to protected files, and returns notes for the model on
@@ -140,7 +151,9 @@ func (s *Sandbox) checkCommands() {
 		author = guard.User
 	}
 	s.note(s.apply(s.guard.Check(author, s.runGit))...)
-	if !s.quiet && s.patrol == nil {
+	if s.quiet {
+		s.guard.End()
+	} else if s.patrol == nil {
 		s.patrol = time.AfterFunc(time.Second, s.checkLeftovers)
 	}
 }

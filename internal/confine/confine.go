@@ -31,7 +31,8 @@ type Options struct {
 	// from a command. It must not call the Sandbox.
 	Notify func(message string)
 
-	server *Server // set if it is for one, and not for a session
+	server *Server           // set if it is for one, and not for a session
+	resume *guard.Unfinished // set if it is only for that check
 }
 
 // Sandbox is a session's sandbox. It is safe for concurrent use, and its methods wait until it has
@@ -95,8 +96,14 @@ func (s *Sandbox) start() (err error) {
 	if err := s.places.checkWorkspace(); err != nil {
 		return err
 	}
-	if uid, foreign := foreignOwner(s.places.workspace); foreign {
-		s.notify("%s belongs to user %d, and in the sandbox root has no privileges over it; run kilogo as that user (in Docker, --user %[2]d)", s.places.workspace, uid)
+	if uid, shut := shutsOutRoot(s.places.workspace); shut && !s.opts.ReadOnly {
+		return fmt.Errorf("no command could write to %s: it belongs to user %d, and root lacks CAP_DAC_OVERRIDE over it; "+
+			"run kilogo as that user (in Docker, --user %[2]d)", s.places.workspace, uid)
+	}
+	if s.opts.resume == nil {
+		if err := s.finishChecks(); err != nil {
+			return err
+		}
 	}
 	if err := s.survey(); err != nil {
 		return fmt.Errorf("the sandbox cannot start: %w", err)

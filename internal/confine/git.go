@@ -57,6 +57,8 @@ func (s *Sandbox) gitConfig() []byte {
 	if !s.sharesNetwork() && s.program != "" {
 		config = append(config, gitrepo.Setting{Section: "core", Name: "sshcommand", Value: sshCommand(s.program)})
 	}
+	// The test of a repository's owner keeps its hooks from running with the user's rights. Here they have none.
+	config = append(config, gitrepo.Setting{Section: "safe", Name: "directory", Value: "*"})
 	// Housekeeping in the background would be killed half-way. These parts of it would fail on the
 	// records of other worktrees.
 	config = append(config,
@@ -96,6 +98,9 @@ func (s *Sandbox) writeExcludes() error {
 // Git runs the user's own git in dir, confined, and returns its output.
 func (s *Sandbox) Git(dir string, input []byte, args ...string) (output []byte, err error) {
 	err = s.act(func() error {
+		if err := s.begin(); err != nil {
+			return err
+		}
 		s.quiet = false
 		defer s.checkCommands()
 		output, err = s.runGit(dir, input, args...)

@@ -3,16 +3,18 @@
 package confine
 
 import (
+	"errors"
 	"os"
-	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
-// foreignOwner returns the owner of a folder that root can write to only by its privileges.
-func foreignOwner(dir string) (uid int, foreign bool) {
-	info, err := os.Stat(dir)
-	if err != nil || os.Geteuid() != 0 || info.Mode()&0o002 != 0 {
+// shutsOutRoot reports whether this is root and yet may not write to a folder, as in a container
+// that drops every capability. It returns the folder's owner.
+func shutsOutRoot(dir string) (uid int, shut bool) {
+	var stat unix.Stat_t
+	if os.Geteuid() != 0 || unix.Stat(dir, &stat) != nil || stat.Uid == 0 {
 		return 0, false
 	}
-	uid = int(info.Sys().(*syscall.Stat_t).Uid)
-	return uid, uid != 0
+	return int(stat.Uid), errors.Is(unix.Access(dir, unix.W_OK), unix.EACCES)
 }

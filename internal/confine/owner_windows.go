@@ -1,3 +1,3 @@
 package confine
 
-func foreignOwner(string) (uid int, foreign bool) { return 0, false }
+func shutsOutRoot(string) (uid int, shut bool) { return 0, false }

@@ -37,7 +37,7 @@ func (s *Sandbox) survey() (err error) {
 	s.findGit()
 	s.guard, err = guard.Scan(guard.Options{
 		Workspace: s.places.workspace, GitDirs: s.git.outside, Home: s.cfg.Dirs.Home,
-		UserGit: s.git.user, UserFiles: s.cfg.Files, Store: Store(s.cfg), Poll: s.opts.Direct,
+		UserGit: s.git.user, UserFiles: s.cfg.Files, Store: Store(s.cfg), Poll: s.opts.Direct, Resume: s.opts.resume,
 	})
 	if err != nil {
 		return err

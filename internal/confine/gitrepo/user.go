@@ -68,7 +68,7 @@ var portableKeys = []string{
 	"user.name", "user.email", "author.name", "author.email", "committer.name", "committer.email",
 	"core.autocrlf", "core.eol", "core.safecrlf", "core.filemode", "core.ignorecase", "core.quotepath", "core.hookspath",
 	"init.defaultbranch", "pull.rebase", "pull.ff", "merge.ff", "merge.conflictstyle", "rebase.autostash", "push.default",
-	"safe.directory", "protocol.*.allow", "url.*.insteadof", "http.sslcainfo", "submodule.recurse",
+	"protocol.*.allow", "url.*.insteadof", "http.sslcainfo", "submodule.recurse",
 	"filter.*.clean", "filter.*.smudge", "filter.*.process", "filter.*.required",
 }
 

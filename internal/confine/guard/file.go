@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"kilogo/internal/confine/gitrepo"
 	"kilogo/internal/confine/subtree"
@@ -26,6 +27,7 @@ type file struct {
 	locked   bool   // by one of the rules
 	stamp    stamp
 	content  content // as last accepted
+	since    time.Time
 }
 
 // content is what is at a path. The zero value is nothing, or a folder.
@@ -148,6 +150,7 @@ func (g *Guard) seal(path string) {
 
 // settle decides on each queued file that has changed. A decision may bring up more files.
 func (g *Guard) settle(git Git) (findings Findings) {
+	g.began = time.Now()
 	for len(g.queue) > 0 {
 		f := g.queue[0]
 		g.queue = g.queue[1:]
@@ -181,6 +184,12 @@ func (g *Guard) review(f *file, git Git) (held []Held, err error) {
 	now := readContent(g.within(f.path))
 	if now.equal(f.content) {
 		return held, nil
+	}
+	g.journal.current = false
+	if g.takenBackElsewhere(f, now) {
+		delete(g.known, f.content.key(f.path))
+		delete(g.known, f.content.key(f.role()))
+		trusted = true
 	}
 	replacement, ok := f.content, trusted || g.familiar(f, now)
 	switch {
@@ -232,7 +241,7 @@ func (f *file) role() string { return "role " + strings.TrimPrefix(f.path, f.own
 
 // accept makes now the content to keep, and guards what it leads to.
 func (g *Guard) accept(f *file, now content, trusted bool) {
-	if f.content = now; !now.exists() {
+	if f.content, f.since = now, g.began; !now.exists() {
 		f.locked = false // a mount goes with its file
 		return
 	}

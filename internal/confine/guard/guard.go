@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"kilogo/internal/confine/gitrepo"
 	"kilogo/internal/confine/subtree"
@@ -28,6 +29,8 @@ type Options struct {
 	// Poll looks at every folder in each check. That suits a guard that checks once: the kernel
 	// takes longer to drop its watches than that.
 	Poll bool
+	// Resume makes the first check the one that a killed guard owed.
+	Resume *Unfinished
 }
 
 // Git runs the user's own git in dir, confined, and returns its output.
@@ -53,9 +56,11 @@ type Guard struct {
 	tips    []byte          // the commits from before the first command
 	free    subtree.Set     // released to commands
 	author  Author          // of what is being found
+	began   time.Time       // the current check
 
 	locked     bool        // the kernel enforces Rules
 	lockedDirs subtree.Set // protected as a whole by Rules
+	journal    journal
 	secrets
 }
 
@@ -94,6 +99,10 @@ func Scan(opts Options) (*Guard, error) {
 		g.watcher = newWatcher()
 	}
 	g.loadSecrets()
+	if opts.Resume != nil {
+		g.resume(opts.Resume.baseline)
+		return g, nil
+	}
 	g.list(&folder{path: opts.Workspace})
 	for _, dir := range opts.GitDirs {
 		g.addGitDir(dir)
@@ -119,7 +128,7 @@ func Scan(opts Options) (*Guard, error) {
 func (g *Guard) Rules(enforced bool) []sandbox.Rule {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.locked = enforced
+	g.locked = enforced && g.opts.Resume == nil
 	var rules []sandbox.Rule
 	var whole subtree.Set
 	for _, path := range slices.Sorted(maps.Keys(g.polled)) {
@@ -160,10 +169,15 @@ func (g *Guard) Check(author Author, git Git) Findings {
 	g.findChanges()
 	g.checkIndexes()
 	// A mount goes with its folder.
+	locks := len(g.lockedDirs)
 	g.lockedDirs = slices.DeleteFunc(g.lockedDirs, func(dir string) bool { return g.polled[dir] == nil || g.polled[dir].stamp == stamp{} })
+	g.journal.current = g.journal.current && len(g.lockedDirs) == locks
 	g.queue = slices.AppendSeq(g.queue, maps.Values(g.files))
 	findings := g.settle(git)
 	findings.Rules = g.freshRules()
+	if !g.journal.current && g.journal.suffix == unchecked {
+		_ = g.writeJournal() // the older record holds more, not less, and Begin tries again
+	}
 	return findings
 }
 
@@ -213,7 +227,7 @@ func (g *Guard) Release(path string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.protects(path) && filepath.Base(path) != ".git" {
-		g.free = append(g.free, path)
+		g.free, g.journal.current = append(g.free, path), false
 	}
 }
 
@@ -222,6 +236,7 @@ func (g *Guard) Close() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.watcher.close()
+	g.journal.remove()
 	for _, handle := range g.handles {
 		handle.Close()
 	}

@@ -85,6 +85,14 @@ func ListHeld(store string) ([]Held, error) {
 	return all, nil
 }
 
+// takenBackElsewhere reports whether the guard of another session has put now in the place of what
+// this one took for the user's. Putting that back would undo the other's work.
+func (g *Guard) takenBackElsewhere(f *file, now content) bool {
+	var held Held
+	text, err := os.ReadFile(Held{Path: f.path, Content: f.content}.file(g.opts.Store))
+	return err == nil && json.Unmarshal(text, &held) == nil && held.Replacement.equal(now) && held.Time.After(f.since.Add(-time.Second))
+}
+
 // Approve makes the change after all. Guards that are running accept it.
 func (h Held) Approve(store string) error {
 	dir := filepath.Dir(h.Path)
