@@ -3,6 +3,8 @@ package guard
 import (
 	"bytes"
 	"encoding/binary"
+	"os"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 )
@@ -10,6 +12,7 @@ import (
 // watcher has the kernel queue the entries that appear in folders. A nil watcher watches nothing.
 type watcher struct {
 	fd     int
+	limit  int // on watches
 	dirs   map[int32]string
 	buffer []byte
 }
@@ -19,17 +22,24 @@ type event struct {
 	entry
 }
 
+// newWatcher leaves most of the user's watches to their editor and dev servers, which fail without.
 func newWatcher() *watcher {
+	const leastAllowance, share = 8192, 4
+	setting, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
+	allowance, err := strconv.Atoi(string(bytes.TrimSpace(setting)))
+	if err != nil {
+		allowance = leastAllowance
+	}
 	fd, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 	if err != nil {
 		return nil
 	}
-	return &watcher{fd: fd, dirs: map[int32]string{}, buffer: make([]byte, 16<<10)}
+	return &watcher{fd: fd, limit: allowance / share, dirs: map[int32]string{}, buffer: make([]byte, 16<<10)}
 }
 
 // add reports whether dir is now watched. The user may have run out of watches.
 func (w *watcher) add(dir string) bool {
-	if w == nil {
+	if w == nil || len(w.dirs) >= w.limit {
 		return false
 	}
 	id, err := unix.InotifyAddWatch(w.fd, dir, unix.IN_CREATE|unix.IN_MOVED_TO|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW)
