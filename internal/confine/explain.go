@@ -97,7 +97,7 @@ func (s *Sandbox) isTemporary(path string) bool {
 var (
 	writeErrors   = []string{"read-only file system", "resource busy", "erofs", "ebusy"}
 	otherErrors   = []string{"permission denied", "operation not permitted", "eacces", "eperm"}
-	connectErrors = []string{"refused", "failed to connect", "connect eacces", "connect: permission denied"}
+	connectErrors = []string{"refused", "failed to connect", "connect eacces", "connect: permission denied", "connect eperm", "connect: operation not permitted"}
 	missErrors    = []string{"no such file", "enoent", "directory nonexistent", "not found"}
 )
 
@@ -149,6 +149,10 @@ func (s *Sandbox) explainLoopback(line string) string {
 	s.mu.Unlock()
 	if granted {
 		return ""
+	}
+	if s.mode == sandbox.Seatbelt {
+		return fmt.Sprintf("Sandbox policy blocks each port of localhost until it is granted: macOS cannot tell a command's server from the user's. "+
+			`A server on a random port needs a fixed one, a Unix socket in TMPDIR, or the user's setting sandbox.network "allow". %s`, s.howToAsk(Host, "localhost:"+match[1]))
 	}
 	return fmt.Sprintf("Sandbox policy blocks ports of localhost that no command opened, so if the server on %d is the user's own, it is out of reach. %s",
 		port, s.howToAsk(Host, "localhost:"+match[1]))
