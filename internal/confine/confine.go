@@ -135,11 +135,11 @@ func (s *Sandbox) reducedNotice() string {
 
 func (s *Sandbox) startIn(mode sandbox.Mode) error {
 	s.mode, s.report = mode, sandbox.Describe(mode)
-	plan, err := s.plan()
-	if err != nil {
-		return err
-	}
-	box, err := sandbox.Start(plan)
+	var plan sandbox.Plan
+	box, err := sandbox.StartPlanning(mode, s.sharesNetwork(), func() (_ sandbox.Plan, err error) {
+		plan, err = s.plan()
+		return plan, err
+	})
 	if err != nil {
 		return err
 	}

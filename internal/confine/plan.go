@@ -55,13 +55,11 @@ func (s *Sandbox) plan() (sandbox.Plan, error) {
 		own = append(own, sandbox.Rule{Path: dir, Access: sandbox.Read})
 	}
 	plan := sandbox.Plan{
-		Mode:        s.mode,
-		Rules:       slices.Concat(shown, caches.Rules, own, s.projectRules(granted)),
-		Env:         addOptions(machine.Environ(s.passedVariables()), caches.Env...),
-		Scratch:     s.scratch.dir,
-		Home:        s.cfg.Dirs.Home,
-		HostNetwork: s.sharesNetwork(),
-		Limits:      sandbox.Limits{Processes: settings.Limits.Processes, MemoryBytes: int64(settings.Limits.MemoryMB) << 20},
+		Rules:   slices.Concat(shown, caches.Rules, own, s.projectRules(granted)),
+		Env:     addOptions(machine.Environ(s.passedVariables()), caches.Env...),
+		Scratch: s.scratch.dir,
+		Home:    s.cfg.Dirs.Home,
+		Limits:  sandbox.Limits{Processes: settings.Limits.Processes, MemoryBytes: int64(settings.Limits.MemoryMB) << 20},
 	}
 	if !s.opts.Direct {
 		plan.Env = append(plan.Env, unattended...)

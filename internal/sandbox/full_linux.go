@@ -15,7 +15,7 @@ import (
 	"kilogo/internal/sandbox/seccomp"
 )
 
-func launchInNamespaces(plan Plan, files []*os.File) (*os.Process, error) {
+func launchInNamespaces(hostNetwork bool, files []*os.File) (*os.Process, error) {
 	attr := &syscall.SysProcAttr{
 		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
 		// An overlay works with the rights of the one who mounted it, hence those over files.
@@ -25,7 +25,7 @@ func launchInNamespaces(plan Plan, files []*os.File) (*os.Process, error) {
 		},
 	}
 	attr.UidMappings, attr.GidMappings = mapIDs()
-	if !plan.HostNetwork {
+	if !hostNetwork {
 		attr.Cloneflags |= unix.CLONE_NEWNET
 	}
 	process, err := launchSupervisor(files, attr)

@@ -3,10 +3,8 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"syscall"
 
@@ -28,25 +26,6 @@ type jail interface {
 	listen(socket, port int) error
 	// release gives up what the next session may want at once.
 	release()
-}
-
-// privateFolders are a box's own home and temporary folder, as its commands see them.
-type privateFolders struct {
-	home, temp string
-	rules      []Rule // what the plan needs in addition
-}
-
-func privateIn(scratch string) privateFolders {
-	return privateFolders{home: filepath.Join(scratch, "home"), temp: filepath.Join(scratch, "tmp")}
-}
-
-// prepareScratch makes the private folders, and returns the scratch folder's path without links.
-func prepareScratch(scratch string) (string, error) {
-	private := privateIn(scratch)
-	if err := errors.Join(os.MkdirAll(private.home, 0o700), os.MkdirAll(private.temp, 0o700)); err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(scratch)
 }
 
 func refuseCaches(rules []Rule) error {

@@ -179,10 +179,12 @@ func (n *node) makeEntry(path string, create func(dir int, name string) error) e
 	defer func() { unix.Close(dir) }()
 	names := strings.Split(strings.TrimPrefix(path[len(n.rule.Path):], "/"), "/")
 	for _, name := range names[:len(names)-1] {
-		if err := unix.Mkdirat(dir, name, 0o755); err != nil && !errors.Is(err, unix.EEXIST) {
-			return err
-		}
 		next, err := openBeneath(dir, name)
+		if errors.Is(err, unix.ENOENT) {
+			if err = unix.Mkdirat(dir, name, 0o755); err == nil || errors.Is(err, unix.EEXIST) {
+				next, err = openBeneath(dir, name)
+			}
+		}
 		if err != nil {
 			return err
 		}

@@ -42,8 +42,8 @@ type remoteBox struct {
 // launcher starts a supervisor whose first descriptors are files.
 type launcher func(files []*os.File) (*os.Process, error)
 
-// startRemote launches a supervisor and has it enforce plan.
-func startRemote(plan Plan, launch launcher) (*remoteBox, error) {
+// startRemote launches a supervisor and has it enforce the plan.
+func startRemote(planned planner, launch launcher) (*remoteBox, error) {
 	control, theirControl, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -65,7 +65,11 @@ func startRemote(plan Plan, launch launcher) (*remoteBox, error) {
 		ended: make(chan error, 1), named: map[string]bool{},
 	}
 	go func() { b.ended <- b.awaitEnd() }()
-	if err := b.enforce(request(opStart).plan(plan).int(int(b.id)), plan.Rules); err != nil {
+	plan, err := planned()
+	if err == nil {
+		err = b.enforce(request(opStart).plan(plan).int(int(b.id)), plan.Rules)
+	}
+	if err != nil {
 		if closeErr := b.Close(); errors.Is(err, ErrClosed) {
 			err = unavailable(plan.Mode, errors.Join(errors.New("its supervisor ended at once"), closeErr))
 		}

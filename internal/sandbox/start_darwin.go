@@ -27,15 +27,16 @@ type seatbeltBox struct {
 	older   []*remoteBox
 }
 
-func startConfined(plan Plan) (Box, error) {
-	if plan.Mode != Seatbelt {
-		return nil, unavailable(plan.Mode, errors.ErrUnsupported)
+func startConfined(mode Mode, _ bool, planned planner) (Box, error) {
+	if mode != Seatbelt {
+		return nil, unavailable(mode, errors.ErrUnsupported)
 	}
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	if plan.Scratch, err = prepareScratch(plan.Scratch); err != nil {
+	plan, err := planned() // the profile is made from it
+	if err != nil {
 		return nil, err
 	}
 	private := privateIn(plan.Scratch)
@@ -63,7 +64,7 @@ func (b *seatbeltBox) renew(more []Rule, ports []int) error {
 	for _, r := range plan.Rules {
 		profile.Paths = append(profile.Paths, seatbelt.Path{Name: r.Path, Read: r.Access != Hide, Write: r.Access == Write})
 	}
-	next, err := startRemote(plan, func(files []*os.File) (*os.Process, error) {
+	next, err := startRemote(func() (Plan, error) { return plan, nil }, func(files []*os.File) (*os.Process, error) {
 		const wrapper = "/usr/bin/sandbox-exec"
 		argv := slices.Concat([]string{wrapper}, profile.Arguments(), []string{b.program, supervisorArgument})
 		return os.StartProcess(wrapper, argv, &os.ProcAttr{Dir: "/", Env: supervisorEnv(), Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})

@@ -11,21 +11,17 @@ import (
 
 const ownDescriptors = "/proc/self/fd"
 
-func startConfined(plan Plan) (Box, error) {
+func startConfined(mode Mode, hostNetwork bool, planned planner) (Box, error) {
 	var launch launcher
-	switch plan.Mode {
+	switch mode {
 	case Full:
-		launch = func(files []*os.File) (*os.Process, error) { return launchInNamespaces(plan, files) }
+		launch = func(files []*os.File) (*os.Process, error) { return launchInNamespaces(hostNetwork, files) }
 	case Reduced:
 		launch = launchReduced
 	default:
-		return nil, unavailable(plan.Mode, errors.ErrUnsupported)
+		return nil, unavailable(mode, errors.ErrUnsupported)
 	}
-	var err error
-	if plan.Scratch, err = prepareScratch(plan.Scratch); err != nil {
-		return nil, err
-	}
-	box, err := startRemote(plan, launch)
+	box, err := startRemote(planned, launch)
 	if err != nil {
 		return nil, err
 	}

@@ -2,8 +2,8 @@ package sandbox
 
 import "errors"
 
-func startConfined(plan Plan) (Box, error) {
-	return nil, unavailable(plan.Mode, errors.ErrUnsupported)
+func startConfined(mode Mode, _ bool, _ planner) (Box, error) {
+	return nil, unavailable(mode, errors.ErrUnsupported)
 }
 
 func describeConfined(Mode) Report { return Report{Mechanism: "none"} }

@@ -25,7 +25,7 @@ type Machine struct {
 
 // Rules returns read access to the system and the user's toolchains, less their credentials.
 func (m Machine) Rules() []sandbox.Rule {
-	v := &view{Machine: m, realHome: subtree.Real(m.Home)}
+	v := m.newView()
 	v.showSystem()
 	v.showToolchains()
 	return v.rules
@@ -33,7 +33,7 @@ func (m Machine) Rules() []sandbox.Rule {
 
 // Shows returns read access to those of paths that exist and are safe to show.
 func (m Machine) Shows(paths ...string) []sandbox.Rule {
-	v := &view{Machine: m, realHome: subtree.Real(m.Home)}
+	v := m.newView()
 	for _, path := range paths {
 		v.show(path)
 	}
@@ -58,9 +58,22 @@ func (m Machine) Program(name string) string {
 // view collects rules.
 type view struct {
 	Machine
-	realHome string
-	rules    []sandbox.Rule
-	shown    subtree.Set
+	links        subtree.Links
+	secretPlaces []string // real paths where secrets are kept
+	rules        []sandbox.Rule
+	shown        subtree.Set
+}
+
+func (m Machine) newView() *view { return &view{Machine: m, links: subtree.Links{}} }
+
+// resolve is Writable.Resolve.
+func (v *view) resolve(path string) (resolved string, steered bool) {
+	return v.links.Resolve(v.Writable, path)
+}
+
+func (v *view) real(path string) string {
+	resolved, _ := v.resolve(path)
+	return resolved
 }
 
 // show makes path readable, unless it is missing or holds more than a tool could need.
@@ -69,7 +82,7 @@ func (v *view) show(path string) bool {
 		return false
 	}
 	path = filepath.Clean(path)
-	resolved, steered := v.Writable.Resolve(path)
+	resolved, steered := v.resolve(path)
 	if steered || v.Writable.Has(resolved) || v.Private.Has(resolved) || v.tooWide(resolved) {
 		return false
 	}
@@ -90,12 +103,14 @@ func (v *view) hide(path string) {
 
 // tooWide reports whether dir is a place where secrets are kept, or holds one.
 func (v *view) tooWide(dir string) bool {
-	holds := func(path string) bool { return subtree.Has(dir, path) }
-	if slices.ContainsFunc(v.Private, holds) || slices.ContainsFunc([]string{v.realHome, "/etc", "/var", "/run", "/tmp", "/home"}, holds) {
-		return true
+	if v.secretPlaces == nil {
+		home := v.real(v.Home)
+		v.secretPlaces = append([]string{home, "/etc", "/var", "/run", "/tmp", "/home"}, v.Private...)
+		for _, name := range []string{".config", ".local/share", ".cache", ".ssh", ".cargo", "Library", "Documents", "Downloads", "Desktop"} {
+			v.secretPlaces = append(v.secretPlaces, filepath.Join(home, name))
+		}
 	}
-	return slices.ContainsFunc([]string{".config", ".local/share", ".cache", ".ssh", ".cargo", "Library", "Documents", "Downloads", "Desktop"},
-		func(name string) bool { return holds(filepath.Join(v.realHome, name)) })
+	return slices.ContainsFunc(v.secretPlaces, func(path string) bool { return subtree.Has(dir, path) })
 }
 
 // setting returns the path that a variable names, or else fallback in the home folder.

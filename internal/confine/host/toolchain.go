@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"kilogo/internal/confine/subtree"
 )
 
 // managers are the homes of version managers and tool installers: a variable, and the folder in
@@ -98,7 +96,7 @@ func (v *view) showPathFolder(dir string) {
 	}
 	// The system's own folders hold thousands of links, nearly all to one another.
 	names := linkedPrograms
-	if !slices.Contains([]string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"}, dir) && !strings.HasPrefix(subtree.Real(dir), "/nix/") {
+	if !slices.Contains([]string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"}, dir) && !strings.HasPrefix(v.real(dir), "/nix/") {
 		names = nil
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
@@ -117,7 +115,7 @@ func (v *view) showLinkedProgram(link string) {
 	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
 		return
 	}
-	program, steered := v.Writable.Resolve(link)
+	program, steered := v.resolve(link)
 	if steered || v.shown.Has(program) {
 		return
 	}
@@ -135,7 +133,7 @@ func (v *view) showLinkedProgram(link string) {
 // showPrograms shows a folder of programs with the libraries beside it. The folder above is shown
 // whole only if it is known for a toolchain: it may as well be another project, or home.
 func (v *view) showPrograms(dir string) bool {
-	if resolved, steered := v.Writable.Resolve(dir); !filepath.IsAbs(dir) || steered || v.Writable.Has(resolved) {
+	if resolved, steered := v.resolve(dir); !filepath.IsAbs(dir) || steered || v.Writable.Has(resolved) {
 		return false
 	}
 	prefix := filepath.Dir(dir)
@@ -146,7 +144,7 @@ func (v *view) showPrograms(dir string) bool {
 		for _, library := range libraries {
 			v.show(library)
 		}
-	case v.tooWide(subtree.Real(prefix)):
+	case v.tooWide(v.real(prefix)):
 	case slices.ContainsFunc(installMarkers, func(name string) bool { return exists(filepath.Join(prefix, name)) }):
 		v.showInstall(prefix)
 	case !v.shown.Has(prefix):

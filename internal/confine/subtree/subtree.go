@@ -24,7 +24,24 @@ func (s Set) Has(path string) bool {
 
 // Resolve returns path without symbolic links; its last elements need not exist. It also reports
 // whether a link on the way lies in s, so that whoever can write there has chosen the result.
-func (s Set) Resolve(path string) (resolved string, steered bool) {
+func (s Set) Resolve(path string) (resolved string, steered bool) { return Links(nil).Resolve(s, path) }
+
+// Links remembers the target of each path, or "" if it is no link, for a survey of many paths in
+// the same folders. A nil one remembers nothing.
+type Links map[string]string
+
+func (l Links) target(path string) string {
+	target, known := l[path]
+	if !known {
+		if target, _ = os.Readlink(path); l != nil {
+			l[path] = target
+		}
+	}
+	return target
+}
+
+// Resolve is like s.Resolve.
+func (l Links) Resolve(s Set, path string) (resolved string, steered bool) {
 	const maxLinks = 40
 	separator := string(filepath.Separator)
 	resolved = filepath.VolumeName(path) + separator
@@ -33,8 +50,8 @@ func (s Set) Resolve(path string) (resolved string, steered bool) {
 		var name string
 		name, rest, _ = strings.Cut(rest, separator)
 		next := filepath.Join(resolved, name)
-		target, err := os.Readlink(next)
-		if err != nil {
+		target := l.target(next)
+		if target == "" {
 			resolved = next
 			continue
 		}
