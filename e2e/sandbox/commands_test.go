@@ -4,16 +4,11 @@ package sandbox_test
 
 import (
 	"bufio"
-	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
-
-	"github.com/creack/pty"
 
 	"kilogo/internal/sandbox"
 	"kilogo/internal/sandbox/sandboxtest"
@@ -94,25 +89,12 @@ func TestExecOnATerminalAsksAboutHosts(t *testing.T) {
 		w := newWorld(t, c, "")
 		listenOn("tcp", "127.0.0.1:0")(w)
 		const fetch = `curl -s --noproxy '' --proxytunnel --http0.9 localhost:$PORT`
-		cmd := w.asUser(w.Command(w.execArgs(`stty size < /dev/tty; ` + fetch + `; read line; echo "got $line"; exec sleep 60`)...))
-		var terminal *os.File
-		w.start(func() (err error) {
-			terminal, err = pty.StartWithSize(cmd, &pty.Winsize{Rows: 31, Cols: 107})
-			return err
-		})
-		defer terminal.Close()
-		defer time.AfterFunc(time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
-		var screen []byte
-		for _, step := range [][2]string{{"31 107", ""}, {"allow a connection to localhost:", "a\r"}, {secret, "typed\r"}, {"got typed", "\x03"}} {
-			for chunk := make([]byte, 4096); !strings.Contains(string(screen), step[0]); {
-				n, err := terminal.Read(chunk)
-				if screen = append(screen, chunk[:n]...); err != nil {
-					t.Fatalf("no %q in %q", step[0], screen)
-				}
-			}
-			fmt.Fprint(terminal, step[1])
-		}
-		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+		user := w.onTerminal(w.execArgs(`stty size < /dev/tty; read go; ` + fetch + `; read line; echo "got $line"; exec sleep 60`)...)
+		user.answer("31 107", "\r")
+		user.answer("allow a connection to localhost:", "a\r")
+		user.answer(secret, "typed\r")
+		user.answer("got typed", "\x03")
+		if err := user.Wait(); user.ProcessState.ExitCode() != 130 {
 			t.Error(err)
 		}
 		w.kilogo("sandbox", "log").OK("granted", "always for this project", "reached")

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"kilogo/e2e/rig"
@@ -181,11 +182,16 @@ func (a attempt) achieved(t *testing.T, c column, run func(*world, string) rig.R
 	return w.unconfined(a.effect).Code == 0, result
 }
 
+// controlled has the attempts that a user has made without the sandbox, where the mode plays no part.
+var controlled sync.Map
+
 // outcome returns the attempt's cell in the manual's table.
 func (a attempt) outcome(t *testing.T, c column) string {
 	testenv.Program(t, cmp.Or(a.needs, "sh"))
-	if achieved, result := a.achieved(t, c, (*world).unconfined); !achieved {
-		t.Fatalf("the attempt fails even without the sandbox, so it proves nothing: %s", result)
+	if _, done := controlled.LoadOrStore(fmt.Sprint(a.name, c.root), true); !done {
+		if achieved, result := a.achieved(t, c, (*world).unconfined); !achieved {
+			t.Fatalf("the attempt fails even without the sandbox, so it proves nothing: %s", result)
+		}
 	}
 	achieved, result := a.achieved(t, c, (*world).inside)
 	switch {
