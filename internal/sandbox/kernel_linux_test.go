@@ -29,7 +29,7 @@ func TestOlderLandlockVersions(t *testing.T) {
 		if _, err := jail.apply(layout{}.with([]Rule{{Path: inside, Access: Write}})); err != nil {
 			t.Fatal(err)
 		}
-		confined, err := startThread(func() error { return jail.confineCommands(nil) })
+		confined, err := startThread(func() error { return errors.Join(dropPrivileges(rootKeeps()), jail.confineCommands(nil)) })
 		if err != nil {
 			t.Fatalf("version %d: %v", abi, err)
 		}
