@@ -22,7 +22,10 @@ func (s *Sandbox) Spawn(cmd sandbox.Command) (process sandbox.Process, err error
 		}
 		s.quiet, s.busy = false, true
 		cmd.Env = slices.Concat(s.proxyEnv, cmd.Env)
-		process, err = s.box.Spawn(cmd)
+		if process, err = s.box.Spawn(cmd); err != nil { // no AfterCommand follows
+			s.busy = false
+			s.checkCommands()
+		}
 		return err
 	})
 	return process, err
@@ -141,16 +144,19 @@ func (s *Sandbox) act(do func() error) error {
 
 // checkCommands has the guard look at what commands may have done.
 func (s *Sandbox) checkCommands() {
+	s.checkWith(func() guard.Findings { return s.guard.Check(guard.Command, s.runGit) })
+}
+
+func (s *Sandbox) checkWith(check func() guard.Findings) {
 	if s.guard == nil || s.quiet {
 		return
 	}
 	// Asked first: a process that is gone by then has made its last change before the check.
 	s.quiet = s.box.Idle()
-	author := guard.Command
 	if s.opts.ReadOnly {
-		author = guard.User
+		check = func() guard.Findings { return s.guard.Check(guard.User, nil) }
 	}
-	s.note(s.apply(s.guard.Check(author, s.runGit))...)
+	s.note(s.apply(check())...)
 	if s.quiet {
 		s.guard.End()
 	} else if s.patrol == nil {
@@ -163,7 +169,7 @@ func (s *Sandbox) checkLeftovers() {
 	s.turn.Lock()
 	defer s.turn.Unlock()
 	if s.patrol = nil; !s.busy {
-		s.checkCommands()
+		s.checkWith(func() guard.Findings { return s.guard.Patrol(s.runGit) })
 	}
 }
 

@@ -166,6 +166,19 @@ func (g *Guard) Check(author Author, git Git) Findings {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.author, g.hiding = author, author == User
+	return g.check(git)
+}
+
+// Patrol is Check for when only what earlier commands left running is alive. A new .env file is
+// then most likely the user's.
+func (g *Guard) Patrol(git Git) Findings {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.author, g.hiding = Command, true
+	return g.check(git)
+}
+
+func (g *Guard) check(git Git) Findings {
 	g.findChanges()
 	g.checkIndexes()
 	// A mount goes with its folder.
@@ -174,6 +187,7 @@ func (g *Guard) Check(author Author, git Git) Findings {
 	g.journal.current = g.journal.current && len(g.lockedDirs) == locks
 	g.queue = slices.AppendSeq(g.queue, maps.Values(g.files))
 	findings := g.settle(git)
+	g.followIgnoreList()
 	findings.Rules = g.freshRules()
 	if !g.journal.current && g.journal.suffix == unchecked {
 		_ = g.writeJournal() // the older record holds more, not less, and Begin tries again

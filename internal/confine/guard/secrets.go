@@ -17,6 +17,8 @@ import (
 // stay: git would see them as changed, and can show their content anyway.
 type secrets struct {
 	ignores    *ignore.List
+	ignoreText string
+	relisting  bool            // the list has changed, so what it newly names was there before
 	hiding     bool            // whether secrets found now may be the user's
 	hidden     []string        // in the order found
 	fresh      []string        // those that the kernel has not been told of
@@ -36,7 +38,7 @@ func (g *Guard) loadSecrets() {
 	list := filepath.Join(g.opts.Workspace, ignore.KiloFile)
 	if info, err := os.Stat(list); err == nil && info.Mode().IsRegular() {
 		text, _ := os.ReadFile(list)
-		g.ignores = ignore.ParseKilo(text)
+		g.ignores, g.ignoreText = ignore.ParseKilo(text), string(text)
 	}
 	var record hiddenRecord
 	if text, err := os.ReadFile(g.hiddenFile()); err == nil && json.Unmarshal(text, &record) == nil {
@@ -44,6 +46,21 @@ func (g *Guard) loadSecrets() {
 			g.remembered[path] = true
 		}
 	}
+}
+
+// followIgnoreList hides what the list has come to name, once its change has been accepted.
+func (g *Guard) followIgnoreList() {
+	f := g.files[filepath.Join(g.opts.Workspace, ignore.KiloFile)]
+	if f != nil && f.content.isLink() {
+		f = g.files[subtree.Real(f.path)]
+	}
+	if f == nil || !f.content.isText() || string(f.content.Data) == g.ignoreText || g.opts.Resume != nil {
+		return
+	}
+	g.ignores, g.ignoreText = ignore.ParseKilo(f.content.Data), string(f.content.Data)
+	g.relisting = true
+	g.list(&folder{path: g.opts.Workspace})
+	g.relisting = false
 }
 
 // rememberSecrets keeps a command from getting at a secret in the next session by adding its name
@@ -88,7 +105,7 @@ func (g *Guard) judgeFile(dir *folder, name string) {
 	}
 	// What a command has made it may also read. A running one may be writing logs that the list names.
 	g.judged[path] = false
-	if !g.hiding || g.author == Command && !isEnv {
+	if !g.relisting && (!g.hiding || g.author == Command && !isEnv) {
 		return
 	}
 	path = subtree.Real(path)
@@ -115,7 +132,7 @@ func (g *Guard) judgeFolder(dir, sub *folder) {
 	if _, done := g.judged[sub.path]; !done {
 		g.judged[sub.path] = false
 		_, isSubmodule := dir.repo.find(sub.path)
-		if g.author == User && !isSubmodule && (dir.repo == nil || !dir.repo.tracked().HasBelow(dir.repo.relative(sub.path))) {
+		if (g.author == User || g.relisting) && !isSubmodule && (dir.repo == nil || !dir.repo.tracked().HasBelow(dir.repo.relative(sub.path))) {
 			g.hide(sub.path)
 		}
 	}
