@@ -117,6 +117,10 @@ func (t *Turn) Record(index int, outcome tool.Outcome) error {
 	}
 	err := t.log.Save(nil, *part)
 	t.publish(*part)
+	if err != nil {
+		// The step ends here. The next turn must know of its calls, as a resumed session would.
+		t.absorb(s.Message)
+	}
 	return err
 }
 
