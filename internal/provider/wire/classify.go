@@ -95,7 +95,7 @@ func refusesImage(status int, message string) bool {
 
 func isTransient(status int, words string) bool {
 	if status == 0 {
-		return !containsAny(words, "invalid_request", "invalid_argument", "invalid_image", "validationexception", "policy")
+		return !containsAny(words, "invalid_request", "invalid_argument", "invalid_image", "invalid_encrypted_content", "validationexception", "policy")
 	}
 	return status >= 500 && status != http.StatusNotImplemented || slices.Contains([]int{
 		http.StatusRequestTimeout, http.StatusConflict, http.StatusFailedDependency, http.StatusTooEarly, http.StatusTooManyRequests}, status)

@@ -25,6 +25,7 @@ var vendorErrors = []struct {
 	{"llama.cpp", 400, `{"error":{"code":400,"message":"request (5000 tokens) exceeds the available context size (4096 tokens), try increasing it","type":"exceed_context_size_error","n_ctx":4096}}`, llm.Overflow, 4096, ""},
 	{"llama.cpp as a server error", 500, `{"error":{"code":500,"message":"Context size has been exceeded."}}`, llm.Overflow, 0, ""},
 	{"an upstream of OpenRouter", 400, `{"error":{"message":"Input length 140000 exceeds the maximum allowed input length of 131040 tokens."}}`, llm.Overflow, 131040, ""},
+	{"reasoning that cannot be read, in mid-stream", 0, `{"code":"invalid_encrypted_content","message":"The encrypted content for item rs_1 could not be verified."}`, llm.Rejected, 0, "encrypted content"},
 	{"DS4", 400, `{"error":{"message":"Prompt has 40000 tokens, but the configured context size is 32768 tokens"}}`, llm.Overflow, 32768, ""},
 	{"Ollama", 400, `{"error":"the input length exceeds the context length"}`, llm.Overflow, 0, ""},
 	{"LM Studio", 400, `{"error":"Trying to keep the first 9000 tokens when context the overflows. However, the model is loaded with context length of only 4096 tokens"}`, llm.Overflow, 4096, ""},
