@@ -15,7 +15,7 @@ const (
 	OpenAI     = "openai"     // also Azure: max_completion_tokens and prompt_cache_key
 	OpenRouter = "openrouter" // also Kilo's gateway: a reasoning object, and the cost in the usage
 	Mistral    = "mistral"    // call ids of nine characters; no user message straight after a result
-	DeepSeek   = "deepseek"   // also Moonshot: every call needs reasoning_content, whoever made it
+	DeepSeek   = "deepseek"   // also Moonshot: every reply needs reasoning_content, whoever wrote it
 )
 
 // New returns the model at e.

@@ -108,7 +108,7 @@ func (m *model) assistant(msg *llm.Message) message {
 			}
 		}
 	}
-	if m.Dialect == DeepSeek && out.ToolCalls != nil {
+	if m.Dialect == DeepSeek {
 		out.ReasoningContent = cmp.Or(out.ReasoningContent, " ")
 	}
 	// An empty string, not null: chat templates of local servers fail on null.

@@ -105,3 +105,12 @@ func TestDialectsRepairForeignHistory(t *testing.T) {
 		holds(t, string(server.body), append(want, "!Private.")...)
 	}
 }
+
+func TestDeepSeekGetsReasoningWithEveryReply(t *testing.T) {
+	server := &canned{}
+	c := server.talk(t, named("chat-deepseek"))
+	c.add(llm.Assistant, llm.Block{Kind: llm.Text, Text: "Yes."})
+	c.say("second")
+	c.fails(llm.Transient)
+	holds(t, string(server.body), `"reasoning_content":" ","content":"Yes."`)
+}
