@@ -17,7 +17,7 @@ const (
 
 // compactionTask plays steps commands with long output, and answers each request for a summary.
 // It fails the test if a request lacks what must survive every compaction.
-func compactionTask(t *testing.T, r *rig.Rig, window, steps int) (model *llmtest.Server, summaries *int) {
+func compactionTask(r *rig.Rig, window, steps int) (model *llmtest.Server, summaries *int) {
 	r.Write("AGENTS.md", compactionRules)
 	done, summaries := -1, new(0)
 	return r.Script("", llmtest.Options{Window: window, Next: func(request *llmtest.Request) llmtest.Step {
@@ -54,7 +54,7 @@ func TestCompactionCarriesALongTaskThroughASmallWindow(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.Config(compactionWindow(16_000))
-	model, summaries := compactionTask(t, r, 16_000, 150)
+	model, summaries := compactionTask(r, 16_000, 150)
 	r.Run("run", compactionRequest).OK("Finished.")
 	if refused := compactionRefused(model); refused > 0 || *summaries < 2 || *summaries > 15 {
 		t.Errorf("%d requests were too long, and there were %d summaries", refused, *summaries)
@@ -72,7 +72,7 @@ func TestCompactionCarriesALongTaskThroughASmallWindow(t *testing.T) {
 func TestCompactionLearnsTheWindowFromARefusal(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	model, _ := compactionTask(t, r, 16_000, 60)
+	model, _ := compactionTask(r, 16_000, 60)
 	r.Run("run", compactionRequest).OK("Finished.")
 	if refused := compactionRefused(model); refused != 1 {
 		t.Errorf("%d requests were too long, want only the first to be", refused)
