@@ -2,6 +2,8 @@ module kilogo
 
 go 1.26.8
 
+ignore ./web/node_modules
+
 require (
 	charm.land/bubbletea/v2 v2.4.1 // indirect
 	charm.land/catwalk v0.52.1 // indirect

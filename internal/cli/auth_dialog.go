@@ -88,11 +88,15 @@ func (d loginDialog) Visit(address, code string) {
 	}
 }
 
-// browse opens a page, if there is a desktop.
+// browse opens a page that another party has named, unless its address could start some other program.
 func browse(address string) {
-	if !strings.HasPrefix(address, "https://") {
-		return
+	if strings.HasPrefix(address, "https://") {
+		openInBrowser(address)
 	}
+}
+
+// openInBrowser opens a page, if there is a desktop.
+func openInBrowser(address string) {
 	var opener *exec.Cmd
 	switch {
 	case runtime.GOOS == "darwin":

@@ -60,7 +60,7 @@ func rootCommand(streams Streams, args []string) *cobra.Command {
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
 	acceptKiloFlags(root)
-	root.AddCommand(runCommand(streams, args), demoCommand(streams), acpCommand(streams), serveCommand(streams), attachCommand(streams), worktreeCommand(streams))
+	root.AddCommand(runCommand(streams, args), demoCommand(streams), acpCommand(streams), serveCommand(streams), webCommand(streams), attachCommand(streams), worktreeCommand(streams))
 	makeInteractive(root, streams)
 	root.AddCommand(agentCommand(streams), skillCommand(streams))
 	root.AddCommand(slices.Concat(

@@ -1,0 +1,32 @@
+// It is run from the repository's top, and also covers the scripts outside web/.
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import globals from "globals";
+import ts from "typescript-eslint";
+
+export default defineConfig(
+  { ignores: ["web/src/api/schema.d.ts"] },
+  js.configs.recommended,
+  { rules: { eqeqeq: "error" } },
+  { files: ["**/*.{js,cjs,mjs}"], languageOptions: { globals: globals.node } },
+  {
+    files: ["web/**/*.{ts,tsx}"],
+    extends: [ts.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
+      "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
+      "@typescript-eslint/no-floating-promises": [
+        "error",
+        { allowForKnownSafeCalls: [{ from: "package", package: "node:test", name: "test" }] },
+      ],
+      "no-restricted-syntax": [
+        "error",
+        {
+          selector: ":matches(Identifier, JSXIdentifier)[name=/^((inner|outer)HTML|insertAdjacentHTML|dangerouslySetInnerHTML)$/]",
+          message: "Text stays text: build nodes instead.",
+        },
+      ],
+    },
+  },
+);

@@ -1,0 +1,68 @@
+import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
+import { connected } from "./api/events";
+import { Chat, NewChat } from "./chat/chat";
+import { Board } from "./manager/board";
+import { SettingsPage } from "./settings/settings";
+import { Sidebar } from "./sidebar";
+import { dismiss, messageOf, notices } from "./state/notices";
+import { route } from "./state/route";
+import { narrow } from "./state/theme";
+import { IconButton } from "./ui/buttons";
+import { Dialog } from "./ui/dialog";
+import { Problem } from "./ui/form";
+import { drawerOpen } from "./ui/page";
+
+function View() {
+  const [failure] = useErrorBoundary() as [unknown, unknown];
+  const { view, item } = route.value;
+  if (failure) return <Problem text={`This page failed: ${messageOf(failure)}. Reload it; your sessions are safe on the server.`} />;
+  if (view === "session") return <Chat key={item} sessionID={item} />;
+  if (view === "agents") return <Board />;
+  return view === "settings" ? <SettingsPage /> : <NewChat />;
+}
+
+function Notices() {
+  return (
+    <div class="notices" role="status">
+      {notices.value.map((notice) => (
+        <div key={notice.text} class="notice">
+          <p class={notice.problem ? "grows bad" : "grows"}>{notice.text}</p>
+          <IconButton icon="close" label="Dismiss the notice" onClick={() => dismiss(notice)} />
+        </div>
+      ))}
+    </div>
+  );
+}
+
+export function App() {
+  const main = useRef<HTMLElement>(null);
+  const { view } = route.value;
+  const focusMain = () => (document.getElementById("message") ?? main.current)?.focus();
+  useLayoutEffect(focusMain, [view]);
+  return (
+    <>
+      {!narrow.value && (
+        <header class="side">
+          <button type="button" class="skip" onClick={focusMain}>
+            Skip to the content
+          </button>
+          <Sidebar />
+        </header>
+      )}
+      <main ref={main} tabIndex={-1}>
+        {!connected.value && (
+          <p class="warning banner" role="alert">
+            The connection to kilogo is lost. Trying again…
+          </p>
+        )}
+        <View key={view} />
+        <Notices />
+      </main>
+      {narrow.value && drawerOpen.value && (
+        <Dialog title="kilogo" kind="drawer" onClose={() => (drawerOpen.value = false)}>
+          <Sidebar />
+        </Dialog>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,104 @@
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import * as api from "../api/routes";
+import { Conversation, shown } from "../state/conversation";
+import { models, project, waiting } from "../state/project";
+import { chatLink, go, lastSession } from "../state/route";
+import { IconButton } from "../ui/buttons";
+import { Dialog } from "../ui/dialog";
+import { Form, TextField } from "../ui/form";
+import { PageHead } from "../ui/page";
+import { Checkpoints, checkpointsAt } from "./checkpoints";
+import { Composer } from "./composer";
+import { Requests } from "./requests";
+import { Meters, Progress, Todos } from "./status";
+import { Transcript } from "./transcript";
+import { TrustOffer } from "./trust";
+
+export function NewChat() {
+  return (
+    <>
+      <PageHead title="New chat" />
+      <div class="welcome">
+        <img src="/assets/icon.svg" alt="" width={44} height={44} />
+        <h2>What shall we work on?</h2>
+        <code class="hint">{project.value?.directory}</code>
+        {models.value?.length === 0 && (
+          <p>
+            <a href="#/settings/providers">Connect a provider</a> to begin.
+          </p>
+        )}
+      </div>
+      <div class="dock column">
+        <TrustOffer />
+        <Composer />
+        <Meters />
+      </div>
+    </>
+  );
+}
+
+function SessionActions({ sessionID, title }: { sessionID: string; title: string }) {
+  const [open, setOpen] = useState<"rename" | "delete">();
+  const close = () => setOpen(undefined);
+  const remove = async () => {
+    await api.deleteSession(sessionID);
+    lastSession.value = undefined;
+    go("#/");
+  };
+  return (
+    <>
+      <IconButton icon="undo" label="Checkpoints" onClick={() => (checkpointsAt.value = "")} />
+      <IconButton icon="edit" label="Rename" onClick={() => setOpen("rename")} />
+      <IconButton icon="trash" label="Delete" onClick={() => setOpen("delete")} />
+      {checkpointsAt.value !== undefined && <Checkpoints sessionID={sessionID} />}
+      {open === "rename" && (
+        <Dialog title="Rename the session" onClose={close}>
+          <Form action="Save" submit={(value) => api.renameSession(sessionID, value("title")).then(close)}>
+            <TextField label="Title" name="title" initial={title} required />
+          </Form>
+        </Dialog>
+      )}
+      {open === "delete" && (
+        <Dialog title="Delete the session?" onClose={close}>
+          <Form action="Delete for good" submit={remove}>
+            <p>Its messages and checkpoints are removed. Your files stay as they are.</p>
+          </Form>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+export function Chat({ sessionID }: { sessionID: string }) {
+  const chat = useMemo(() => new Conversation(sessionID), []);
+  useLayoutEffect(() => {
+    [shown.value, lastSession.value] = [chat, sessionID];
+    void chat.load();
+    return () => {
+      if (shown.value === chat) shown.value = undefined;
+      checkpointsAt.value = undefined;
+    };
+  }, []);
+  const info = chat.info.value;
+  const requests = waiting.value.filter((each) => chat.includes(each.sessionID));
+  return (
+    <>
+      <PageHead title={info?.title || "Session"}>{info && <SessionActions sessionID={sessionID} title={info.title} />}</PageHead>
+      <Transcript chat={chat}>
+        <Progress chat={chat} needsUser={requests.length > 0} />
+        <Requests requests={requests} />
+      </Transcript>
+      <div class="dock column">
+        <Todos chat={chat} />
+        {info?.parentID ? (
+          <p class="offer">
+            This is a subagent's session. <a href={chatLink(info.parentID)}>Back to its parent</a>
+          </p>
+        ) : (
+          <Composer chat={chat} />
+        )}
+        <Meters chat={chat} />
+      </div>
+    </>
+  );
+}

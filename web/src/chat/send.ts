@@ -1,0 +1,43 @@
+import * as api from "../api/routes";
+import type { Prompt, ServerEvent } from "../api/types";
+import type { Conversation } from "../state/conversation";
+import { chatLink, go } from "../state/route";
+import { restoreDraft, type Draft } from "./draft";
+
+export type Choices = Pick<Prompt, "agent" | "model" | "variant">;
+
+/** By session, what was sent and is not in its conversation yet. */
+const untaken = new Map<string, Draft[]>();
+
+/** Starts a turn, or steers the one that runs. With no chat, it starts a session too. */
+export async function send(chat: Conversation | undefined, draft: Draft, choices: Choices) {
+  const { text, files } = draft;
+  let sessionID = chat?.sessionID ?? "";
+  if (chat) chat.outbox.value = [...chat.outbox.value, text];
+  try {
+    sessionID ||= (await api.createSession()).id;
+    go(chatLink(sessionID));
+    untaken.set(sessionID, [...(untaken.get(sessionID) ?? []), draft]);
+    const steers = chat && chat.status.value.type !== "idle" && files.length === 0 && !/^[/!]/.test(text);
+    if (steers && (await api.steer(sessionID, text))) return;
+    const shell = text.startsWith("!");
+    const attached = files.map(({ name, url }) => ({ name, data: url.slice(url.indexOf(",") + 1) }));
+    await api.prompt(sessionID, { ...choices, text: shell ? text.slice(1) : text, shell, files: attached });
+  } catch (error) {
+    untaken.get(sessionID)?.pop();
+    if (chat) chat.outbox.value = chat.outbox.value.slice(0, -1);
+    restoreDraft(sessionID, draft);
+    throw error;
+  }
+}
+
+/** Gives back to the composer whatever a turn that failed never took. */
+export function followSent(event: ServerEvent) {
+  if (event.type === "message.updated" && event.properties.info.role === "user") {
+    untaken.get(event.properties.sessionID)?.shift();
+  } else if (event.type === "session.turn.close") {
+    const { sessionID, error } = event.properties;
+    if (error) for (const draft of untaken.get(sessionID)?.toReversed() ?? []) restoreDraft(sessionID, draft);
+    untaken.delete(sessionID);
+  }
+}

@@ -1,0 +1,110 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import type { Part } from "../api/types";
+import type { Conversation } from "../state/conversation";
+import { chatLink } from "../state/route";
+import { Patch } from "../ui/diff";
+import { Icon } from "../ui/icon";
+import { at, textAt } from "../ui/json";
+
+/** A card that opens. Its content exists only while it is open. */
+export function Fold(props: {
+  chat: Conversation;
+  id: string;
+  usual?: boolean;
+  plain?: boolean;
+  summary: ComponentChildren;
+  children: ComponentChildren;
+}) {
+  const [chosen, setChosen] = useState(props.chat.toggled.get(props.id));
+  const open = chosen ?? props.usual ?? false;
+  return (
+    <details class={props.plain ? "fold plain" : "fold"} open={open}>
+      <summary
+        onClick={(event) => {
+          event.preventDefault();
+          props.chat.toggled.set(props.id, !open);
+          setChosen(!open);
+        }}
+      >
+        <Icon name="chevron" />
+        {props.summary}
+      </summary>
+      {open && props.children}
+    </details>
+  );
+}
+
+/** Shows an image that the part itself holds, and only the name of anything else. */
+export function Attachment({ part }: { part: Pick<Part, "url" | "filename"> }) {
+  const name = part.filename ?? "Attachment";
+  return part.url?.startsWith("data:image/") ? <img class="attachment" src={part.url} alt={name} /> : <span class="chip">{name}</span>;
+}
+
+const verbs = new Map(
+  Object.entries({
+    bash: "Run",
+    read: "Read",
+    write: "Write",
+    edit: "Edit",
+    apply_patch: "Patch",
+    glob: "Find",
+    grep: "Search",
+    task: "Delegate",
+    todowrite: "To-dos",
+    question: "Ask",
+  }),
+);
+
+/** Returns the part of a call's input that says most about it. */
+function subjectOf(input: unknown) {
+  return ["command", "filePath", "pattern", "description", "target", "url", "name", "query"].map((key) => textAt(input, key)).find(Boolean);
+}
+
+// eslint-disable-next-line no-control-regex -- a terminal's color codes start with the escape character
+const withoutColors = (output: string) => output.replace(/\x1b\[[\d;?]*[A-Za-z]/g, "");
+
+function Output({ text }: { text: string }) {
+  return text ? (
+    <pre class="output" tabIndex={0}>
+      {withoutColors(text)}
+    </pre>
+  ) : null;
+}
+
+export function ToolCard({ chat, part }: { chat: Conversation; part: Part }) {
+  const { state, tool = "" } = part;
+  if (!state) return null;
+  const running = state.status === "running" && chat.status.value.type !== "idle";
+  const exit = at(state.metadata, "exit");
+  const failure = state.status === "error" ? "Failed" : typeof exit === "number" && exit !== 0 ? `Exit ${exit}` : "";
+  const diff = textAt(state.metadata, "diff");
+  const live = textAt(state.metadata, "output");
+  const command = textAt(state.input, "command");
+  const subagent = tool === "task" && textAt(state.metadata, "sessionId");
+  const summary = (
+    <>
+      <span class="verb">{verbs.get(tool) ?? tool}</span>
+      <code class="subject">{command || state.title || subjectOf(state.input)}</code>
+      {running && <Icon name="spinner" label="Running" />}
+      {!running && state.status === "running" && <span class="hint">Interrupted</span>}
+      {failure ? <span class="bad">{failure}</span> : state.status === "completed" && <Icon name="check" label="Done" />}
+    </>
+  );
+  return (
+    <Fold chat={chat} id={part.id} summary={summary} usual={Boolean(diff || failure || (running && (live || subagent)))}>
+      {command && <Output text={"$ " + command} />}
+      {!command && !diff && <Output text={JSON.stringify(state.input, null, 2)} />}
+      {diff ? <Patch patch={diff} /> : <Output text={state.error ?? state.output ?? live} />}
+      {diff && at(state.metadata, "truncated") === true && <p class="hint">This diff is cut short. Checkpoints has all of it.</p>}
+      {state.attachments?.map((each) => (
+        <Attachment part={each} />
+      ))}
+      {subagent && (
+        <p>
+          <a href={chatLink(subagent)}>Open the subagent's session</a>
+        </p>
+      )}
+    </Fold>
+  );
+}

@@ -1,0 +1,38 @@
+import { useState } from "preact/hooks";
+import * as api from "../api/routes";
+import { loadProject } from "../state/project";
+import { Dialog } from "../ui/dialog";
+import { Form } from "../ui/form";
+import { revealed } from "../ui/format";
+import { useLoad } from "../ui/load";
+
+/** Offers to review a project's configuration, if some of it waits for approval. */
+export function TrustOffer() {
+  const { value, reload } = useLoad(api.trustReview, []);
+  const [open, setOpen] = useState(false);
+  const id = value?.id;
+  if (!id) return null;
+  const approve = async () => {
+    await api.trust(id);
+    loadProject();
+    reload();
+  };
+  return (
+    <div class="offer">
+      <p>Some of this project's settings are ignored until you trust them.</p>
+      <button type="button" onClick={() => setOpen(true)}>
+        Review
+      </button>
+      {open && (
+        <Dialog title="Trust this project?" kind="wide" onClose={() => setOpen(false)}>
+          <Form action="Trust these settings" submit={approve}>
+            <p>Whoever wrote {revealed(value.files.join(", "))} chose these. Any change to them withdraws your approval.</p>
+            <pre class="output" tabIndex={0}>
+              {revealed(value.lines.join("\n"))}
+            </pre>
+          </Form>
+        </Dialog>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,57 @@
+import { IconButton } from "../ui/buttons";
+import { Form, Problem, SelectField, TextField } from "../ui/form";
+import { at, fields } from "../ui/json";
+import { useAction } from "../ui/load";
+import { Section, type Editor } from "./editor";
+
+/** Flattens a setting in which an action may stand for all tools, or for all of a tool's patterns. */
+function rulesOf(value: unknown, keys: string[] = []): { keys: string[]; action: string }[] {
+  if (typeof value === "string") return [{ keys, action: value }];
+  return Object.entries(fields(value)).flatMap(([key, inner]) => rulesOf(inner, [...keys, key]));
+}
+
+export function Permissions({ editor }: { editor: Editor }) {
+  const { run, error } = useAction();
+  const rules = rulesOf(at(editor.settings.global, "permission"));
+  const add = (value: (name: string) => string) =>
+    editor.save(["permission", value("tool")], { [value("pattern") || "*"]: value("action") });
+  return (
+    <>
+      <Section title="Your rules">
+        <p class="hint">Inside the sandbox, agents work without asking unless a rule says otherwise. The last rule that matches wins.</p>
+        {rules.length > 0 && (
+          <ul class="rows" aria-label="Permission rules">
+            {rules.map(({ keys, action }) => {
+              const [tool = "*", pattern = "*"] = keys;
+              return (
+                <li>
+                  <span class={`badge ${action}-badge`}>{action}</span>
+                  <span class="grows">
+                    {tool} <code>{pattern}</code>
+                  </span>
+                  {at(editor.settings.own, "permission", ...keys) === undefined ? (
+                    <span class="hint">from another file</span>
+                  ) : (
+                    <IconButton
+                      icon="close"
+                      label={`Remove ${tool} ${pattern}`}
+                      onClick={() => run(() => editor.save(["permission", ...keys]))}
+                    />
+                  )}
+                </li>
+              );
+            })}
+          </ul>
+        )}
+        <Problem text={error} />
+      </Section>
+      <Section title="Add a rule">
+        <Form action="Add the rule" submit={add}>
+          <TextField label="Tool" name="tool" hint="Such as bash, edit, read or an MCP tool." required />
+          <TextField label="Pattern" name="pattern" hint="A command or path, with * for anything. Leave it empty for all." />
+          <SelectField label="Action" name="action" choices={["ask", "deny", "allow"].map((action) => [action, action])} />
+        </Form>
+      </Section>
+    </>
+  );
+}

@@ -1,0 +1,54 @@
+import * as api from "../api/routes";
+import { project } from "../state/project";
+import { Problem } from "../ui/form";
+import { useLoad } from "../ui/load";
+import { ListSetting, Section, type Editor } from "./editor";
+
+function Described({ label, items }: { label: string; items: [name: string, description: string][] }) {
+  if (items.length === 0) return <p class="hint">There are none.</p>;
+  return (
+    <ul class="rows" aria-label={label}>
+      {items.map(([name, description]) => (
+        <li key={name}>
+          <div class="grows">
+            <code>{name}</code>
+            <p class="hint">{description}</p>
+          </div>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function RulesAndSkills({ editor }: { editor: Editor }) {
+  const skills = useLoad(api.skills, [editor.settings]);
+  const commands = project.value?.commands.filter(({ source }) => source !== "skill") ?? [];
+  return (
+    <>
+      <Section title="Rules">
+        <ListSetting
+          editor={editor}
+          keys={["instructions"]}
+          addsUp
+          label="Instruction files"
+          hint="Read in every session, besides AGENTS.md and the rules folders. A path or a glob."
+          example="~/notes/style.md"
+        />
+      </Section>
+      <Section title="Skills">
+        <Problem text={skills.error} />
+        {skills.value && <Described label="Skills" items={skills.value.map(({ name, description }) => [name, description])} />}
+        <ListSetting
+          editor={editor}
+          keys={["skills", "paths"]}
+          label="Skill folders"
+          hint="Searched for SKILL.md files, besides the usual folders."
+          example="~/skills"
+        />
+      </Section>
+      <Section title="Commands">
+        <Described label="Commands" items={commands.map(({ name, description }) => ["/" + name, description])} />
+      </Section>
+    </>
+  );
+}

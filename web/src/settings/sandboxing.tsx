@@ -1,0 +1,118 @@
+import * as api from "../api/routes";
+import { lastSession } from "../state/route";
+import { ExternalLink } from "../ui/buttons";
+import { Field, Form, Problem, TextField } from "../ui/form";
+import { revealed } from "../ui/format";
+import { at } from "../ui/json";
+import { useAction, useLoad } from "../ui/load";
+import { ChoiceSetting, ListSetting, lockedHint, Section, type Editor } from "./editor";
+
+function Switch({ editor, locked }: { editor: Editor; locked: boolean }) {
+  const { run, error } = useAction();
+  const isOn = (settings: unknown) => at(settings, "sandbox", "enabled") !== false;
+  const inForce = isOn(editor.settings.effective);
+  const on = locked ? inForce : isOn(editor.settings.global);
+  const hint = lockedHint("The kernel keeps commands and file tools to this project and what you allow below.", locked);
+  const overruled = on === inForce ? "" : ` Here, a flag or another source switches it ${inForce ? "on" : "off"}.`;
+  return (
+    <div class="switch-field">
+      <Field label="Run agents in the sandbox" hint={hint + overruled} error={error}>
+        {(control) => (
+          <button
+            {...control}
+            type="button"
+            role="switch"
+            aria-checked={on}
+            disabled={locked}
+            onClick={() => run(() => editor.save(["sandbox", "enabled"], !on))}
+          />
+        )}
+      </Field>
+      {!inForce && <p class="warning">With no sandbox, a command that you allow can do anything that you can.</p>}
+    </div>
+  );
+}
+
+const mostEvents = 200;
+
+function SessionLog({ sessionID }: { sessionID: string }) {
+  const { value: sandbox, error, reload } = useLoad(() => api.sandbox(sessionID), []);
+  if (!sandbox) return <Problem text={error} />;
+  const events = sandbox.log.slice(-mostEvents).toReversed();
+  return (
+    <>
+      <div class="row">
+        <p class="grows hint">
+          Mode: {sandbox.mode}. Network: {sandbox.network}.
+          {sandbox.log.length > mostEvents && ` The latest ${mostEvents} events are shown.`}
+        </p>
+        <button type="button" onClick={reload}>
+          Refresh
+        </button>
+      </div>
+      <Problem text={sandbox.problem} />
+      {events.length === 0 ? (
+        <p class="hint">Nothing has been reached, granted or refused.</p>
+      ) : (
+        <ul class="rows" aria-label="Sandbox log">
+          {events.map(({ time, kind, target, detail }) => (
+            <li>
+              <span class="badge">{kind}</span>
+              <span class="grows">
+                <code>{revealed(target)}</code> <span class="hint">{revealed(detail ?? "")}</span>
+              </span>
+              <span class="hint">{new Date(time).toLocaleTimeString()}</span>
+            </li>
+          ))}
+        </ul>
+      )}
+      {Object.entries(sandbox.forwards).map(([port, url]) => (
+        <p>
+          Port {port} is at <ExternalLink href={url}>{url}</ExternalLink>
+        </p>
+      ))}
+      {sandbox.mode !== "off" && (
+        <Form action="Forward" submit={(value) => api.forward(sessionID, Number(value("port"))).then(reload)}>
+          <TextField label="Port" name="port" hint="Lets your browser reach a server that runs in this session's sandbox." required />
+        </Form>
+      )}
+    </>
+  );
+}
+
+export function Sandboxing({ editor }: { editor: Editor }) {
+  const setting = (key: string) => ({ editor, keys: ["sandbox", key], locked: editor.settings.locked.includes(key) });
+  const sessionID = lastSession.value;
+  return (
+    <>
+      <Section title="Sandbox">
+        <Switch {...setting("enabled")} />
+        <ChoiceSetting
+          {...setting("network")}
+          label="Network mode"
+          hint="What happens when a command connects to a host that is not allowed below."
+          choices={[
+            ["ask", "Ask me"],
+            ["deny", "Deny"],
+            ["allow", "Allow"],
+          ]}
+        />
+        <ListSetting
+          {...setting("writable_paths")}
+          label="Writable paths"
+          hint="Files and folders that commands may change, besides the project. ~ is your home folder."
+          example="~/datasets"
+        />
+        <ListSetting
+          {...setting("allowed_hosts")}
+          label="Allowed hosts"
+          hint="Reached without asking: host, host:port, *.domain or localhost:PORT."
+          example="git.example.org"
+        />
+      </Section>
+      <Section title="This session's sandbox log">
+        {sessionID ? <SessionLog sessionID={sessionID} /> : <p class="hint">Open a session to see its log here.</p>}
+      </Section>
+    </>
+  );
+}

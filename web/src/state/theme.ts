@@ -1,0 +1,23 @@
+import { computed, effect, signal } from "@preact/signals";
+
+function media(query: string) {
+  const list = matchMedia(query);
+  const matches = signal(list.matches);
+  list.addEventListener("change", () => (matches.value = list.matches));
+  return matches;
+}
+
+const systemDark = media("(prefers-color-scheme: dark)");
+
+/** Whether there is no room for the sidebar. */
+export const narrow = media("(max-width: 800px)");
+
+/** "system", "light" or "dark". */
+export const theme = signal(localStorage.getItem("theme") ?? "system");
+
+export const dark = computed(() => (theme.value === "system" ? systemDark.value : theme.value === "dark"));
+
+effect(() => {
+  localStorage.setItem("theme", theme.value);
+  document.documentElement.style.colorScheme = dark.value ? "dark" : "light";
+});

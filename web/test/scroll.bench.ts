@@ -1,0 +1,34 @@
+// Scrolls up through messages that were never drawn, and prints the times between frames.
+import { follow, launch, link, sees } from "./browser";
+
+const { browser, page } = await launch();
+try {
+  await page.goto(link);
+  await sees(page, "Long session");
+  const began = performance.now();
+  await follow(page, "Long session");
+  await sees(page, "Reply 4999");
+  const opening = performance.now() - began;
+  await page.locator(".hljs-keyword").first().waitFor();
+  const gaps = await page.getByRole("region", { name: "Conversation" }).evaluate(async (box) => {
+    const [frames, pixelsPerFrame] = [600, 100];
+    const times: number[] = [];
+    while (times.length <= frames) {
+      times.push(await new Promise(requestAnimationFrame));
+      box.scrollBy(0, -pixelsPerFrame);
+    }
+    return times.slice(1).map((time, i) => time - (times[i] ?? time));
+  });
+  gaps.sort((a, b) => a - b);
+  const percentile = (share: number) => gaps[Math.floor((gaps.length - 1) * share)];
+  console.log(
+    JSON.stringify({
+      "open-ms": opening,
+      "p50-ms/frame": percentile(0.5),
+      "p99-ms/frame": percentile(0.99),
+      "max-ms/frame": percentile(1),
+    }),
+  );
+} finally {
+  await browser.close();
+}
