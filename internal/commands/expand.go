@@ -8,11 +8,12 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"kilogo/internal/config"
 )
 
 var (
 	placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$(ARGUMENTS|[1-9]\d?)`) })
-	snippet     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\\B!`([^`\n]+)`") })
 	argument    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"([^"]*)"(?:\s|$)|'([^']*)'(?:\s|$)|(\S+)`) })
 )
 
@@ -31,7 +32,7 @@ func (c *Call) Expand(piped string, run func(line string) (string, error)) (stri
 	values, used := newValues(c.Template, arguments)
 	var text strings.Builder
 	done := 0
-	for _, at := range snippet().FindAllStringSubmatchIndex(c.Template, -1) {
+	for _, at := range config.ShellLine().FindAllStringSubmatchIndex(c.Template, -1) {
 		output, err := run(values.fillLine(c.Template[at[2]:at[3]]))
 		if err != nil {
 			return "", fmt.Errorf("/%s cannot run `%s`: %w", c.Name, c.Template[at[2]:at[3]], err)
@@ -44,6 +45,12 @@ func (c *Call) Expand(piped string, run func(line string) (string, error)) (stri
 		return strings.TrimSpace(strings.TrimSpace(text.String()) + "\n\n" + arguments), nil
 	}
 	return strings.TrimSpace(text.String()), nil
+}
+
+// ShellLines returns the lines that Expand runs.
+func (c *Call) ShellLines(piped string) (lines []string) {
+	_, _ = c.Expand(piped, func(line string) (string, error) { lines = append(lines, line); return "", nil }) // only run can fail
+	return lines
 }
 
 // Written returns the part of the prompt that people wrote, in which an @ is a mention.

@@ -1,6 +1,14 @@
 package config
 
-import "kilogo/internal/config/jsonc"
+import (
+	"regexp"
+	"sync"
+
+	"kilogo/internal/config/jsonc"
+)
+
+// ShellLine matches a line to run in a command's template. Its group is the line.
+var ShellLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\\B!`([^`\n]+)`") })
 
 // Skills names further places to find skills.
 type Skills struct {
@@ -47,10 +55,12 @@ func (l *loader) finishExtensions() error {
 		l.Skills.Paths[i] = Instruction{Path: l.Dirs.expand(entry.Text), Confined: l.projectSource(entry) != nil}
 	}
 	for name, command := range l.Command {
-		if agent := l.tree.Get("command", name, "agent"); agent.Given() {
-			command.AgentUntrusted = l.projectSource(agent) != nil && !l.project.trusted
-			l.Command[name] = command
+		unapproved := func(key string) bool {
+			value := l.tree.Get("command", name, key)
+			return value.Given() && l.projectSource(value) != nil && !l.project.trusted
 		}
+		command.AgentUntrusted, command.TemplateUntrusted = unapproved("agent"), unapproved("template")
+		l.Command[name] = command
 	}
 	for _, plugin := range l.tree.Get("plugin").List() {
 		l.warnings.add(plugin.Pos, pluginsNotRun)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"strconv"
+	"strings"
 
 	"kilogo/internal/config/jsonc"
 	"kilogo/internal/secret"
@@ -34,8 +35,12 @@ func (c *Config) Review() (*Review, error) {
 		eachLeaf(s.raw, nil, func(n *jsonc.Node, at path) {
 			needed, referring := needsTrust(at), false
 			if s.translate != nil && at[len(at)-1] == "template" {
-				// Pages of prose would bury what matters, which is only whose command runs.
-				n = textNode("the text of this file", n.Pos)
+				// Pages of prose would bury what matters, which is whose command it is and what that runs.
+				summary := "the text of this file"
+				if lines := ShellLine().FindAllString(n.Text, -1); lines != nil {
+					summary += ", which runs " + strings.Join(lines, ", ")
+				}
+				n = textNode(summary, n.Pos)
 			}
 			eachReference(n.Wrap(at...), func(ref reference, _ jsonc.Pos) {
 				if s.translate != nil {

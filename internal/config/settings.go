@@ -90,6 +90,8 @@ type Command struct {
 
 	// AgentUntrusted says that Agent was chosen by a project that is not trusted.
 	AgentUntrusted bool `json:"-"`
+	// TemplateUntrusted says the same of Template.
+	TemplateUntrusted bool `json:"-"`
 }
 
 // Instruction is one entry of `instructions`.

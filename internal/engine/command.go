@@ -64,6 +64,9 @@ func (t *turn) expandCommand(ctx context.Context, parts *[]api.Part) (text, writ
 		}
 		*parts = append(*parts, attachment(strings.ReplaceAll(outcome.Text, "$ARGUMENTS", t.engine.masker.Mask(t.command.Arguments))))
 	}
+	if err := t.approveShellLines(ctx); err != nil {
+		return "", "", err
+	}
 	text, err = t.command.Expand(t.request.Piped, func(line string) (string, error) {
 		outcome := t.call(ctx, "bash", map[string]any{"command": line})
 		if outcome.Metadata["output"] == "" && outcome.Succeeded() {
@@ -72,6 +75,20 @@ func (t *turn) expandCommand(ctx context.Context, parts *[]api.Part) (text, writ
 		return strings.TrimRight(outcome.Text, "\n"), outcome.Err
 	})
 	return text, t.command.Written(), err
+}
+
+// approveShellLines keeps an untrusted project from running what the user has not seen. Calling a
+// command is no consent to that: the project may have taken a familiar name, such as /review.
+func (t *turn) approveShellLines(ctx context.Context) error {
+	lines := t.command.ShellLines(t.request.Piped)
+	if !t.command.TemplateUntrusted || lines == nil {
+		return nil
+	}
+	reason := "/" + t.command.Name + " comes from a project that is not trusted"
+	if t.engine.attended && t.approve(ctx, api.Approval{Permission: "bash", Patterns: lines, Reason: reason, NeedsPerson: true}) == api.Once {
+		return nil
+	}
+	return fmt.Errorf("%s, and would run %.500q; nothing was run. To allow it, use `kilogo trust`", reason, lines)
 }
 
 // runSubtask hands the command to its subagent, as a step of this turn.
