@@ -45,3 +45,32 @@ func TestAProjectsShellLineRunsOnceItHasBeenSeen(t *testing.T) {
 	r.Write(".kilo/command/sum.md", "It is !`expr 1 + 1`.")
 	r.Run("run", "/sum").Fails("not trusted")
 }
+
+func TestACommandLeavesTheSessionItsModelAndItsLimits(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Config(`{"provider": {"fake": {"models": {"costly": {"tool_call": true}, "chosen": {"tool_call": true}}}}, "command": {
+		"fix": {"template": "Fix it.", "agent": "code", "model": "fake/costly"},
+		"design": {"template": "Design it.", "agent": "plan", "model": "fake/costly"}}}`)
+	model := r.Script(`call bash {"command": "touch fixed"}
+		say Fixed.
+		expect You are now the ask agent
+		call bash {"command": "touch later"}
+		say Answered.
+		say Designed.
+		call bash {"command": "touch later"}
+		say Revised.`)
+	r.Run("run", "--agent", "ask", "--model", "fake/chosen", "/fix").OK()
+	r.Run("run", "--continue", "and why?").OK()
+	r.Run("run", "/design").OK()
+	r.Run("run", "--continue", "change step two").OK()
+	r.Read("fixed")
+	if _, err := os.Stat(r.Path("later")); err == nil {
+		t.Error("a message after the command could write")
+	}
+	for i, want := range []string{"costly", "costly", "chosen", "chosen", "costly", "model", "model"} {
+		if body := string(model.Requests()[i].Body); !strings.Contains(body, `"model":"`+want+`"`) {
+			t.Errorf("request %d is not for %s: %.60s", i, want, body)
+		}
+	}
+}

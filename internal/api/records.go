@@ -80,6 +80,8 @@ type MessageInfo struct {
 	Model *ModelRef `json:"model,omitempty"`
 	// Steers marks a message that was sent in mid-turn, and belongs to that turn.
 	Steers bool `json:"steers,omitempty"`
+	// Afterwards is what the session goes back to, if a command chose this turn's agent or model.
+	Afterwards *Selection `json:"afterwards,omitempty"`
 
 	// For the assistant.
 	ParentID   string   `json:"parentID,omitempty"`
@@ -95,6 +97,20 @@ type MessageInfo struct {
 	Summary bool `json:"summary,omitempty"`
 	// ClearedBefore names the message before which the model no longer saw long tool output.
 	ClearedBefore string `json:"clearedBefore,omitempty"`
+}
+
+// Selection is an agent and a model. With no model, the configured one is used.
+type Selection struct {
+	Agent string    `json:"agent"`
+	Model *ModelRef `json:"model,omitempty"`
+}
+
+// Standing returns the agent and model that a user's message leaves its session with.
+func (m MessageInfo) Standing() Selection {
+	if m.Afterwards != nil {
+		return *m.Afterwards
+	}
+	return Selection{Agent: m.Agent, Model: m.Model}
 }
 
 // MessageTime dates a message.

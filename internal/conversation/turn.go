@@ -24,6 +24,7 @@ type Setup struct {
 	System         string
 	Tools          []llm.ToolSpec
 	Agent          string
+	Afterwards     *api.Selection
 	Path           api.Path
 	Compaction     config.Compaction
 	// CostLimited makes a model that reports no cost worth a warning.
@@ -65,6 +66,7 @@ func (t *Turn) Tell(text string) error { return t.addUser(t.heading(api.User), N
 
 func (t *Turn) addUser(info api.MessageInfo, parts ...api.Part) error {
 	info.Model = &api.ModelRef{ProviderID: t.Info.Provider, ModelID: t.Info.ID, Variant: t.Info.Variant}
+	info.Afterwards = t.Afterwards
 	message := api.Message{Info: info}
 	for _, part := range parts {
 		message.Parts = append(message.Parts, owned(part, info))

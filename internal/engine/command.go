@@ -22,7 +22,7 @@ func (t *turn) resolveCommand() error {
 	if t.request.Shell {
 		return nil
 	}
-	agent := cmp.Or(t.request.Agent, t.lastRequest().Agent, t.cfg.DefaultAgent)
+	agent := cmp.Or(t.request.Agent, t.lastRequest().Standing().Agent, t.cfg.DefaultAgent)
 	current, _ := roles.Find(t.cfg, agent) // chooseRole reports an unknown one
 	call, err := commands.Parse(t.request.Command, t.request.Text, func() []commands.Info { return t.commands(current.Name) })
 	if call == nil {
@@ -42,11 +42,29 @@ func (t *turn) resolveCommand() error {
 		return nil
 	case call.AgentUntrusted && !roles.NoLooser(t.cfg, chosen, current):
 		t.warn(fmt.Sprintf("/%s stays with the agent %s: it asks for %s, which may do more, and the project is not trusted", call.Name, current.Name, chosen.Name))
+		chosen = current
 	case call.Agent != "":
 		t.request.Agent = chosen.Name
 	}
+	// An agent that can do no more stays, so that the answer to a plan does not set off edits.
+	if !roles.NoLooser(t.cfg, chosen, current) {
+		t.afterwards = t.standing(current)
+	} else if call.Model+call.Variant != "" {
+		t.afterwards = t.standing(chosen)
+	}
 	t.request.Model, t.request.Variant = cmp.Or(call.Model, t.request.Model), cmp.Or(call.Variant, t.request.Variant)
 	return nil
+}
+
+// standing returns role with the model that the session would have, but for the command.
+func (t *turn) standing(role roles.Role) *api.Selection {
+	last := t.lastRequest().Standing()
+	if provider, id, chosen := strings.Cut(t.request.Model, "/"); chosen {
+		last.Model = &api.ModelRef{ProviderID: provider, ModelID: id, Variant: t.request.Variant}
+	} else if t.cfg.Agent[last.Agent].Model != "" {
+		last.Model = nil // it was that agent's own
+	}
+	return &api.Selection{Agent: role.Name, Model: last.Model}
 }
 
 func (v *view) commands(agent string) []commands.Info {

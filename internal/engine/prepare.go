@@ -51,7 +51,7 @@ func (t *turn) prepare(ctx context.Context, fail context.CancelCauseFunc) (err e
 	}()
 	t.budget = t.newBudget()
 	t.setup = conversation.Setup{
-		Agent: t.role.Name, Path: api.Path{Cwd: t.cfg.Dir, Root: t.cfg.Root}, Compaction: t.cfg.Compaction,
+		Agent: t.role.Name, Afterwards: t.afterwards, Path: api.Path{Cwd: t.cfg.Dir, Root: t.cfg.Root}, Compaction: t.cfg.Compaction,
 		OpenSummarizer: t.openSummarizer, CostLimited: t.budget.LimitsCost(),
 	}
 	choice := t.modelChoice()
@@ -72,7 +72,7 @@ func (t *turn) prepare(ctx context.Context, fail context.CancelCauseFunc) (err e
 
 // chooseRole falls back to the default agent with a warning, as Kilo does.
 func (t *turn) chooseRole() (roles.Role, error) {
-	name := cmp.Or(t.request.Agent, t.lastRequest().Agent, t.cfg.DefaultAgent)
+	name := cmp.Or(t.request.Agent, t.lastRequest().Standing().Agent, t.cfg.DefaultAgent)
 	if found, ok := roles.Find(t.cfg, name); ok && (found.Primary() || t.parentID != "") {
 		return found, nil
 	}
@@ -97,7 +97,7 @@ func (t *turn) modelChoice() provider.Choice {
 	if t.request.Model == "" {
 		choice.Variant = cmp.Or(choice.Variant, t.role.Variant)
 	}
-	last := t.lastRequest()
+	last := t.lastRequest().Standing()
 	chosenByLastAgent := last.Agent != t.role.Name && t.cfg.Agent[last.Agent].Model != ""
 	switch {
 	case choice.Model != "":

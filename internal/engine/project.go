@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"kilogo/internal/api"
 	"kilogo/internal/clip"
 	"kilogo/internal/commands"
 	"kilogo/internal/config"
@@ -26,6 +27,8 @@ import (
 type extras struct {
 	command *commands.Call
 	subtask string // the agent that command is handed to
+	// afterwards is what the session goes back to, if command chose an agent or a model.
+	afterwards *api.Selection
 
 	nested   prompt.Nested
 	given    sync.Map // by nested instructions: the step whose results hold them

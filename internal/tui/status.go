@@ -10,7 +10,9 @@ import (
 	"kilogo/internal/tui/style"
 )
 
-func (a *app) agent() string { return cmp.Or(a.choice.Agent, a.log.Request.Agent, a.project.Agent) }
+func (a *app) agent() string {
+	return cmp.Or(a.choice.Agent, a.log.Request.Standing().Agent, a.project.Agent)
+}
 
 func (a *app) agentModel(name string) string {
 	if i := agentPosition(a.project.Agents, name); i >= 0 {
@@ -21,7 +23,7 @@ func (a *app) agentModel(name string) string {
 
 // modelRef returns the model and variant that the next turn will use, as far as is known.
 func (a *app) modelRef() (ref, variant string) {
-	last := a.log.Request
+	last := a.log.Request.Standing()
 	if ref = cmp.Or(a.choice.Model, a.agentModel(a.agent())); ref != "" {
 		return ref, a.choice.Variant
 	}
