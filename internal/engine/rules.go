@@ -24,6 +24,8 @@ func (t *turn) newRules() *rules {
 	if !confine.Enforced(t.cfg) && len(limits) > 0 {
 		// With no kernel to keep commands from writing, no reading of a command line can.
 		limits = append(slices.Clip(limits), policy.Rule{Permission: "bash", Pattern: "*", Action: policy.Deny})
+	} else if !confine.Enforced(t.cfg) && t.editsOnlySome(t.role.Name, nil) && !t.editsOnlySome("", nil) {
+		limits = askedCommands(t.role.Permission)
 	}
 	own, unlimited := t.policy(t.role.Name, limits, t.here.Resolve), t.policy(t.role.Name, nil, t.here.Resolve)
 	r := &rules{policies: []*policy.Policy{own}, bequest: []*policy.Policy{own}, offering: []*policy.Policy{unlimited}}
@@ -41,6 +43,12 @@ func (t *turn) newRules() *rules {
 	}
 	t.narrow(r)
 	return r
+}
+
+// askedCommands returns limits under which each command asks, except those that an agent's own rules name.
+func askedCommands(own []policy.Rule) []policy.Rule {
+	named := slices.DeleteFunc(slices.Clone(own), func(rule policy.Rule) bool { return rule.Permission != "bash" || rule.Pattern == "*" })
+	return slices.Insert(named, 0, policy.Rule{Permission: "bash", Pattern: "*", Action: policy.Ask})
 }
 
 // editsOnlySome reports whether an agent is denied a file whose name no rule would mention.
