@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -28,6 +29,8 @@ type fetcher struct {
 	cfg   *config.Config
 	stage *stage
 	names []string // of the skills that are wanted
+
+	maxCloneBytes int
 }
 
 func hasEnding(name string, endings ...string) bool {
@@ -125,6 +128,17 @@ func splitGit(source string) (repository, ref, folder string) {
 	return repository, ref, ""
 }
 
+// limitFiles keeps cmd from writing a file of more than size bytes. git has no such setting for the
+// pack that it downloads. Windows has no such limit.
+func limitFiles(cmd *exec.Cmd, size int) *exec.Cmd {
+	const block = 512
+	if runtime.GOOS != "windows" && cmd.Err == nil {
+		line := fmt.Sprintf(`ulimit -c 0; ulimit -f %d 2>/dev/null; exec "$@"`, size/block) // it fails only under a lower limit
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", line, "sh", cmd.Path}, cmd.Args[1:]...)
+	}
+	return cmd
+}
+
 // fromGit checks nothing out, so the repository's files meet no filter, hook or link.
 func (f *fetcher) fromGit(ctx context.Context, source string) error {
 	clone, err := os.MkdirTemp("", "kilogo-skill-")
@@ -144,8 +158,8 @@ func (f *fetcher) fromGit(ctx context.Context, source string) error {
 	if ref != "" {
 		args = append(args, "--branch="+ref)
 	}
-	if err := git(append(args, "--", repository, clone)...).Run(); err != nil {
-		return failed(err)
+	if err := limitFiles(git(append(args, "--", repository, clone)...), f.maxCloneBytes).Run(); err != nil {
+		return fmt.Errorf("%w\nA repository may have %d MiB; for a larger one, give an archive or folder of the skill", failed(err), f.maxCloneBytes>>20)
 	}
 	// With no name in its front matter, a skill is called as its folder is.
 	under := strings.TrimSuffix(path.Base(path.Join(repository, folder)), ".git")

@@ -86,7 +86,7 @@ func unpack(ctx context.Context, cfg *config.Config, order Order, dir string) (w
 		return nil, nil, err
 	}
 	defer root.Close()
-	f := fetcher{cfg: cfg, stage: &stage{root: root}, names: order.Names}
+	f := fetcher{cfg: cfg, stage: &stage{root: root}, names: order.Names, maxCloneBytes: maxUnpackedBytes}
 	if err := f.fetch(ctx, order.Source); err != nil {
 		return nil, nil, err
 	}
