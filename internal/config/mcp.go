@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ type MCPServer struct {
 	Enabled       *bool             `json:"enabled" doc:"Whether it starts; true if not set."`
 	Command       []string          `json:"command" doc:"The program and its arguments."`
 	Environment   map[string]string `json:"environment" doc:"Variables for the program."`
-	Cwd           string            `json:"cwd" doc:"The folder in which the program starts."`
+	Cwd           string            `json:"cwd" doc:"The folder in which the program starts. Default: the current one for a server of the project, else the top of the file system."`
 	Sandbox       MCPSandbox        `json:"sandbox" doc:"What the program can reach. A project cannot set this."`
 	WatchPaths    []string          `json:"watchPaths" doc:"Files whose change restarts the server."`
 	URL           string            `json:"url" doc:"Its address."`
@@ -126,7 +127,7 @@ func (l *loader) finishServers() {
 			delete(l.MCP, name) // a switch or grants for a server of some other project
 			continue
 		}
-		server.Cwd = l.Dirs.resolve(server.Cwd, l.Dir)
+		l.placeServer(&server, l.tree.Get("mcp", name, "command"))
 		for _, paths := range [][]string{server.WatchPaths, server.Sandbox.WritablePaths, server.Sandbox.ReadablePaths} {
 			for i, path := range paths {
 				paths[i] = l.Dirs.resolve(path, l.Root)
@@ -145,6 +146,25 @@ func (l *loader) finishServers() {
 		}
 	}
 	l.Permission = slices.Concat(asks, allows, l.Permission)
+}
+
+// placeServer leaves Cwd empty for a server of the user's that names no folder. Launchers such as npx
+// and python -m prefer what they find where they start, so in the workspace a project, or the model,
+// would choose what runs with the server's credentials and grants.
+func (l *loader) placeServer(server *MCPServer, command *jsonc.Node) {
+	if server.Cwd != "" || command.Given() && l.projectSource(command) != nil {
+		server.Cwd = l.Dirs.resolve(server.Cwd, l.Dir)
+		return
+	}
+	for i, word := range server.Command {
+		option, value := "", word
+		if at := strings.IndexByte(word, '='); at >= 0 && word[0] == '-' {
+			option, value = word[:at+1], word[at+1:]
+		}
+		if first, _, _ := strings.Cut(filepath.ToSlash(value), "/"); first == "." || first == ".." {
+			server.Command[i] = option + filepath.Join(l.Dir, value)
+		}
+	}
 }
 
 // GrantMCP adds an entry to one of the lists of a server's sandbox, in kilogo's own file.

@@ -3,6 +3,7 @@ package mcp
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -41,7 +42,7 @@ func (g Grant) command(server string) string {
 type process struct {
 	box            *confine.Sandbox
 	argv           []string
-	dir            string
+	dir            string // empty if it starts outside the workspace
 	stdin, stdout  *os.File
 	exited, silent chan struct{} // silent is closed at the end of its standard error
 	code           int
@@ -69,7 +70,7 @@ func (s *server) spawn() (*process, error) {
 		box: s.confinement().Start(s.cfg, s.hub.options.Warn), argv: s.settings.Command, dir: s.settings.Cwd,
 		exited: make(chan struct{}), silent: make(chan struct{}), stderr: clip.Tail{Size: 8 << 10},
 	}
-	cmd := sandbox.Command{Argv: p.argv, Dir: p.dir}
+	cmd := sandbox.Command{Argv: p.argv, Dir: cmp.Or(p.dir, filepath.VolumeName(s.cfg.Dirs.Home)+string(filepath.Separator))}
 	for _, name := range slices.Sorted(maps.Keys(s.settings.Environment)) {
 		cmd.Env = append(cmd.Env, name+"="+s.settings.Environment[name])
 	}
@@ -161,6 +162,9 @@ func (p *process) explain(err error) error {
 	notes := p.unseenPaths()
 	if notes == nil {
 		notes = p.box.AfterCommand(p.dir, said, 0)
+	}
+	if p.dir == "" && len(notes) == 0 {
+		notes = []string{`It starts outside the workspace. If it needs to start there, set its cwd to ".".`}
 	}
 	if said != "" {
 		notes = slices.Insert(notes, 0, said)
