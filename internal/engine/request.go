@@ -58,9 +58,12 @@ func (t *turn) requestParts(ctx context.Context) ([]api.Part, error) {
 	for _, passage := range request.Pasted {
 		written = strings.ReplaceAll(written, strings.TrimSpace(passage), "")
 	}
-	added, err := t.additions(ctx, text, written)
+	added, err := t.promptNotes(ctx, text)
 	if err != nil {
 		return nil, err
+	}
+	if added = append(added, t.mentioned(ctx, written)...); ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
 	if request.Check != "" {
 		added = append(added, conversation.Note("The task is finished only when this command passes: "+mask(request.Check)))
@@ -97,18 +100,20 @@ func (t *turn) briefing() ([]api.Part, error) {
 	return []api.Part{conversation.Note(t.engine.masker.Mask(strings.TrimSpace(text)))}, nil
 }
 
-// additions returns what hooks add to a message, and what its written part mentions. Its error is a
-// hook's refusal.
-func (t *turn) additions(ctx context.Context, text, written string) (parts []api.Part, err error) {
-	if t.parent == nil || t.command != nil {
-		note, err := t.fire(ctx, hooks.Event{On: config.OnPrompt, Prompt: text})
-		if err != nil {
-			return nil, err
-		}
-		if note != "" {
-			parts = append(parts, conversation.Note(note))
-		}
+// promptNotes returns what hooks add to a message. Its error is a hook's refusal.
+func (t *turn) promptNotes(ctx context.Context, text string) ([]api.Part, error) {
+	if t.parent != nil && t.command == nil {
+		return nil, nil
 	}
+	note, err := t.fire(ctx, hooks.Event{On: config.OnPrompt, Prompt: text})
+	if note == "" || err != nil {
+		return nil, err
+	}
+	return []api.Part{conversation.Note(note)}, nil
+}
+
+// mentioned returns what the written part of a message mentions.
+func (t *turn) mentioned(ctx context.Context, written string) (parts []api.Part) {
 	resolver := mentions.Resolver{Workspace: t.here.workspace, Root: t.cfg.Root, Call: t.call, Warn: t.warn}
 	for _, each := range roles.All(t.cfg) {
 		if each.Subagent() {
@@ -121,18 +126,19 @@ func (t *turn) additions(ctx context.Context, text, written string) (parts []api
 			parts = append(parts, conversation.ImagePart(result.Title, image))
 		}
 	}
-	return parts, context.Cause(ctx)
+	return parts
 }
 
 // steeringText returns what the model gets for a message that was sent in the course of the turn.
 func (t *turn) steeringText(ctx context.Context, sent string) string {
 	text := t.engine.masker.Mask(sent)
-	parts, err := t.additions(ctx, text, sent)
+	// A message that is sent as the turn is interrupted is kept too, so its hooks must see it.
+	parts, err := t.promptNotes(context.WithoutCancel(ctx), text)
 	if err != nil {
 		t.warn("your message was not sent: " + err.Error())
 		return conversation.Note("A hook has kept a message of the user's from you.").Text
 	}
-	for _, part := range parts {
+	for _, part := range append(parts, t.mentioned(ctx, sent)...) {
 		text = joinLines(text, cmp.Or(part.Text, "[Read the image to see it.]"))
 	}
 	return text

@@ -47,8 +47,7 @@ func (t *turn) steer(ctx context.Context, ending bool) (added bool, err error) {
 	t.steering, t.steered = nil, !ending || len(texts) > 0
 	t.mu.Unlock()
 	for _, text := range texts {
-		// A message that is sent as the turn is interrupted is kept too.
-		if err := t.talk.Steer(t.steeringText(context.WithoutCancel(ctx), text)); err != nil {
+		if err := t.talk.Steer(t.steeringText(ctx, text)); err != nil {
 			return false, err
 		}
 	}
