@@ -74,3 +74,15 @@ func TestACommandLeavesTheSessionItsModelAndItsLimits(t *testing.T) {
 		}
 	}
 }
+
+func TestABrokenCommandFileIsLeftOut(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Write(".kilo/command/typed.md", "---\nsubtask: perhaps\n---\nText.")
+	r.Write(".kilo/command/fine.md", "The fine one.")
+	if err := os.Symlink("moved.md", r.Path(".kilo/command/linked.md")); err != nil {
+		t.Fatal(err)
+	}
+	r.Script("expect The fine one.\nsay ok")
+	r.Run("run", "/fine").OK("a command is left out", "typed.md:2", "linked.md")
+}

@@ -35,12 +35,14 @@ func (l *loader) findDocuments(project bool) {
 		if folder.Project != project {
 			continue
 		}
-		each := func(formatOf func(name string) format, names ...string) {
+		each := func(optional bool, formatOf func(name string) format, names ...string) {
 			for _, dir := range folder.Find(names...) {
 				err := l.Walk(dir, nil, func(file string) {
 					if extension := filepath.Ext(file); strings.EqualFold(extension, ".md") {
 						name := filepath.ToSlash(file[len(dir)+1 : len(file)-len(extension)])
-						l.addDocument(file, folder.root, formatOf(name))
+						if l.addDocument(file, folder.root, formatOf(name)) {
+							l.sources[len(l.sources)-1].optional = optional
+						}
 					}
 				})
 				if err != nil {
@@ -48,10 +50,10 @@ func (l *loader) findDocuments(project bool) {
 				}
 			}
 		}
-		each(l.workflowFormat, "workflows")
-		each(l.commandFormat, "command", "commands")
-		each(func(name string) format { return agentFormat("agent", name) }, "agent", "agents")
-		each(func(name string) format { return agentFormat("mode", name) }, "mode", "modes")
+		each(true, workflowFormat, "workflows")
+		each(true, commandFormat, "command", "commands")
+		each(false, func(name string) format { return agentFormat("agent", name) }, "agent", "agents")
+		each(false, func(name string) format { return agentFormat("mode", name) }, "mode", "modes")
 		for _, dir := range folder.Find("plugin", "plugins") {
 			for _, name := range List(dir).names {
 				if extension := filepath.Ext(name); extension == ".js" || extension == ".ts" {
@@ -74,10 +76,18 @@ func (l *loader) readDocuments() error {
 			l.warnings.add(named(s.name), "this file is ignored: %v", err)
 			continue
 		} else if err != nil {
-			return fmt.Errorf("cannot read the configuration in %s: %w", s.name, err)
+			err = fmt.Errorf("cannot read the configuration in %s: %w", s.name, err)
+		} else {
+			s.raw, err = s.translate(s)
 		}
-		if s.raw, err = s.translate(s); err != nil {
+		if err == nil && s.optional {
+			_, err = check(s.raw.Clone(), &l.warnings)
+		}
+		if err != nil && !s.optional {
 			return err
+		} else if err != nil {
+			s.raw = nil
+			l.warnings.add(named("a command is left out"), "%v", err)
 		}
 		if s.root == "" {
 			l.Files = append(l.Files, s.name)
@@ -115,12 +125,11 @@ func refuseSlips(n *jsonc.Node, keys ...string) error {
 	return nil
 }
 
-func (l *loader) commandFormat(name string) format {
+func commandFormat(name string) format {
 	return func(s *source) (*jsonc.Node, error) {
 		head, template, err := jsonc.ParseMarkdown(s.name, s.data)
 		if err != nil {
-			l.warnings.add(named("a command is left out"), "%v", err)
-			return nil, nil
+			return nil, err
 		}
 		command := template.Wrap("template")
 		for written, value := range head.Members() {
@@ -138,10 +147,10 @@ func (l *loader) commandFormat(name string) format {
 
 // workflowFormat reads one of Kilo 5's workflows. That is plain text, so what looks like broken
 // front matter is a rule across the page.
-func (l *loader) workflowFormat(name string) format {
+func workflowFormat(name string) format {
 	return func(s *source) (*jsonc.Node, error) {
 		if _, _, err := jsonc.ParseMarkdown(s.name, s.data); err == nil {
-			return l.commandFormat(name)(s)
+			return commandFormat(name)(s)
 		}
 		text, err := jsonc.Text(s.data)
 		return textNode(strings.ReplaceAll(string(text), "\r\n", "\n"), named(s.name)).Wrap("command", name, "template"), err

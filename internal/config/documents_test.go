@@ -122,7 +122,7 @@ func FuzzDocuments(f *testing.F) {
 	f.Add([]byte("---\ndescription: a: b\nx: &a {b: 1}\npermission: {<<: *a}\n---\ntext"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		l := &loader{Config: &Config{}}
-		for _, translate := range []format{modesFormat, agentFormat("agent", "a"), l.commandFormat("c"), l.workflowFormat("w")} {
+		for _, translate := range []format{modesFormat, agentFormat("agent", "a"), commandFormat("c"), workflowFormat("w")} {
 			s := &source{name: "the-file", data: data, translate: translate, scope: untrusted}
 			var err error
 			if s.raw, err = translate(s); err == nil {

@@ -42,6 +42,7 @@ type source struct {
 
 	translate format // for a document, in which references are plain text
 	literal   bool   // its references are plain text too
+	optional  bool   // it can hold no limit, so that it is left out if it is broken
 	modes     bool   // it holds Kilo 5's modes
 	servers   bool   // it holds Kilo 5's MCP servers
 }
