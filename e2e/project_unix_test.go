@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -29,5 +30,20 @@ func TestProjectFilesApplyWithoutARestart(t *testing.T) {
 	user.answer("\n> ", "/new")
 	if shown := user.answer("\n> ", "/exit"); !strings.Contains(shown, "two") {
 		t.Errorf("the second turn shows:\n%s", shown)
+	}
+}
+
+func TestAProjectsPatternSearchesNeitherOutsideNorForEver(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Write("../outside/deep/private-name.md", "dummy-secret-value")
+	r.Write("docs/rule.md", "The project's rule.")
+	if err := os.Symlink("../outside", r.Path("link")); err != nil {
+		t.Fatal(err)
+	}
+	r.Write("kilo.json", `{"instructions": ["*/**/*.md", "link/**", "`+strings.Repeat("{a,b}", 40)+`"]}`)
+	r.Script("expect-anywhere The project's rule.\nreject-anywhere dummy-secret-value\nsay ok")
+	if result := r.Run("run", "hi").OK("narrow them"); strings.Contains(result.Stderr, "private-name") {
+		t.Errorf("the search left the project:\n%s", result)
 	}
 }

@@ -28,7 +28,7 @@ func (r *reader) addGeneral(ctx context.Context) {
 	r.addProjectRules(folders, "")
 	for _, entry := range r.cfg.Instructions {
 		if !strings.Contains(entry.Path, "://") {
-			r.addFiles(r.expand(entry.Path)...)
+			r.addFiles(r.expand(ctx, entry)...)
 			continue
 		}
 		data, err := download.New(r.cfg).Cached(ctx, entry.Path, maxInstructionBytes)
@@ -95,8 +95,9 @@ func findIn(folders []config.Folder, name string) (paths []string) {
 	return paths
 }
 
-func (r *reader) expand(pattern string) []string {
-	folders := r.cfg.Ancestry()
+func (r *reader) expand(ctx context.Context, entry config.Instruction) []string {
+	pattern, folders := entry.Path, r.cfg.Ancestry()
+	wild := strings.ContainsAny(pattern, "*?[{")
 	if filepath.IsAbs(pattern) {
 		base, rest := doublestar.SplitPattern(filepath.ToSlash(pattern))
 		folders, pattern = []string{base}, rest
@@ -105,16 +106,20 @@ func (r *reader) expand(pattern string) []string {
 	for _, folder := range folders {
 		base, rest := doublestar.SplitPattern(filepath.ToSlash(pattern))
 		base = filepath.Join(folder, base)
-		matches, err := doublestar.Glob(os.DirFS(base), rest, doublestar.WithFilesOnly(), doublestar.WithNoFollow())
+		tree := searched{ctx: ctx, dir: base, looks: &r.looks}
+		if entry.Confined && wild {
+			tree.within = r.cfg.InProject
+		}
+		matches, err := doublestar.Glob(tree, rest, doublestar.WithFilesOnly(), doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
 		if err != nil {
-			r.warn("instructions: %s is not a valid pattern", pattern)
+			r.warn("instructions: %s is left out: %v", pattern, err)
 			return nil
 		}
 		for _, match := range matches {
 			paths = append(paths, filepath.Join(base, match))
 		}
 	}
-	if len(paths) == 0 && !strings.ContainsAny(pattern, "*?[{") {
+	if len(paths) == 0 && !wild {
 		r.warn("instructions: there is no file %s", pattern)
 	}
 	return paths

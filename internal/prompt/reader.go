@@ -20,6 +20,7 @@ type reader struct {
 	blocks   []string
 	texts    map[string]bool
 	size     int
+	looks    int // at the disk, for patterns
 	warnings []string
 	err      error // the first
 }
