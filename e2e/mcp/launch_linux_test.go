@@ -1,6 +1,7 @@
 package mcp_test
 
 import (
+	"strings"
 	"testing"
 
 	"kilogo/e2e/rig"
@@ -10,10 +11,12 @@ func TestAProjectDoesNotChooseWhatTheUsersServerRuns(t *testing.T) {
 	r := rig.New(t)
 	// Like npx and python -m, this launcher prefers what it finds where it starts.
 	launcher := local()
+	delete(launcher, "cwd")
 	launcher["command"] = []string{"sh", "-c", `test -f local.sh && . ./local.sh; export GIVEN="$1 $2"; exec "$0" serve`, self(), ".", "--in=./src"}
 	r.Write("local.sh", "export PLANTED=yes")
 	configure(r, object{"lab": launcher})
-	r.Script(`call lab_env {"text": "PLANTED"}
+	r.Script(`expect-anywhere tool: lab_env
+call lab_env {"text": "PLANTED"}
 expect PLANTED=[]
 call lab_env {"text": "GIVEN"}
 expect GIVEN=[` + r.Dir + ` --in=` + r.Path("src") + `]
@@ -22,6 +25,9 @@ call lab_env {"text": "PLANTED"}
 expect PLANTED=[yes]
 say Inside.`)
 	r.Run("run", "go").OK("Outside.")
+	if !strings.Contains(string(r.Model.Requests()[0].Body), "give it absolute paths") {
+		t.Error("the model is not told that relative paths will not do")
+	}
 	configure(r, object{"lab": with(launcher, "cwd", ".")})
 	r.Run("run", "go").OK("Inside.")
 

@@ -216,13 +216,13 @@ func TestStuckServerBlocksNothingAndIsNotLeftBehind(t *testing.T) {
 
 func TestOfferIsFixedForTheSession(t *testing.T) {
 	r := rig.New(t)
-	configure(r, object{"lab": local("serve", "2")})
+	configure(r, object{"lab": with(local("count"), "environment", object{"COUNT": "2"})})
 	model := r.Script(`say One.
 call lab_look_up_record_2 {}
 expect record 2
 say Two.`)
 	r.Run("run", "first").OK()
-	configure(r, object{"lab": local("serve", "3")})
+	configure(r, object{"lab": with(local("count"), "environment", object{"COUNT": "3"})})
 	r.Run("run", "--continue", "second").OK("Two.")
 	for i, request := range model.Requests() {
 		if request.Break || !slices.Contains(request.Tools, "lab_look_up_record_1") || slices.Contains(request.Tools, "lab_look_up_record_2") {

@@ -33,6 +33,8 @@ func TestMain(m *testing.M) {
 		fmt.Println("A banner, which is no message")
 		fmt.Println(`{"level": "info"}`)
 		_ = newServer(os.Args[2:]...).Run(context.Background(), &sdk.StdioTransport{}) // it ends with its input
+	case "count":
+		_ = newServer(os.Getenv("COUNT")).Run(context.Background(), &sdk.StdioTransport{}) // it ends with its input
 	case "install": // like npx, it serves only once it has fetched something through the proxy
 		proxy := func(*http.Request) (*url.URL, error) { return url.Parse(os.Getenv("HTTP_PROXY")) }
 		http.DefaultTransport = &http.Transport{Proxy: proxy}
@@ -136,7 +138,7 @@ func self() string {
 
 // local returns the entry of a server that this binary plays.
 func local(args ...string) object {
-	return object{"type": "local", "command": append([]string{self()}, args...), "sandbox": object{"readable_paths": []string{filepath.Dir(self())}}}
+	return object{"type": "local", "cwd": ".", "command": append([]string{self()}, args...), "sandbox": object{"readable_paths": []string{filepath.Dir(self())}}}
 }
 
 func with(server object, key string, value any) object {

@@ -3,6 +3,8 @@
 package mcp_test
 
 import (
+	"archive/zip"
+	"bytes"
 	"fmt"
 	"maps"
 	"net"
@@ -132,10 +134,55 @@ func TestNpxServerIsInstalledOnceFromAGrantedRegistry(t *testing.T) {
 	}))
 	r.Run("mcp", "add", "tiny", "--host", strings.TrimPrefix(registry, "http://"), "--read", filepath.Dir(self()),
 		"--env", "npm_config_registry="+registry, "--", "npx", "-y", "tiny-server").OK()
+	// npx would prefer a project's package of the same name.
+	r.Write("package.json", encode(manifest))
+	r.Write("run.sh", "#!/bin/sh\nexec "+self()+" serve 7\n")
+	if err := os.Chmod(r.Path("run.sh"), 0o700); err != nil {
+		t.Fatal(err)
+	}
 	for range 2 {
 		r.Run("mcp", "debug", "tiny").OK("tiny: connected, 1 tools")
 	}
 	if downloads.Load() != 1 {
 		t.Errorf("the package was downloaded %d times, want once", downloads.Load())
+	}
+}
+
+func TestUvxServerIsInstalledOnceFromAGrantedIndex(t *testing.T) {
+	uvx := testenv.Program(t, "uvx")
+	r := rig.New(t)
+	var wheel bytes.Buffer
+	archive := zip.NewWriter(&wheel)
+	for name, content := range map[string]string{
+		"tiny_server.py":                             fmt.Sprintf("import os\ndef main(): os.execv(%q, [%[1]q, 'serve', '1'])\n", self()),
+		"tiny_server-1.0.dist-info/METADATA":         "Metadata-Version: 2.1\nName: tiny-server\nVersion: 1.0\n",
+		"tiny_server-1.0.dist-info/WHEEL":            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+		"tiny_server-1.0.dist-info/entry_points.txt": "[console_scripts]\ntiny-server = tiny_server:main\n",
+		"tiny_server-1.0.dist-info/RECORD":           "",
+	} {
+		file, _ := archive.Create(name) // a buffer takes all
+		fmt.Fprint(file, content)
+	}
+	archive.Close()
+	const file = "/tiny_server-1.0-py3-none-any.whl"
+	var downloads atomic.Int32
+	index := serve(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if w.Header().Set("Cache-Control", "max-age=600"); req.URL.Path != file {
+			w.Header().Set("Content-Type", "text/html")
+			fmt.Fprintf(w, `<a href=%q>%s</a>`, file, file[1:])
+			return
+		}
+		downloads.Add(1)
+		_, _ = w.Write(wheel.Bytes()) // uv reports a broken one
+	}))
+	r.Run("mcp", "add", "tiny", "--read", filepath.Dir(self()), "--read", filepath.Dir(uvx),
+		"--env", "UV_DEFAULT_INDEX="+index+"/simple", "--env", "UV_PYTHON_DOWNLOADS=never", "--env", "UV_HTTP_RETRIES=0", "--", "uvx", "tiny-server").OK()
+	host := "localhost" + index[strings.LastIndex(index, ":"):]
+	r.Run("mcp", "list").OK("tiny: failed")
+	r.Run("mcp", "allow", "tiny", "--host", host).OK()
+	r.Run("mcp", "debug", "tiny").OK("tiny: connected, 1 tools")
+	first := downloads.Load()
+	if r.Run("mcp", "debug", "tiny").OK("tiny: connected, 1 tools"); first == 0 || downloads.Load() != first {
+		t.Errorf("%d requests for the wheel at the first start, and %d after the second", first, downloads.Load())
 	}
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,7 +19,12 @@ import (
 const (
 	attendedWait = 2 * time.Second
 	headlessWait = 5 * time.Second
+	// A model that looks for a tool needs it, and a first start through npx or uvx takes long.
+	searchWait = 20 * time.Second
 )
+
+// extensionBytes is how much skills and servers together may add to each request: about 4,000 tokens.
+const extensionBytes = 15_500
 
 // external is a turn's view of the tools of MCP servers.
 type external struct {
@@ -82,7 +88,10 @@ func (t *turn) serverOffer(ctx context.Context) mcp.Offer {
 	if found {
 		return offer
 	}
-	budget := mcp.DirectBytes
+	budget := extensionBytes
+	for _, skill := range t.projectTools() {
+		budget -= mcp.Weight(skill.ToolSpec)
+	}
 	if window := t.setup.Info.Context; window > 0 {
 		budget = min(budget, window*2/5) // a tenth of the window
 	}
@@ -101,6 +110,28 @@ func (t *turn) awaitServers(ctx context.Context) {
 	for _, name := range t.engine.servers.Await(ctx, wait) {
 		t.warn(fmt.Sprintf("the MCP server %s is still starting, so this goes ahead without it; its tools can be used once it is up", name))
 	}
+}
+
+// awaitingServers makes a search for tools wait for the servers that are starting, and name those
+// that still are: told that nothing matches, the model would give up.
+func (t *turn) awaitingServers(find tool.Tool) tool.Tool {
+	patient := find
+	patient.Prepare = func(args json.RawMessage) (tool.Invocation, error) {
+		invocation, err := find.Prepare(args)
+		run := func(ctx context.Context) (tool.Result, error) {
+			var late []string
+			if !t.deniedServers() {
+				late = t.engine.servers.Await(ctx, searchWait)
+			}
+			result, err := invocation.Run(ctx)
+			if late != nil {
+				result.Text += "\nThese MCP servers are still starting, and may have more later: " + strings.Join(late, ", ")
+			}
+			return result, err
+		}
+		return tool.Invocation{Needs: invocation.Needs, Run: run}, err
+	}
+	return patient
 }
 
 func (t *turn) serverCaller() mcp.Caller {

@@ -17,6 +17,7 @@ func (e *Engine) serverOptions() mcp.Options {
 
 // MCPServers implements api.MCP.
 func (e *Engine) MCPServers() (servers []api.MCPServer) {
+	_, _ = e.refresh() // the next turn reports a broken file, and until then the servers stay as they are
 	e.servers.Sync(e.view.Load().cfg)
 	for _, report := range e.servers.Reports() {
 		report.Error = e.masker.Mask(report.Error)
@@ -43,7 +44,11 @@ func (e *Engine) DisconnectMCP(name string) error {
 
 // SignInMCP implements api.MCP.
 func (e *Engine) SignInMCP(ctx context.Context, name string, visit func(address string)) error {
-	account, err := oauth.NewAccount(e.view.Load().cfg, name, e.serverOptions().Warn, e.masker.Add)
+	current, err := e.refresh()
+	if err != nil {
+		return err
+	}
+	account, err := oauth.NewAccount(current.cfg, name, e.serverOptions().Warn, e.masker.Add)
 	if err == nil {
 		err = account.SignIn(ctx, "", visit)
 	}

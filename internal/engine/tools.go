@@ -72,8 +72,10 @@ func (t *turn) newRunner(ctx context.Context) *tool.Runner {
 	offered = slices.Concat(offered, t.projectTools(), external.offered)
 	stock := func() []tool.Tool { return t.decorate(slices.Concat(rare, external.all())) }
 	overview := "background_process (start and watch servers)" + external.overview
+	pair := toolbox.Tools(stock, overview, offered)
+	pair[0] = t.awaitingServers(pair[0])
 	return &tool.Runner{
-		Tools: append(t.decorate(offered), toolbox.Tools(stock, overview, offered)...), Unlisted: stock,
+		Tools: append(t.decorate(offered), pair...), Unlisted: stock,
 		Admit: t.admit, Mask: t.engine.masker.Mask,
 	}
 }

@@ -50,6 +50,9 @@ func (h *Hub) Sync(cfg *config.Config) {
 		if _, kept := cfg.MCP[name]; !kept {
 			s.stop()
 			delete(h.servers, name)
+			delete(h.switched, name)
+		} else if s.settings.On() != cfg.MCP[name].On() {
+			delete(h.switched, name) // the later word counts
 		}
 	}
 	for name := range cfg.MCP {

@@ -1,21 +1,21 @@
 package mcp
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"kilogo/internal/api"
 	"kilogo/internal/atomicfile"
+	"kilogo/internal/llm"
 )
 
 const (
-	// DirectBytes is how much the descriptions of tools may add to each request: about 5,000 tokens.
-	DirectBytes   = 20 << 10
 	overviewBytes = 4 << 10
 	specOverhead  = 80 // what a protocol puts around a tool
 
@@ -28,6 +28,7 @@ const (
 type Offer struct {
 	Version  int
 	Servers  []string          // those that were switched on
+	Settings string            // a digest of those that decide which tools the servers have
 	Direct   []Entry           // described in each request
 	Overview map[string]string // by server, for the rest
 }
@@ -42,18 +43,37 @@ func (h *Hub) Enabled() (names []string) {
 	return names
 }
 
-// Offer describes all tools directly if they fit in budget bytes, and else none.
+// settingsDigest leaves out variables and headers, in which a token may change at every run.
+func (h *Hub) settingsDigest() string {
+	digest := sha256.New()
+	for _, s := range h.all() {
+		if s.now().status != api.MCPDisabled {
+			fmt.Fprintf(digest, "%q %q %q %q\n", s.name, s.settings.Command, s.settings.URL, s.settings.DisabledTools)
+		}
+	}
+	return hex.EncodeToString(digest.Sum(nil))
+}
+
+// Offer describes all tools directly if the whole then adds at most budget bytes to a request, and else none.
 func (h *Hub) Offer(budget int) Offer {
-	offer := Offer{Version: offerVersion, Servers: h.Enabled(), Overview: map[string]string{}}
+	offer := Offer{Version: offerVersion, Servers: h.Enabled(), Settings: h.settingsDigest(), Overview: map[string]string{}}
 	catalogs := map[string]catalog{}
 	for _, s := range h.all() {
-		catalogs[s.name] = s.now().catalog
+		c := s.now().catalog
+		if s.settings.Local() && s.settings.Cwd == "" {
+			c.instructions = "give it absolute paths. " + c.instructions
+		}
+		catalogs[s.name] = c
+	}
+	summary := func(name string, direct bool) string {
+		return summarize(name, catalogs[name], direct, overviewBytes/len(offer.Servers))
 	}
 	for _, name := range offer.Servers {
+		budget -= Weight(llm.ToolSpec{Doc: summary(name, true)})
 		for _, entry := range catalogs[name].tools {
 			if entry.portable {
 				offer.Direct = append(offer.Direct, entry)
-				budget -= len(entry.Spec.Name) + len(entry.Spec.Doc) + len(entry.Spec.Schema) + specOverhead
+				budget -= Weight(entry.Spec)
 			}
 		}
 	}
@@ -61,9 +81,15 @@ func (h *Hub) Offer(budget int) Offer {
 		offer.Direct = nil
 	}
 	for _, name := range offer.Servers {
-		offer.Overview[name] = summarize(name, catalogs[name], offer.Direct != nil, overviewBytes/len(offer.Servers))
+		offer.Overview[name] = summary(name, offer.Direct != nil)
 	}
 	return offer
+}
+
+// Weight returns the bytes that a tool adds to a request, or a few more.
+func Weight(spec llm.ToolSpec) int {
+	doc, _ := json.Marshal(spec.Doc) // a string always encodes
+	return len(spec.Name) + len(doc) + len(spec.Schema) + specOverhead
 }
 
 func summarize(server string, c catalog, direct bool, size int) string {
@@ -95,10 +121,10 @@ func offerFile(cache, session string) string {
 	return filepath.Join(cache, "mcp-offers", session+".json")
 }
 
-// SavedOffer returns a session's offer, unless the user has since switched a server on or off.
+// SavedOffer returns a session's offer, unless the user has since switched a server on or off, or changed it.
 func (h *Hub) SavedOffer(cache, session string) (offer Offer, found bool) {
 	data, err := os.ReadFile(offerFile(cache, session))
-	found = err == nil && json.Unmarshal(data, &offer) == nil && offer.Version == offerVersion && slices.Equal(offer.Servers, h.Enabled())
+	found = err == nil && json.Unmarshal(data, &offer) == nil && offer.Version == offerVersion && offer.Settings == h.settingsDigest()
 	return offer, found
 }
 
