@@ -174,11 +174,14 @@ say Finished.`).start()
 
 func TestBrokenReplyIsMarkedAndCompactionNoted(t *testing.T) {
 	w := newWindow(t, `
-say "First try.\n\nIt goes on, and on, and on, and on, and on, and on, and on, and on."
+say "First try.\n\nIt goes on.\n\nAnd on, and on, and on, and on, and on, and on, and on, and on, and on, and on."
 and cut
 think Pondering.
 say Second try.
 say The gist.`).start()
-	w.send("/thinking").await("Reasoning is kept").send("go").await("Second try.", idle)
-	w.send("/compact").await("summarized", idle).golden("broken-reply")
+	w.send("/thinking").await("Reasoning is kept").send("go")
+	w.await("First try.\n\n· That reply broke off, and does not count.\n\n┆ Pondering.\n\nSecond try.\n", idle)
+	if shown := w.send("/compact").await("was summarized", idle).history(); strings.Contains(shown, "gist") {
+		t.Errorf("the summary is shown as a reply:\n%s", shown)
+	}
 }
