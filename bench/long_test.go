@@ -20,14 +20,11 @@ const outputBytes = 4096
 func BenchmarkLongTask(b *testing.B) {
 	for b.Loop() {
 		model, counter := count(b, stress.Protocols()[0], 1000, 16_384)
-		largest, refused := 0, 0
+		largest := 0
 		for _, req := range model.Requests() {
-			if largest = max(largest, req.Tokens); req.TooLong {
-				refused++
-			}
+			largest = max(largest, req.Tokens)
 		}
 		b.ReportMetric(float64(largest), "tokens-at-most")
-		b.ReportMetric(float64(refused), "refused")
 		b.ReportMetric(float64(counter.summaries), "summaries")
 	}
 }
@@ -68,8 +65,8 @@ func count(b *testing.B, protocol stress.Protocol, steps, window int) (*llmtest.
 		b.Fatalf("want the numbers up to %d, each once, got %v", steps, strings.Fields(got))
 	}
 	for _, req := range model.Requests() {
-		if req.Protocol != protocol.Name {
-			b.Fatalf("a request came in the protocol %s", req.Protocol)
+		if req.Protocol != protocol.Name || req.TooLong {
+			b.Fatalf("want every request in %s and within the window, got one in %s of %d tokens", protocol.Name, req.Protocol, req.Tokens)
 		}
 	}
 	return model, c

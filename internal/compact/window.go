@@ -40,10 +40,12 @@ type Window struct {
 // Add appends a message.
 func (w *Window) Add(item Item) { w.items = append(w.items, item) }
 
-// Report records the provider's own count of everything up to the last message.
+// Report records the provider's own count of everything up to the last reply. The results of that
+// reply's calls came later, so they are estimated.
 func (w *Window) Report(tokens int) {
 	if tokens > 0 {
-		w.reported, w.counted = tokens, len(w.items)
+		results := w.items[len(w.items)-1].Messages[1:]
+		w.reported, w.counted = tokens+Estimate(results...), len(w.items)
 	}
 }
 
