@@ -38,12 +38,11 @@ func serve(t testing.TB, cmd *exec.Cmd) (url, logFile string) {
 	defer log.Close()
 	cmd.Env = append(cmd.Env, "HOME="+home, "TMPDIR="+home)
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ollama runs each model in a child
 	must(t, cmd.Start())
 	exited := make(chan struct{})
 	go func() { _ = cmd.Wait(); close(exited) }() // an early end is reported below, or by a request
 	t.Cleanup(func() {
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // it may have ended
+		_ = cmd.Process.Signal(syscall.SIGTERM) // a kill would leave Ollama's children behind
 		<-exited
 		if text := readFile(t, log.Name()); t.Failed() {
 			t.Logf("the log of %s ends:\n%s", cmd.Path, text[max(0, len(text)-2000):])
