@@ -86,7 +86,12 @@ func shareToolchains(t *testing.T) string {
 	const script = `share() { cp -al "$1" "$2" 2> /dev/null || cp -aT "$1" "$2"; }
 		mkdir bin; if command -v uv; then share "$(realpath "$(command -v uv)")" bin/uv; fi
 		if command -v rustc; then share "$(rustc --print sysroot)" rust; fi
-		if command -v go; then GOTOOLCHAIN=local GOCACHE="$PWD/bin/go-build" go build testing testing/internal/testdeps; fi`
+		command -v go || exit 0
+		# Of the developer's own build cache, the standard library's files and the entries that name them.
+		to=$PWD; cache=$(go env GOCACHE); mkdir bin/go-build
+		env -i PATH="$PATH" HOME="$to" GOTOOLCHAIN=local GOCACHE="$cache" go list -deps -export -f '{{.Export}}' testing testing/internal/testdeps > exports
+		sed -n 's|.*/\(.*\)-d$|\1|p' exports > ids; cd "$cache"
+		{ sed 's|\(..\).*|\1/&-d|' "$to/ids"; grep -rlFf "$to/ids" --include='*-a' . 2> /dev/null; echo README; } | xargs cp --parents -t "$to/bin/go-build"`
 	cmd := exec.Command("sh", "-ec", script)
 	cmd.Dir = shared
 	if output, err := cmd.CombinedOutput(); err != nil {
