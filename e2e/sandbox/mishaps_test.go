@@ -83,3 +83,10 @@ func TestRootWorksInAnotherUsersWorkspace(t *testing.T) {
 		}
 	})
 }
+
+func TestNothingRunsIfNoCheckCanBeRecorded(t *testing.T) {
+	w := newWorld(t, ownColumns()[0], `mkdir -p ~/.local/share/kilogo; ln -s gone ~/.local/share/kilogo/sandbox`)
+	if result := w.inside("echo ran"); result.Code != 126 || result.Stdout != "" || !strings.Contains(result.Stderr, "cannot record") {
+		t.Error(result)
+	}
+}

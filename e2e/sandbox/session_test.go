@@ -125,3 +125,17 @@ func TestAReadOnlyAgentCannotWriteByAnyWay(t *testing.T) {
 		w.outside(`clean; test "$(git rev-list --count HEAD)" = 1`)
 	})
 }
+
+func TestKilo5CommandListsAndTheLimitOnOutput(t *testing.T) {
+	w := newWorld(t, ownColumns()[0], "")
+	w.Config(`{"allowedCommands": ["echo"], "deniedCommands": ["rm"], "sandbox": {"limits": {"output_mb": 1}}}`)
+	w.Script(`call bash {"command": "echo $(rm README)"}
+		expect denied
+		call bash {"command": "seq 1000000"}
+		expect 1000000
+		call bash {"command": "find ~/.local/share/kilogo -type f -size +1000k -size -1100k | wc -l | sed s/^/capped:/"}
+		expect capped:1
+		say Done.`)
+	w.kilogo("run", "--auto", "go").OK("Done.")
+	w.outside("clean")
+}

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -46,8 +47,7 @@ type baselineRow struct {
 type journal struct {
 	stem, suffix string
 	lock         *flock.Flock // nil if there is no file
-	syncing      *time.Timer
-	current      bool // the file says what the guard knows
+	current      bool         // the file says what the guard knows
 }
 
 func journalDir(store string) string { return filepath.Join(store, "journal") }
@@ -86,26 +86,27 @@ func (j *journal) rename(suffix string) error {
 func (g *Guard) writeJournal() error {
 	next := journal{stem: filepath.Join(journalDir(g.opts.Store), rand.Text()), suffix: checked, current: true}
 	next.lock = flock.New(next.stem + checked)
-	text, err := json.Marshal(g.baseline())
-	if err = errors.Join(err, os.MkdirAll(journalDir(g.opts.Store), 0o700), next.lock.Lock()); err == nil {
-		err = next.fill(text)
-	}
-	if err != nil {
+	if err := next.create(g.baseline()); err != nil {
 		next.remove()
-		return fmt.Errorf("the sandbox cannot record the state of protected files: %w", err)
+		// The cause is not wrapped, or a missing folder would pass for a missing program.
+		return fmt.Errorf("the sandbox cannot record the state of protected files: %s; make %s writable", err.Error(), g.opts.Store)
 	}
 	g.journal.remove()
 	g.journal = next
 	return nil
 }
 
-func (j *journal) fill(text []byte) error {
+func (j *journal) create(b baseline) error {
+	text, err := json.Marshal(b)
+	if err := cmp.Or(err, os.MkdirAll(filepath.Dir(j.stem), 0o700), j.lock.Lock()); err != nil {
+		return err
+	}
 	file, err := os.OpenFile(j.stem+j.suffix, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
 	// Waiting for the disk would cost a short command more than all else.
-	j.syncing = time.AfterFunc(50*time.Millisecond, func() {
+	time.AfterFunc(50*time.Millisecond, func() {
 		_ = file.Sync() // a record that a power cut damages is reported
 		file.Close()
 	})
