@@ -40,8 +40,8 @@ func (w *world) onTerminal(args ...string) *person {
 	return p
 }
 
-// answer waits for prompt, types keys, and returns what was shown meanwhile.
-func (p *person) answer(prompt, keys string) string {
+// answer waits for prompt, and types keys.
+func (p *person) answer(prompt, keys string) {
 	p.t.Helper()
 	var shown []byte
 	for !bytes.HasSuffix(shown, []byte(prompt)) {
@@ -52,7 +52,6 @@ func (p *person) answer(prompt, keys string) string {
 		shown = append(shown, next)
 	}
 	fmt.Fprint(p.terminal, keys)
-	return string(shown)
 }
 
 func TestASessionAsksAboutHosts(t *testing.T) {
