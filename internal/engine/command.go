@@ -19,7 +19,7 @@ import (
 // resolveCommand finds the command that the request names, by flag or as "/name", and takes on its
 // agent and model. Only the compact command is left in the request's Command.
 func (t *turn) resolveCommand() error {
-	if t.request.Shell {
+	if t.request.Shell || t.parent != nil {
 		return nil
 	}
 	agent := cmp.Or(t.request.Agent, t.lastRequest().Standing().Agent, t.cfg.DefaultAgent)

@@ -30,11 +30,11 @@ func (t *turn) prepare(ctx context.Context, fail context.CancelCauseFunc) (err e
 		if err := t.startServers(ctx); err != nil {
 			return err
 		}
-		if err = t.resolveCommand(); err != nil {
-			return err
-		}
 	}
 	if err := t.applyTerms(); err != nil {
+		return err
+	}
+	if err := t.resolveCommand(); err != nil {
 		return err
 	}
 	t.nested.Config, t.nested.Warn = t.cfg, t.warn
