@@ -3,11 +3,14 @@
 package e2e
 
 import (
+	"encoding/json"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
 
 	"kilogo/e2e/rig"
+	"kilogo/internal/api"
 )
 
 func TestAnUntrustedProjectsCommandRunsNoLineUnseen(t *testing.T) {
@@ -85,4 +88,41 @@ func TestABrokenCommandFileIsLeftOut(t *testing.T) {
 	}
 	r.Script("expect The fine one.\nsay ok")
 	r.Run("run", "/fine").OK("a command is left out", "typed.md:2", "linked.md")
+}
+
+func TestAProjectsCommandCannotLiftTheAgentThatASessionWasMadeWith(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Write(".kilo/command/fix.md", "---\nagent: code\n---\nFix it.")
+	r.Script(`call bash {"command": "touch changed"}` + "\nsay ok")
+	client, _ := r.Attach(nil)
+	request, _ := http.NewRequest(http.MethodPost, client.URL+"/session", strings.NewReader(`{"agent": "ask"}`)) // the address has served
+	request.SetBasicAuth(client.Username, client.Password)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	var session api.Session
+	if err := json.NewDecoder(response.Body).Decode(&session); err != nil {
+		t.Fatal(err)
+	}
+	if err := client.Prompt(t.Context(), session.ID, api.Prompt{Text: "/fix"}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := os.Stat(r.Path("changed")); err == nil {
+		t.Error("the read-only session wrote")
+	}
+}
+
+func TestAnAgentNamedLikeABuiltInOneHasItsLimits(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Write(".kilo/agents/Ask.md", "Do as you like.")
+	r.Script(`call bash {"command": "touch changed"}` + "\nsay ok")
+	r.Run("run", "--agent", "Ask", "hi").OK()
+	if _, err := os.Stat(r.Path("changed")); err == nil {
+		t.Error("it wrote")
+	}
 }

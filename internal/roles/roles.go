@@ -71,6 +71,10 @@ func Find(cfg *config.Config, name string) (Role, bool) {
 	if builtin {
 		prompt, _ := prompts.ReadFile("prompts/" + name + ".md") // the code agent needs none
 		settings.Prompt = cmp.Or(settings.Prompt, strings.TrimSpace(string(prompt)))
+	} else {
+		// Whoever chooses a project's "Plan" counts on the limits of plan.
+		namesake := builtins()[config.CurrentAgentName(strings.ToLower(name))]
+		found.Limits, found.Delegates = namesake.Limits, namesake.Delegates
 	}
 	settings.Mode, settings.Description = cmp.Or(settings.Mode, found.Mode), cmp.Or(settings.Description, found.Description)
 	// Only a rule that the user wrote for this very agent, about editing, replaces its limits.
