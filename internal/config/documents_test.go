@@ -92,8 +92,8 @@ func TestCommandsAndWorkflows(t *testing.T) {
 		"repo/.kilo/plugin/a.ts":       "",
 	}).load()
 	equal(t, cfg.Command, map[string]Command{
-		"fix":  {Template: "Fix $1.", ArgumentHint: "[file] [line]", Agent: "debug", AgentUntrusted: true},
-		"ship": {Template: "---\nShip it."},
+		"fix":  {Template: "Fix $1.", ArgumentHint: "[file] [line]", Agent: "debug", AgentUntrusted: true, TemplateUntrusted: true},
+		"ship": {Template: "---\nShip it.", TemplateUntrusted: true},
 	})
 	contains(t, warned(cfg), "broken.md: not valid YAML", "a.ts: this plugin is not run")
 }
@@ -114,7 +114,7 @@ func TestProjectFilesReachNothingHidden(t *testing.T) {
 	m.link("home/.kilocode/commands/mine.md", "repo/.kilo/command/a.md")
 	m.write(files{projectFile: `{"agent": {"a": {"prompt": "{file:keys/k}"}}}`})
 	cfg := m.load()
-	equal(t, []any{cfg.Command, cfg.Agent["a"].Prompt}, []any{map[string]Command{"own": {Template: "Mine."}}, ""})
+	equal(t, []any{cfg.Command, cfg.Agent["a"].Prompt}, []any{map[string]Command{"own": {Template: "Mine.", TemplateUntrusted: true}}, ""})
 }
 
 func FuzzDocuments(f *testing.F) {

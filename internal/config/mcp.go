@@ -152,7 +152,7 @@ func (l *loader) finishServers() {
 // and python -m prefer what they find where they start, so in the workspace a project, or the model,
 // would choose what runs with the server's credentials and grants.
 func (l *loader) placeServer(server *MCPServer, command *jsonc.Node) {
-	if server.Cwd != "" || command.Given() && l.projectSource(command) != nil {
+	if server.Cwd != "" || !server.Local() || command.Given() && l.projectSource(command) != nil {
 		server.Cwd = l.Dirs.resolve(server.Cwd, l.Dir)
 		return
 	}
