@@ -29,7 +29,9 @@ func (t *Tally) Count(messages []api.Message) {
 
 func (t *Tally) count(info api.MessageInfo, topLevel bool) {
 	if info.Role == api.User && topLevel {
+		standing := info.Standing()
 		t.Request = info
+		t.Request.Agent, t.Request.Model = standing.Agent, standing.Model
 	}
 	if info.Time.Completed == 0 || info.Tokens == nil {
 		return
