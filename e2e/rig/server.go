@@ -180,7 +180,7 @@ type Stream struct {
 // Follow opens a folder's event stream at path, and reads its first event.
 func (s *Server) Follow(path string) *Stream {
 	s.t.Helper()
-	response, err := s.Client.Do(s.Request("GET "+path, "")) //nolint:bodyclose // with the test
+	response, err := s.Client.Do(s.Request("GET "+path, ""))
 	must(s.t, err)
 	s.t.Cleanup(func() { response.Body.Close() })
 	stream := &Stream{Closer: response.Body, lines: bufio.NewReader(response.Body), t: s.t}

@@ -3,6 +3,7 @@ package server_test
 import (
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"path"
 	"slices"
@@ -36,7 +37,7 @@ say Here again.`, `{"permission": {"bash": {"touch *": "ask"}}}`)
 		t.Errorf("with nobody to answer, the model was offered %q", tools)
 	}
 	attached(r, s.URL, "--continue", "more")().Fails("nobody is here to approve it")
-	if failures := attached(r, s.URL, "-c", "--format", "json", "more")().Fails().Events("error"); len(failures) != 1 || failures[0].Error.Data.StatusCode != 401 {
+	if failures := attached(r, s.URL, "-c", "--format", "json", "more")().Fails().Events("error"); len(failures) != 1 || failures[0].Error.Data.StatusCode != http.StatusUnauthorized {
 		t.Errorf("the errors are %v", failures)
 	}
 	r.Run("run", "--continue", "the server has let go").OK("Here again.")

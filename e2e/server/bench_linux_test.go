@@ -45,9 +45,10 @@ func commandsThenAnswer(commands int, command func(step int) string) llmtest.Opt
 	return llmtest.Options{Lean: true, Next: func(request *llmtest.Request) llmtest.Step {
 		step := 0
 		for _, message := range request.Messages {
-			if message.Role == llm.User {
+			switch message.Role {
+			case llm.User:
 				step = 0
-			} else if message.Role == llm.Tool {
+			case llm.Tool:
 				step++
 			}
 		}

@@ -108,7 +108,7 @@ func TestSocketAndGeneratedPasswordAreTheOwners(t *testing.T) {
 	cmd := r.ServeCommand("--socket", socket)
 	s := r.Listen(cmd, cmd.Start)
 	stored, _ := filepath.Glob(filepath.Join(r.Home, ".local/share/kilogo/servers/*"))
-	files := append(stored, socket)
+	files := append([]string{socket}, stored...)
 	for _, file := range files {
 		if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 || len(stored) != 1 {
 			t.Fatalf("%s of %q: %v, %v", file, files, info, err)

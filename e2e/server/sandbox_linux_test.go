@@ -36,7 +36,7 @@ func TestCommandCannotAnswerItsOwnApproval(t *testing.T) {
 			t.Parallel()
 			r := rig.New(t)
 			r.Script("call bash {\"command\": \"sh answer.sh >/dev/null 2>&1 &\"}\ncall bash {\"command\": \"touch approved\"}")
-			r.Config(`{"permission": {"bash": {"touch *": "ask"}}, "sandbox": {"env": ["KILO_SERVER_PASSWORD"], "network": "` + each.network + `"}}`)
+			r.Config(`{"permission": {"bash": {"touch *": "ask"}}, "sandbox": {"readable_paths": ["~/.local"], "env": ["KILO_SERVER_PASSWORD"], "network": "` + each.network + `"}}`)
 			r.Write("answer.sh", answerer)
 			cmd := r.ServeCommand()
 			if !each.generated {

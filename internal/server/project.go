@@ -68,11 +68,12 @@ func (s *Server) projectRoutes() {
 	onFolder(s, "GET /project", "project.list", "List the projects that are open",
 		func(context.Context, *hub.Folder, inFolder) (projects []kiloProject, err error) {
 			err = s.Hub.Each(func(f *hub.Folder) error {
+				// One that cannot be read, such as a worktree that was removed, is left out.
 				project, err := f.Project()
-				if !slices.ContainsFunc(projects, func(known kiloProject) bool { return known.ID == project.ID }) {
+				if err == nil && !slices.ContainsFunc(projects, func(known kiloProject) bool { return known.ID == project.ID }) {
 					projects = append(projects, current(project))
 				}
-				return err
+				return nil
 			})
 			return projects, err
 		})

@@ -98,6 +98,9 @@ func (f *Folder) awaitSignIn(ctx context.Context, name string, current *signIn, 
 		return protocol.SignInStep{}, ctx.Err()
 	case <-current.done:
 	}
+	if len(visits) > 0 { // the client expects the page first, however soon the end has followed
+		return <-visits, nil
+	}
 	f.hub.mu.Lock()
 	defer f.hub.mu.Unlock()
 	if f.signIns[name] == current {

@@ -189,7 +189,7 @@ func (h *Hub) Each(visit func(*Folder) error) (err error) {
 
 // Reconfigured makes every folder see a change to the user's settings or credentials.
 func (h *Hub) Reconfigured() {
-	h.warn(h.Each((*Folder).Reload))
+	_ = h.Each((*Folder).Reload) // a folder that cannot be read says so when it is next used
 	h.Publish("", protocol.ConfigUpdated, struct{}{})
 }
 
@@ -201,7 +201,7 @@ func (h *Hub) Close() (err error) {
 	h.mu.Unlock()
 	h.opening.Unlock()
 	h.chores.Wait()
-	return h.Each(func(f *Folder) error { return f.Folder.Close() })
+	return h.Each(func(f *Folder) error { return f.Close() })
 }
 
 // start runs work in the background. Close waits for it.
@@ -246,7 +246,7 @@ func (h *Hub) tidy() {
 		}
 		h.mu.Unlock()
 		for _, f := range folders {
-			h.warn(f.Folder.Close())
+			h.warn(f.Close())
 		}
 	}
 }
@@ -275,7 +275,7 @@ func (h *Hub) Home(dir, sessionID string) (*Folder, api.Session, error) {
 	if err != nil {
 		return nil, api.Session{}, err
 	}
-	info, err := f.Folder.Session(sessionID)
+	info, err := f.Session(sessionID)
 	if err != nil {
 		f.Done()
 		return nil, info, err

@@ -48,7 +48,7 @@ func (h *Hub) Open(dir string, target api.Target) (*Session, error) {
 		}
 	}
 	if target.Continue = false; target.SessionID == "" || target.Fork {
-		info, err := f.Folder.Open(target)
+		info, err := f.Open(target)
 		if err != nil {
 			return nil, err
 		}
@@ -80,7 +80,7 @@ func (f *Folder) use(target api.Target) (*Session, error) {
 	s.users++
 	h.mu.Unlock()
 	s.gate.Lock()
-	_, err := s.Folder.Folder.Open(target)
+	_, err := s.Folder.Open(target)
 	s.setOpen(err == nil)
 	s.gate.Unlock()
 	if err != nil {
@@ -234,6 +234,7 @@ func (s *Session) Prompt(prompt api.Prompt, token string) (*Turn, error) {
 		err := await(ctx, earlier)
 		if err == nil {
 			s.report(protocol.TokenEvent{Token: token})
+			// An earlier turn may have taken the id meanwhile.
 			if err = s.checkMessageID(prompt.MessageID); err == nil {
 				err = s.Folder.Prompt(ctx, s.ID, prompt)
 			}

@@ -98,7 +98,9 @@ func bind(in reflect.Value, r *http.Request) error {
 			return Invalid("the query needs %s", name)
 		}
 	}
-	return nil
+	// Only past the end of a body does net/http notice that a client has hung up.
+	_, err := io.Copy(io.Discard, r.Body)
+	return err
 }
 
 func queryName(field reflect.StructField) (name string, required bool) {
