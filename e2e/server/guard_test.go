@@ -95,6 +95,15 @@ func TestTicketWorksOnceAndGivesNoCookie(t *testing.T) {
 	s.Send(with(s.Request("GET /session", ""), "Authorization", "Bearer "+issued.Token, "Origin", "http://127.0.0.1:1")).Is(403)
 }
 
+func TestNewLinkForARunningServer(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	cmd := r.ServeCommand()
+	s := r.Listen(cmd, cmd.Start)
+	_, rest, _ := strings.Cut(r.Run("web", "--no-open", "--attach", s.URL+"/").OK(s.URL+"/#ticket=").Stdout, "#ticket=")
+	s.Send(with(s.Request("POST /kilogo/browser/token", `{"ticket": "`+strings.Fields(rest)[0]+`"}`), "Authorization", "")).OK("token")
+}
+
 func TestSocketAndGeneratedPasswordAreTheOwners(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
