@@ -24,6 +24,9 @@ e2e: packages
 lint: packages
 	golangci-lint run --build-tags e2e ./...
 	shellcheck .ci/*
+	npm run --prefix web typecheck
+	npm run --prefix web lint
+	npm run --prefix web check-current
 
 # The platforms that the tests do not run on.
 cross:
