@@ -29,7 +29,7 @@ func Scripts(t *testing.T, dir string) {
 			env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+os.Getenv("PATH"))
 			return err
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"fakemodel": fakeModel},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"fakemodel": fakeModel, "unwarned": unwarned},
 	})
 }
 
@@ -50,6 +50,13 @@ func fakeModel(ts *testscript.TestScript, negated bool, args []string) {
 	})
 	ts.Setenv("MODEL_URL", server.URL)
 	ts.Check(useModel(ts.Getenv("HOME"), server.URL))
+}
+
+// unwarned fails if the last program gave a warning, other than the one that depends on the machine.
+func unwarned(ts *testscript.TestScript, _ bool, _ []string) {
+	if strings.Contains(strings.ReplaceAll(ts.ReadFile("stderr"), "warning: the sandbox runs in reduced mode", ""), "warning") {
+		ts.Fatalf("there was a warning")
+	}
 }
 
 func fillIn(ts *testscript.TestScript, script string) string {
