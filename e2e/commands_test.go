@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -95,17 +94,11 @@ func TestAProjectsCommandCannotLiftTheAgentThatASessionWasMadeWith(t *testing.T)
 	r := rig.New(t)
 	r.Write(".kilo/command/fix.md", "---\nagent: code\n---\nFix it.")
 	r.Script(`call bash {"command": "touch changed"}` + "\nsay ok")
-	client, _ := r.Attach(nil)
-	request, _ := http.NewRequest(http.MethodPost, client.URL+"/session", strings.NewReader(`{"agent": "ask"}`)) // the address has served
-	request.SetBasicAuth(client.Username, client.Password)
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
+	server := r.Serve()
+	client, _ := server.Person()
+	reply := server.Send(server.Request("POST /session", `{"agent": "ask"}`))
 	var session api.Session
-	if err := json.NewDecoder(response.Body).Decode(&session); err != nil {
+	if err := json.Unmarshal([]byte(reply.Body), &session); err != nil {
 		t.Fatal(err)
 	}
 	if err := client.Prompt(t.Context(), session.ID, api.Prompt{Text: "/fix"}); err != nil {

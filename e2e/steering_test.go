@@ -20,7 +20,7 @@ func TestMessagesSteerTheTurnOrQueueBehindIt(t *testing.T) {
 		{Expect: []string{"use @notes.txt", "forty-two", "stamped"}, RejectAnywhere: []string{"afterwards"}, Say: "Steered."},
 		{Expect: []string{"afterwards"}, Say: "Queued."},
 	}})
-	client, session := r.Attach(nil)
+	client, session := r.Serve().Person()
 	ended := make(chan error, 2)
 	send := func(text string) { ended <- client.Prompt(t.Context(), session, api.Prompt{Text: text}) }
 	go send("begin")
@@ -50,7 +50,7 @@ func TestATurnCanBeStoppedWhileASteeringMessagesMentionWaits(t *testing.T) {
 		{Hold: "sent", Say: "First."},
 		{ExpectAnywhere: []string{"see @git-changes"}, Say: "It was kept."},
 	}})
-	client, session := r.Attach(nil)
+	client, session := r.Serve().Person()
 	asked, ended := make(chan struct{}, 1), make(chan error, 1)
 	defer client.Subscribe(func(event api.Event) {
 		if event.Approval != nil {

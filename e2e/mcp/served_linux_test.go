@@ -33,7 +33,8 @@ expect-anywhere tool: lab_env
 say Narrowed.
 reject-anywhere tool: lab_env
 say Off.`)
-			client, session := r.Attach(machine.Do)
+			cmd := r.ServeCommand()
+			client, session := r.Listen(cmd, func() error { return machine.Do(cmd.Start) }).Person()
 			turn := func() {
 				t.Helper()
 				if err := client.Prompt(t.Context(), session, api.Prompt{Text: "go"}); err != nil {
@@ -88,7 +89,7 @@ func TestASearchWaitsForAServerThatIsStillStarting(t *testing.T) {
 		}
 	})))})
 	r.Script("call find_tools {\"query\": \"record\"}\nexpect slow_look_up_record_0\nsay Found.")
-	client, session := r.Attach(nil)
+	client, session := r.Serve().Person()
 	begun := sync.OnceFunc(func() { close(searching) })
 	defer client.Subscribe(func(event api.Event) {
 		if part := event.Part; part != nil && part.Tool == "find_tools" {
@@ -103,7 +104,7 @@ func TestASearchWaitsForAServerThatIsStillStarting(t *testing.T) {
 func TestServersAndSkillsTogetherAddUnder16KB(t *testing.T) {
 	r := rig.New(t)
 	model := r.Script("", llmtest.Options{Next: func(*llmtest.Request) llmtest.Step { return llmtest.Say("ok") }})
-	client, _ := r.Attach(nil)
+	client, _ := r.Serve().Person()
 	first := func() string {
 		session, err := client.Open(api.Target{})
 		if err == nil {
