@@ -123,6 +123,19 @@ test("sends a pasted image", async () => {
   await conversation.getByRole("img", { name: "shot.png" }).waitFor();
 });
 
+test("a subagent's approval and cost show in its parent", async () => {
+  await idle(page);
+  await say(page, "Delegate");
+  await button(page, "Allow once").click();
+  await sees(conversation, /^Delegated\./);
+  await sees(page.locator(".meters"), /\$0\.[45]/);
+  await conversation.getByText("Leave a mark").click();
+  await follow(page, "Open the subagent's session");
+  await sees(conversation, "The mark is there.");
+  await follow(page, "Back to its parent");
+  await sees(conversation, /^Delegated\./);
+});
+
 test("shows a provider's refusal", async () => {
   await idle(page);
   await say(page, "Once more");
@@ -135,7 +148,8 @@ test("goes back to a checkpoint, minding the user's own edit, and redoes", async
   write("retry.js", edited);
   await button(page, "Checkpoints").click();
   const turns = page.getByLabel("Turn", { exact: true });
-  await turns.selectOption({ index: 7 });
+  await turns.waitFor();
+  await turns.selectOption({ index: (await turns.locator("option").count()) - 1 });
   await sees(page.getByRole("dialog").locator(".added"), "const longest");
   await button(page, "Undo files and conversation").click();
   await sees(page, /Nothing was changed.*retry\.js/);

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { audit, follow, idle, link, open, say, sees, shoot } from "./browser";
+import { Lexer } from "../src/markdown/lexer";
+import { audit, composer, follow, idle, link, open, say, sees, shoot } from "./browser";
 
 const page = await open();
 const reply = page.locator(".reply");
@@ -43,6 +44,28 @@ test("markup stays text, and no image is fetched", async () => {
   assert.deepEqual(await reply.getByRole("link").allTextContents(), ["Image: chart"]);
   assert.equal(await page.locator("#raw, .reply img:not([src^='data:'])").count(), 0);
   assert.deepEqual(fetched, []);
+});
+
+test("suggests commands, and runs the user's own shell line", async () => {
+  await idle(page);
+  await composer(page).fill("/rev");
+  await page.getByRole("option", { name: "/review" }).waitFor();
+  await say(page, "!echo $((6 * 7))");
+  await page.locator("summary", { hasText: "echo" }).click();
+  await sees(page.locator(".output"), /^42/);
+});
+
+test("Markdown that arrives bit by bit is read as if it had come whole", () => {
+  const text = "# A\n\n- one\n\n- two\n  more\n\nText\n===\n\n```js\na\n\nb\n```\n\n$$\nx\n$$\n\n| a |\n| - |\n| 1 |\n\n> q\n\n1. end\r\n";
+  const lexer = new Lexer();
+  for (let length = 1; length <= text.length; length++) {
+    assert.deepEqual(lexer.read(text.slice(0, length), true), new Lexer().read(text.slice(0, length), false));
+  }
+});
+
+test("a huge paragraph is kept whole, without formatting", () => {
+  const text = "**a* ".repeat(20_000);
+  assert.deepEqual(new Lexer().read(text, false), [{ type: "paragraph", raw: text, text, tokens: [{ type: "escape", raw: text, text }] }]);
 });
 
 test("the page's policy refuses HTML from a string, and the diagram frame cannot read the credential", async () => {

@@ -2006,6 +2006,7 @@ export interface components {
             sessionID: string;
         };
         MessageInfo: {
+            afterwards?: components["schemas"]["Selection"];
             agent: string;
             clearedBefore?: string;
             copied?: boolean;
@@ -2366,6 +2367,10 @@ export interface components {
             available: boolean;
             enabled: boolean;
             reason?: string;
+        };
+        Selection: {
+            agent: string;
+            model?: components["schemas"]["ModelRef"];
         };
         ServerSession: {
             agent?: string;

@@ -28,7 +28,8 @@ function Picker(props: { label: string; value: string; choices: Choice[]; onPick
 
 /** Shows what the next turn will use: what was picked, else the session's last, else the default. */
 function Pickers({ chat, picked, onPick }: { chat?: Conversation; picked: Choices; onPick: (picked: Choices) => void }) {
-  const last = chat?.messages.value.findLast((each) => each.peek().info.model?.modelID)?.peek().info;
+  const request = chat?.messages.value.findLast((each) => each.peek().info.model?.modelID)?.peek().info;
+  const last = request?.afterwards ?? request;
   const model = picked.model ?? (last?.model ? `${last.model.providerID}/${last.model.modelID}` : (project.value?.model ?? ""));
   const variants = models.value?.find(({ ref }) => ref === model)?.variants ?? [];
   const unset: Choice[] = model ? [] : [["", "Default model"]];

@@ -7,6 +7,8 @@ import { Icon } from "../ui/icon";
 import { fields, textAt } from "../ui/json";
 import { useAction } from "../ui/load";
 
+const focusComposer = () => document.getElementById("message")?.focus();
+
 function Verbatim({ text }: { text: string }) {
   return (
     <pre class="output" tabIndex={0}>
@@ -19,7 +21,10 @@ function Approval({ request }: { request: PermissionRequest }) {
   const { run, error } = useAction();
   const id = useId();
   const { permission, patterns, always, metadata } = request;
-  const answer = (reply: Answer) => () => run(() => api.answer(request.id, reply));
+  const answer = (reply: Answer) => (event: MouseEvent) => {
+    // The second half of a double click may land on the next request, which the user has not read.
+    if (event.detail <= 1) run(() => api.answer(request.id, reply).then(focusComposer));
+  };
   const subject = patterns.join("\n");
   const command = textAt(metadata.input, "command");
   const input = command ? [] : Object.entries(fields(metadata.input));
@@ -71,6 +76,7 @@ function Question({ request }: { request: QuestionRequest }) {
     });
     if (answers.some((each) => each.length === 0)) throw new Error("Answer each question, or dismiss them.");
     await api.reply(request.id, answers);
+    focusComposer();
   };
   return (
     <form

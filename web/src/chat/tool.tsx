@@ -75,7 +75,9 @@ function Output({ text }: { text: string }) {
 export function ToolCard({ chat, part }: { chat: Conversation; part: Part }) {
   const { state, tool = "" } = part;
   if (!state) return null;
-  const running = state.status === "running" && chat.status.value.type !== "idle";
+  // A call that a kill cut short stays "running" in the record.
+  const running =
+    state.status === "running" && chat.status.value.type !== "idle" && chat.messages.value.at(-1)?.peek().info.id === part.messageID;
   const exit = at(state.metadata, "exit");
   const failure = state.status === "error" ? "Failed" : typeof exit === "number" && exit !== 0 ? `Exit ${exit}` : "";
   const diff = textAt(state.metadata, "diff");

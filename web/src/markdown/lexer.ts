@@ -1,4 +1,4 @@
-import { Marked, type Token, type TokenizerExtension } from "marked";
+import { Lexer as MarkedLexer, Marked, type Token, type TokenizerExtension } from "marked";
 
 export interface MathToken {
   type: "math" | "mathBlock";
@@ -21,7 +21,17 @@ const extensions: TokenizerExtension[] = [
   { name: "mathBlock", level: "block", tokenizer: (source) => math("mathBlock", source) },
   { name: "math", level: "inline", start: (source) => /\$|\\[([]/.exec(source)?.index, tokenizer: (source) => math("math", source) },
 ];
-const marked = new Marked({ gfm: true, extensions });
+const { defaults } = new Marked({ gfm: true, extensions });
+
+/** Leaves a huge paragraph unformatted, since matching its emphasis can take quadratic time. */
+class BoundedLexer extends MarkedLexer {
+  override inlineTokens(source: string, tokens: Token[] = []): Token[] {
+    const longestParagraph = 4000;
+    if (source.length <= longestParagraph) return super.inlineTokens(source, tokens);
+    tokens.push({ type: "escape", raw: source, text: source });
+    return tokens;
+  }
+}
 
 /** Reads a text that may be growing, and goes over only its last blocks again. */
 export class Lexer {
@@ -31,7 +41,7 @@ export class Lexer {
   read(source: string, growing: boolean): Token[] {
     const text = source.replace(/\r\n?/g, "\n");
     if (!growing || !text.startsWith(this.settledText)) [this.settled, this.settledText] = [[], ""];
-    const tokens = [...this.settled, ...marked.lexer(text.slice(this.settledText.length))];
+    const tokens = [...this.settled, ...new BoundedLexer(defaults).lex(text.slice(this.settledText.length))];
     const stillOpen = 3; // a list, a blank line, and what may become its next item
     for (const token of tokens.slice(this.settled.length, -stillOpen)) {
       if (!growing || !text.startsWith(token.raw, this.settledText.length)) break;

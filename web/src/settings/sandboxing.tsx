@@ -86,6 +86,7 @@ export function Sandboxing({ editor }: { editor: Editor }) {
   return (
     <>
       <Section title="Sandbox">
+        <p class="hint">A change holds from each session's next turn, which starts its sandbox afresh.</p>
         <Switch {...setting("enabled")} />
         <ChoiceSetting
           {...setting("network")}

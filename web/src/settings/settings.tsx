@@ -2,6 +2,7 @@ import type { FunctionComponent } from "preact";
 import { useState } from "preact/hooks";
 import * as api from "../api/routes";
 import type { Settings } from "../api/types";
+import { messageOf } from "../state/notices";
 import { loadProject } from "../state/project";
 import { route } from "../state/route";
 import { Problem } from "../ui/form";
@@ -33,7 +34,12 @@ export function SettingsPage() {
   const settings = saved ?? loaded.value;
   const [current, , Tab] = tabs.find(([name]) => name === route.value.item) ?? tabs[0];
   const save = async (keys: string[], value?: unknown) => {
-    setSaved(await api.changeSetting(keys, value));
+    try {
+      setSaved(await api.changeSetting(keys, value));
+    } catch (error) {
+      // A position in the request's JSON means nothing to someone who filled in a field.
+      throw new Error("Not saved: " + messageOf(error).replace(/^the value[\d:]* /, ""), { cause: error });
+    }
     loadProject();
   };
   return (
