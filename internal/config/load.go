@@ -35,6 +35,7 @@ func Load(opts Options) (*Config, error) {
 		return nil, err
 	}
 	l.findTrust()
+	l.inheritTrust(opts)
 	if err := l.combine(opts.Flags); err != nil {
 		return nil, err
 	}

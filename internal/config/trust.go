@@ -130,6 +130,13 @@ func readApprovals(file string) (approvals, error) {
 	return record, nil
 }
 
+func (p *project) trust(pulled map[string][]byte) {
+	p.trusted, p.pulled = true, pulled
+	for _, s := range p.sources {
+		s.scope = trusted
+	}
+}
+
 // findTrust marks the project's sources as trusted if the user approved them as they are now.
 func (l *loader) findTrust() {
 	p := l.project
@@ -150,11 +157,8 @@ func (l *loader) findTrust() {
 	// Nothing outside the project is read for configuration that the user has not seen.
 	if approved := record.Approved[set]; approved.Files == files {
 		pulled, hash, err := p.pull(l.Dirs)
-		if p.trusted = err == nil && hash == approved.Pulled; p.trusted {
-			p.pulled = pulled
-			for _, s := range p.sources {
-				s.scope = trusted
-			}
+		if err == nil && hash == approved.Pulled {
+			p.trust(pulled)
 			return
 		}
 	}

@@ -39,7 +39,10 @@ func (s *Sandbox) nodeShimPath() string { return filepath.Join(s.scratch.support
 func (s *Sandbox) writeNodeShim() error { return os.WriteFile(s.nodeShimPath(), nodeShim, 0o600) }
 
 // HostsFile returns the file that lists the hosts allowed always for a project, one on each line.
-func HostsFile(cfg *config.Config) string { return filepath.Join(Store(cfg), "hosts") }
+// kilogo's worktrees share their checkout's.
+func HostsFile(cfg *config.Config) string {
+	return filepath.Join(Store(&config.Config{Dirs: cfg.Dirs, Root: cfg.Origin()}), "hosts")
+}
 
 func (s *Sandbox) mayAskForHosts() bool {
 	return s.cfg.Sandbox.Network == config.NetworkAsk && !s.cfg.Sandbox.Locked.AllowedHosts
