@@ -48,8 +48,9 @@ func (r *Repo) inside(ctx context.Context, tree Tree, script string, args ...str
 		}()
 	}
 	process, err := box.Spawn(sandbox.Command{
-		Argv: append([]string{"sh", "-ec", script, "sh"}, args...), Dir: cfg.Root,
-		Env: []string{"WORKTREE_PATH=" + cfg.Root, "REPO_PATH=" + r.cfg.Root}, Stdout: streams[0].write, Stderr: streams[1].write,
+		Argv: append([]string{"sh", "-ec", script, "sh"}, args...), Dir: tree.Root, Stdout: streams[0].write, Stderr: streams[1].write,
+		// If the worktree has lost its .git file, git must not take a repository above it for its own.
+		Env: []string{"WORKTREE_PATH=" + tree.Root, "REPO_PATH=" + r.cfg.Root, "GIT_CEILING_DIRECTORIES=" + r.Folder()},
 	})
 	if err = errors.Join(err, streams[0].write.Close(), streams[1].write.Close()); err != nil {
 		return "", err
@@ -97,6 +98,17 @@ func (r *Repo) Prepare(ctx context.Context, tree Tree) error {
 		return nil
 	}
 	return nil
+}
+
+// envFiles returns the names of the .env files at the top of a worktree.
+func envFiles(tree Tree) (names []string) {
+	entries, _ := os.ReadDir(tree.Root) // git reports a folder that cannot be read
+	for _, entry := range entries {
+		if entry.Type().IsRegular() && ignore.EnvFile(entry.Name()) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
 }
 
 func copyEnvFiles(checkout *os.Root, tree Tree) error {

@@ -8,14 +8,26 @@ import (
 	"kilogo/internal/api"
 )
 
+// stageScript defines a function that stages everything but the .env files, given as arguments, that
+// git does not track. The sandbox keeps git from those, but it may be off.
+const stageScript = `
+stage() {
+	git add --all --no-warn-embedded-repo
+	for file; do
+		git cat-file -e "HEAD:$file" 2>/dev/null || git cat-file -e "MERGE_HEAD:$file" 2>/dev/null ||
+			git --literal-pathspecs rm --quiet --cached --force --ignore-unmatch -- "$file"
+	done
+}`
+
 // changesScript stages everything in an index of its own, so that new files count and the
 // worktree's index stays as it is.
-const changesScript = `
+const changesScript = stageScript + `
 base=$(git merge-base "$1" HEAD)
+shift
 index=$(git rev-parse --git-path index)
 export GIT_INDEX_FILE="$(mktemp -d)/index"
 cp -p "$index" "$GIT_INDEX_FILE"
-git add --all
+stage "$@"
 options="--cached --no-renames --no-ext-diff --no-textconv --no-color"
 git diff $options --name-only -z "$base"
 printf '\0'
@@ -27,7 +39,7 @@ func (r *Repo) Changes(ctx context.Context, tree Tree) ([]api.FileDiff, error) {
 	if err != nil {
 		return nil, err
 	}
-	output, err := r.inside(ctx, tree, changesScript, head)
+	output, err := r.inside(ctx, tree, changesScript, append([]string{head}, envFiles(tree)...)...)
 	names, patches, changed := strings.Cut(output, "\x00\x00")
 	if err != nil || !changed {
 		return nil, err
@@ -50,21 +62,47 @@ func (r *Repo) Changes(ctx context.Context, tree Tree) ([]api.FileDiff, error) {
 
 // mergeScript commits what is loose, and merges the main branch in. It prints the files that are
 // in conflict, or else an empty name and the commit.
-const mergeScript = `
-git() { command git -c core.hooksPath=/dev/null -c commit.gpgSign=false "$@"; }
+//
+// A file counts as resolved once it is staged, or if both sides have it as text and it has been edited;
+// in either case it must have lost its markers.
+const mergeScript = stageScript + `
+git() { command git -c core.hooksPath=/dev/null -c commit.gpgSign=false -c core.quotePath=false "$@"; }
+main=$1 message=$2
+shift 2
 git var GIT_COMMITTER_IDENT >/dev/null
-marked=$(git -c core.quotePath=false diff --name-only --diff-filter=U | while IFS= read -r file; do
-	if [ ! -e "$file" ] || grep -qE '^(<<<<<<<|>>>>>>>) ' "./$file" || ! grep -qI . "./$file" || [ "$(git ls-files -u -- "$file" | cut -f1 | grep -c ' [23]$')" != 2 ]; then echo "$file"; fi
-done)
-if [ -n "$marked" ]; then echo "$marked"; exit; fi
-git add --all
+for state in rebase-merge rebase-apply sequencer CHERRY_PICK_HEAD REVERT_HEAD BISECT_LOG; do
+	if [ -e "$(git rev-parse --git-path $state)" ]; then
+		echo "git is halfway through something there ($state); finish or abort that, and merge again" >&2
+		exit 1
+	fi
+done
+marker='^>>>>>>> [0-9a-f]{40}'
+unresolved=$({
+	git diff --name-only --diff-filter=U | while IFS= read -r file; do
+		if [ -L "$file" ] || ! grep -sqI . "./$file" || grep -qE '^(<<<<<<<|>>>>>>>) ' "./$file" ||
+			! git cat-file -e ":3:$file" 2>/dev/null || ! ours=$(git rev-parse --quiet --verify ":2:$file") ||
+			[ "$ours" = "$(git hash-object -- "$file")" ]; then printf '%s\n' "$file"; fi
+	done
+	git diff --name-only --no-textconv -G"$marker" "$(git merge-base "$main" HEAD)" -- | while IFS= read -r file; do
+		if grep -sqE "$marker" "./$file" && ! git cat-file blob "$main:$file" 2>/dev/null | grep -qE "$marker"; then printf '%s\n' "$file"; fi
+	done
+} | sort -u)
+if [ -n "$unresolved" ]; then printf '%s\n' "$unresolved"; exit; fi
+stage "$@"
+git diff --cached --raw --no-renames --ignore-submodules=none "$(git merge-base "$main" HEAD)" -- | grep '^:...... 160000' | cut -f2 | while IFS= read -r folder; do
+	if [ -e "$folder/.git" ] && ! git config --file .gitmodules --get-regexp 'submodule\..*\.path' | sed 's/.*\.path //' | grep -qxF -- "$folder"; then
+		git --literal-pathspecs rm --quiet --cached --force -- "$folder"
+		echo "$folder is a repository of its own, so its files would be left out; delete $folder/.git, ignore the folder or make it a submodule" >&2
+		exit 1
+	fi
+done
 if git rev-parse --quiet --verify MERGE_HEAD >/dev/null; then
 	git commit --quiet --no-edit >&2
 elif ! git diff --cached --quiet; then
-	git commit --quiet --message "$2" >&2
+	git commit --quiet --message "$message" >&2
 fi
-if ! git merge --quiet --no-edit --ff "$1" >&2; then
-	git -c core.quotePath=false diff --name-only --diff-filter=U | grep .
+if ! git merge --quiet --no-edit --ff --no-overwrite-ignore "$main" >&2; then
+	git diff --name-only --diff-filter=U | grep .
 	exit
 fi
 echo
@@ -80,7 +118,7 @@ func (r *Repo) Merge(ctx context.Context, tree Tree, message string) (conflicts 
 	if err != nil {
 		return nil, err
 	}
-	output, err := r.inside(ctx, tree, mergeScript, head, message)
+	output, err := r.inside(ctx, tree, mergeScript, append([]string{head, message}, envFiles(tree)...)...)
 	if err != nil {
 		return nil, fmt.Errorf("cannot merge in worktree %s: %w", tree.Name, err)
 	}

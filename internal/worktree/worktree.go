@@ -8,7 +8,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -17,9 +16,9 @@ import (
 	"strings"
 	"sync"
 
-	"kilogo/internal/api"
 	"kilogo/internal/config"
 	"kilogo/internal/confine/gitrepo"
+	"kilogo/internal/confine/subtree"
 )
 
 const (
@@ -42,29 +41,39 @@ type Tree struct {
 	Dir          string // the folder within it that matches the user's in the main checkout
 }
 
-// Open returns the repository that cfg is in. load reads the configuration of another folder.
-func Open(cfg *config.Config, load func(dir string) (*config.Config, error)) (*Repo, error) {
+// Open returns the repository that cfg is in; from inside one of its worktrees, the checkout that this
+// was made of. load reads the configuration of another folder.
+func Open(cfg *config.Config, load func(dir string) (*config.Config, error)) (_ *Repo, err error) {
+	if origin := cfg.Origin(); origin != cfg.Root {
+		if cfg, err = load(origin); err != nil {
+			return nil, err
+		}
+	}
 	if gitrepo.Open(cfg.Root) == nil {
 		return nil, fmt.Errorf("%s is not in a git repository, and worktrees need one; run `git init` and commit first", cfg.Dir)
 	}
 	return &Repo{cfg: cfg, load: load}, nil
 }
 
-// Folder returns where the worktrees are: outside the checkout, where neither its own agent nor
-// `git clean` reaches, and outside the data folder, which no sandbox may show.
-func (r *Repo) Folder() string {
-	sum := sha256.Sum256([]byte(r.cfg.Root))
-	return filepath.Join(r.cfg.Dirs.Data+"-worktrees", fmt.Sprintf("%s-%x", filepath.Base(r.cfg.Root), sum[:4]))
-}
+// Folder returns where the worktrees are.
+func (r *Repo) Folder() string { return r.cfg.Dirs.WorktreeFolder(r.cfg.Root) }
 
 func (r *Repo) tree(name string) Tree {
 	root := filepath.Join(r.Folder(), name)
 	below, _ := filepath.Rel(r.cfg.Root, r.cfg.Dir)
-	tree := Tree{Name: name, Branch: branchPrefix + name, Root: root, Dir: filepath.Join(root, below)}
-	if _, err := os.Stat(tree.Dir); err != nil {
-		tree.Dir = root
-	}
+	tree := Tree{Name: name, Branch: branchPrefix + name, Root: root}
+	tree.Dir = tree.Enter(filepath.Join(root, below))
 	return tree
+}
+
+// Enter returns dir if it is a folder of the worktree, and else its top. An agent may have put a link
+// in a folder's place, and the next one would then work wherever that leads.
+func (t Tree) Enter(dir string) string {
+	resolved, err := filepath.EvalSymlinks(dir)
+	if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() || resolved != dir || !subtree.Has(t.Root, dir) {
+		return t.Root
+	}
+	return dir
 }
 
 func validName(name string) bool {
@@ -139,35 +148,6 @@ func (r *Repo) NameFor(ctx context.Context, text string) string {
 		name = fmt.Sprintf("%s-%d", stem, n)
 	}
 	return name
-}
-
-// Remove deletes a worktree and its branch. Unless force is set, it refuses if work would be lost.
-func (r *Repo) Remove(ctx context.Context, tree Tree, force bool) error {
-	if !force {
-		if err := r.checkMerged(ctx, tree); err != nil {
-			return err
-		}
-	}
-	r.changing.Lock()
-	defer r.changing.Unlock()
-	if _, err := r.git(ctx, "worktree", "remove", "--force", tree.Root); err != nil {
-		return err
-	}
-	_, err := r.git(ctx, "update-ref", "-d", "refs/heads/"+tree.Branch)
-	return err
-}
-
-func (r *Repo) checkMerged(ctx context.Context, tree Tree) error {
-	head, err := r.head(ctx)
-	if err != nil {
-		return err
-	}
-	const script = `git status --porcelain --untracked-files=normal --ignore-submodules=none; git rev-list --max-count=1 --ignore-missing HEAD "$2" --not "$1"`
-	unsaved, err := r.inside(ctx, tree, script, head, "refs/heads/"+tree.Branch)
-	if err == nil && unsaved != "" {
-		err = fmt.Errorf("worktree %s %w; merge it, or remove it with --force", tree.Name, api.ErrUnmerged)
-	}
-	return err
 }
 
 // Dirty reports whether the main checkout has changes that a new worktree will lack.

@@ -1,0 +1,121 @@
+package worktree
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"kilogo/internal/api"
+	"kilogo/internal/ignore"
+)
+
+// unsavedScript prints, with a zero after each, what git status does, in which "!!" marks what is
+// ignored; then "CC" for commits that are not merged, and "RR" for repositories with commits of their own.
+const unsavedScript = `
+git status --porcelain -z --no-renames --untracked-files=normal --ignored=matching --ignore-submodules=none
+commits=$(git rev-list --max-count=1 --ignore-missing HEAD "$2" --not "$1")
+if [ -n "$commits" ]; then printf 'CC commit %.12s\0' "$commits"; fi
+git -c core.quotePath=false ls-files --stage | grep ^160000 | cut -f2 | while IFS= read -r folder; do
+	if [ -e "$folder/.git" ] && [ -n "$(git -C "$folder" rev-list --max-count=1 --all --not --remotes --tags || echo unknown)" ]; then
+		printf 'RR commits in %s\0' "$folder"
+	fi
+done`
+
+// Remove deletes a worktree and its branch. Unless force is set, it refuses if work would be lost.
+func (r *Repo) Remove(ctx context.Context, tree Tree, force bool) error {
+	if !force {
+		if err := r.checkMerged(ctx, tree); err != nil {
+			return err
+		}
+	}
+	r.changing.Lock()
+	defer r.changing.Unlock()
+	// Git gives up on a worktree that has lost its .git file, or holds read-only folders.
+	if err := removeFolder(tree.Root); err != nil {
+		return err
+	}
+	_, err := r.git(ctx, "worktree", "remove", "--force", "--force", tree.Root)
+	if listed, _ := r.git(ctx, "worktree", "list", "--porcelain"); err != nil && strings.Contains(listed, filepath.ToSlash(tree.Root)+"\n") {
+		return err
+	}
+	_, err = r.git(ctx, "update-ref", "--no-deref", "-d", "refs/heads/"+tree.Branch)
+	return err
+}
+
+func removeFolder(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = root.Chmod(name, 0o700) // if this fails, the removal says so
+		}
+		return nil
+	})
+	return errors.Join(root.Close(), os.RemoveAll(dir))
+}
+
+func (r *Repo) checkMerged(ctx context.Context, tree Tree) error {
+	const shown = 5
+	head, err := r.head(ctx)
+	if err != nil {
+		return err
+	}
+	output, err := r.inside(ctx, tree, unsavedScript, head, "refs/heads/"+tree.Branch)
+	if err != nil {
+		return fmt.Errorf("cannot tell whether worktree %s has unmerged work; --force removes it anyway: %w", tree.Name, err)
+	}
+	var unsaved []string
+	for entry := range strings.SplitSeq(output, "\x00") {
+		kind, name := entry[:min(len(entry), 3)], entry[min(len(entry), 3):]
+		switch {
+		case name == "", (kind == "!! " || kind == "?? ") && r.inCheckoutToo(tree, name):
+		case kind != "!! ":
+			unsaved = append(unsaved, name)
+		case !slices.ContainsFunc(strings.Split(path.Dir(name), "/"), ignore.DependencyDir) && !isLinkedDependency(tree, name):
+			unsaved = append(unsaved, name+" (ignored, so no merge takes it)")
+		}
+	}
+	if len(unsaved) == 0 {
+		return nil
+	}
+	if len(unsaved) > shown {
+		unsaved = append(unsaved[:shown], fmt.Sprintf("and %d more", len(unsaved)-shown))
+	}
+	return fmt.Errorf("worktree %s %w: %s; merge or move it, or remove it with --force", tree.Name, api.ErrUnmerged, strings.Join(unsaved, ", "))
+}
+
+// isLinkedDependency reports whether name is a link that stands in for a folder such as node_modules.
+func isLinkedDependency(tree Tree, name string) bool {
+	_, err := os.Readlink(filepath.Join(tree.Root, name))
+	return err == nil && ignore.DependencyDir(path.Base(name))
+}
+
+// inCheckoutToo reports whether the checkout has a file of the same name and content, as it has of a
+// copied .env file.
+func (r *Repo) inCheckoutToo(tree Tree, name string) bool {
+	const largest = 16 << 20
+	var contents [2][]byte
+	for i, top := range []string{tree.Root, r.cfg.Root} {
+		file := filepath.Join(top, name)
+		info, err := os.Lstat(file)
+		if err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+			return false
+		}
+		if contents[i], err = os.ReadFile(file); err != nil {
+			return false
+		}
+	}
+	return bytes.Equal(contents[0], contents[1])
+}
