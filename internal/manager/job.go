@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/gofrs/flock"
+
 	"kilogo/internal/api"
 	"kilogo/internal/atomicfile"
+	"kilogo/internal/session"
 	"kilogo/internal/worktree"
 )
 
@@ -48,7 +51,7 @@ func readJob(tree worktree.Tree) *job {
 	if j.State == "" || j.active() {
 		j.State = api.JobStopped
 	}
-	j.Name, j.Branch, j.Directory = tree.Name, tree.Branch, cmp.Or(j.Directory, tree.Dir)
+	j.Name, j.Branch, j.Directory = tree.Name, tree.Branch, tree.Enter(cmp.Or(j.Directory, tree.Dir))
 	return j
 }
 
@@ -71,30 +74,48 @@ func (j *job) save() error {
 	return atomicfile.Write(recordFile(j.tree), data)
 }
 
-func (m *Manager) enqueue(j *job, text string) (err error) {
+// claim keeps other work on a job away, in any process, until release is called.
+func (j *job) claim() (release func(), err error) {
+	lock := flock.New(j.tree.Root + ".lock")
+	if free, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !free {
+		return nil, fmt.Errorf("the agent in %s is queued or still at work, or the worktree is being merged; wait for it, or stop it", j.tree.Name)
+	}
+	return func() { _ = lock.Unlock() }, nil // the lock ends with the process at the latest
+}
+
+func (m *Manager) enqueue(j *job, text string) error {
+	release, err := j.claim()
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	m.update(j, func() {
 		if text == "" && j.State == api.JobConflicted {
 			text = "A merge is in progress, with conflicts in these files. Resolve them so that both sides' intent is kept, run the checks, and stage the result with git add:\n" + j.Detail
 		}
 		switch text = cmp.Or(text, j.Pending); {
-		case j.cancel != nil:
-			err = fmt.Errorf("the agent in %s is queued or at work; write to it in its session, or wait", j.Name)
+		case m.closed:
+			j.Pending, j.State, err = text, api.JobStopped, errors.New("kilogo is shutting down; the prompt is kept, and has not run")
 		case text == "":
 			err = errors.New("the prompt is empty; say what the agent should do")
 		default:
 			j.Pending, j.State, j.Detail, j.cancel, j.ended = text, api.JobQueued, "", cancel, make(chan struct{})
+			m.running.Add(1)
 		}
 	})
 	if err != nil {
 		cancel()
+		release()
 		return err
 	}
-	m.running.Go(func() {
+	go func() {
+		defer m.running.Done()
 		err := m.run(ctx, j, text)
 		cancel()
-		m.update(j, func() { j.conclude(err); j.cancel = nil; close(j.ended) })
-	})
+		m.update(j, func() { j.conclude(err); j.cancel = nil; release(); close(j.ended) })
+	}()
 	return nil
 }
 
@@ -117,9 +138,13 @@ func (m *Manager) run(ctx context.Context, j *job, text string) error {
 		return ctx.Err()
 	}
 	var unprepared bool
-	m.update(j, func() { unprepared, j.Unprepared, j.State = j.Unprepared, false, api.JobPreparing })
+	m.update(j, func() { unprepared, j.State = j.Unprepared, api.JobPreparing })
 	if unprepared {
-		if err := m.repo.Prepare(ctx, j.tree); err != nil {
+		err := m.repo.Prepare(ctx, j.tree)
+		if ctx.Err() != nil {
+			return ctx.Err() // a script that was cut short runs again; one that failed is the user's to mend
+		}
+		if m.update(j, func() { j.Unprepared = false }); err != nil {
 			return err
 		}
 	}
@@ -140,16 +165,20 @@ func (m *Manager) hold(j *job) (api.Workbench, api.Job, error) {
 	fresh := bench == nil
 	if fresh {
 		var err error
-		if bench, release, err = m.Bench(state.Directory); err != nil {
+		if bench, release, err = m.Bench(j.tree.Enter(state.Directory)); err != nil {
 			return nil, state, err
 		}
 	}
-	opened, err := bench.Open(api.Target{Continue: true})
+	// The folder's latest session may be that of a removed worktree which had the same name.
+	opened, err := bench.Open(api.Target{SessionID: state.SessionID, Continue: state.SessionID == "" && state.Created == 0})
+	if errors.Is(err, session.ErrNotFound) {
+		opened, err = bench.Open(api.Target{})
+	}
 	if fresh {
 		unsubscribe, releaseBench := bench.Subscribe(func(event api.Event) { m.follow(j, event) }), release
 		release = func() { unsubscribe(); releaseBench() }
 	}
-	return bench, m.update(j, func() { j.bench, j.release, j.SessionID = bench, release, opened.ID }), err
+	return bench, m.update(j, func() { j.bench, j.release, j.SessionID = bench, release, cmp.Or(opened.ID, j.SessionID) }), err
 }
 
 func (m *Manager) letGo(j *job) error {

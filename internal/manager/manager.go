@@ -38,6 +38,7 @@ type Manager struct {
 	mu       sync.Mutex
 	jobs     map[string]*job
 	watchers []*func(api.Job)
+	closed   bool
 }
 
 var _ api.Manager = (*Manager)(nil)
@@ -96,11 +97,15 @@ func (m *Manager) Start(request api.JobRequest) (api.Job, error) {
 	if _, err := m.repo.Create(context.Background(), request.Name); err != nil {
 		return api.Job{}, err
 	}
+	m.mu.Lock()
+	delete(m.jobs, request.Name) // another process may have removed a worktree of this name
+	m.mu.Unlock()
 	j, err := m.find(request.Name)
 	if err != nil {
 		return api.Job{}, err
 	}
-	started := m.update(j, func() { j.JobRequest, j.Created, j.State, j.Unprepared = request, api.Now(), api.JobQueued, true })
+	job := api.Job{JobRequest: request, Directory: j.tree.Dir, Branch: j.tree.Branch, Created: api.Now(), State: api.JobQueued}
+	started := m.update(j, func() { j.record = record{Job: job, Unprepared: true} })
 	return started, m.enqueue(j, request.Prompt)
 }
 
@@ -144,30 +149,36 @@ func (m *Manager) Changes(ctx context.Context, name string) ([]api.FileDiff, err
 	return m.repo.Changes(ctx, tree)
 }
 
-// rest ends an idle job's processes. It fails if an agent is at work there, in any process.
-func (m *Manager) rest(name string) (*job, error) {
-	j, err := m.find(name)
-	if err != nil {
-		return nil, err
+// rest claims an idle job and ends its processes. It fails if an agent is at work there, in any process.
+func (m *Manager) rest(name string) (j *job, release func(), err error) {
+	if j, err = m.find(name); err != nil {
+		return nil, nil, err
+	}
+	if release, err = j.claim(); err != nil {
+		return nil, nil, err
 	}
 	m.mu.Lock()
-	active := j.cancel != nil || j.active()
+	active := j.active()
 	m.mu.Unlock()
 	if active {
-		return nil, fmt.Errorf("the agent in %s is still at work; wait for it, or stop it", name)
+		err = fmt.Errorf("the agent in %s is still at work; wait for it, or stop it", name)
+	} else if err = m.letGo(j); err == nil {
+		err = m.repo.CheckUnused(j.tree)
 	}
-	if err := m.letGo(j); err != nil {
-		return nil, err
+	if err != nil {
+		release()
+		return nil, nil, err
 	}
-	return j, m.repo.CheckUnused(j.tree)
+	return j, release, nil
 }
 
 // Merge implements api.Manager.
 func (m *Manager) Merge(ctx context.Context, name string) ([]string, error) {
-	j, err := m.rest(name)
+	j, release, err := m.rest(name)
 	if err != nil {
 		return nil, err
 	}
+	defer release()
 	conflicts, err := m.repo.Merge(ctx, j.tree, cmp.Or(session.Title(j.Prompt), name))
 	if err == nil {
 		m.update(j, func() {
@@ -184,11 +195,12 @@ func (m *Manager) Discard(ctx context.Context, name string, force bool) error {
 	if force {
 		m.Stop(name)
 	}
-	j, err := m.rest(name)
-	if err == nil {
-		err = m.repo.Remove(ctx, j.tree, force)
-	}
+	j, release, err := m.rest(name)
 	if err != nil {
+		return err
+	}
+	defer release()
+	if err := m.repo.Remove(ctx, j.tree, force); err != nil {
 		return err
 	}
 	m.update(j, func() { j.State, j.Detail = api.JobDiscarded, ""; delete(m.jobs, name) })
@@ -224,6 +236,7 @@ func (m *Manager) update(j *job, change func()) api.Job {
 // Close stops every job. Worktrees stay, and so do prompts that have not run.
 func (m *Manager) Close() error {
 	m.mu.Lock()
+	m.closed = true
 	var jobs []*job
 	for _, j := range m.jobs {
 		if jobs = append(jobs, j); j.cancel != nil {

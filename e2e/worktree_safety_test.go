@@ -1,0 +1,181 @@
+//go:build unix
+
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"kilogo/e2e/rig"
+	"kilogo/internal/llmtest"
+)
+
+// worktreeShell runs a script in dir, as the user would.
+func worktreeShell(r *rig.Rig, dir, script string) string {
+	shell := exec.Command("sh", "-ec", script)
+	shell.Dir, shell.Env = dir, r.Env
+	return strings.TrimSpace(r.Finish(shell).OK().Stdout)
+}
+
+func worktreeCreate(r *rig.Rig, name string) (dir string) {
+	return strings.TrimSpace(r.Run("worktree", "create", name).OK().Stdout)
+}
+
+func TestWorktreeRemovalNamesWhatWouldBeLost(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	worktreeShell(r, r.Dir, `git clone -q . ../library; git -c protocol.file.allow=always submodule -q add "$PWD/../library" library
+		printf 'notes/\nnode_modules/\n' > .gitignore; git add .; git commit -qm More; echo A=1 > .env`)
+	dir := worktreeCreate(r, "w")
+	for _, c := range []struct{ work, named, tidy string }{
+		{"mkdir notes; echo idea > notes/a", "notes/ (ignored", "rm -r notes"},
+		{"echo B=2 >> .env", ".env", "echo A=1 > .env"},
+		{"git checkout -q --detach; git commit -qm Detached --allow-empty", "commit ", "git checkout -q kilogo/w"},
+		{"git -c protocol.file.allow=always submodule -q update --init; cd library; git branch side $(git commit-tree -m Unpushed HEAD^{tree})",
+			"commits in library", "git -C library branch -qD side"},
+	} {
+		worktreeShell(r, dir, c.work)
+		r.Run("worktree", "remove", "w").Fails("not merged", c.named)
+		worktreeShell(r, dir, c.tidy)
+	}
+	worktreeShell(r, dir, "mkdir -p node_modules/a; touch node_modules/a/b; chmod a-w node_modules/a; echo kept > other.txt; git stash -q")
+	r.Run("worktree", "remove", "w").OK()
+	if !strings.Contains(r.Git("stash", "show", "-p"), "+kept") {
+		t.Error("the stash went with the worktree")
+	}
+
+	worktreeShell(r, worktreeCreate(r, "broken"), "rm .git")
+	r.Run("worktree", "remove", "broken").Fails("--force")
+	r.Run("worktree", "remove", "broken", "--force").OK()
+	worktreeCreate(r, "broken")
+}
+
+func TestWorktreeMergeGetsThroughEveryConflictAndHidesNone(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ main, side, conflict, notEnough, resolve, check string }{
+		"deleted here":  {"git rm -q greeting.txt", "echo side > greeting.txt", "greeting.txt", "true", "git rm -qf greeting.txt", "test ! -e greeting.txt"},
+		"deleted there": {"echo main > greeting.txt", "rm greeting.txt", "greeting.txt", "true", "git add greeting.txt", "grep main greeting.txt"},
+		"binary":        {`printf 'm\0' > 'a é'`, `printf 's\0' > 'a é'`, "a é", "true", "git checkout -q --theirs .; git add -A", "grep m 'a é'"},
+		"links":         {"ln -s greeting.txt link", "ln -s other.txt link", "link", "true", "git add link", "grep one link"},
+		"no markers": {"echo main > other.txt", "echo 'other.txt -merge' > .gitattributes; echo side > other.txt", "other.txt",
+			"true", "echo both > other.txt", "grep both other.txt"},
+		"markers staged": {"echo main > other.txt", "echo side > other.txt", "other.txt", "git add -A", "echo both > other.txt", "grep both other.txt"},
+		"markers committed": {"echo main > other.txt", "echo side > other.txt", "other.txt", "git commit -qam Merge",
+			"echo both > other.txt", "grep both other.txt"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := worktreeRepo(t)
+			dir := worktreeCreate(r, "w")
+			worktreeShell(r, r.Dir, c.main+"; git add -A; git commit -qm Main")
+			for _, script := range []string{c.side, c.notEnough} {
+				worktreeShell(r, dir, script)
+				r.Run("worktree", "merge", "w").Fails("in conflict: " + c.conflict + ".")
+			}
+			worktreeShell(r, dir, c.resolve)
+			r.Run("worktree", "merge", "w").OK()
+			worktreeShell(r, r.Dir, c.check)
+		})
+	}
+}
+
+func TestWorktreeMergeLeavesNothingOutAndTakesNoSecret(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	r.Write(".env", "TOKEN=dummy-value\n")
+	dir := worktreeCreate(r, "w")
+	worktreeShell(r, dir, "git init -q app; cd app; echo code > main.c; git add .; git commit -qm Scaffold")
+	r.Run("worktree", "merge", "w").Fails("app is a repository of its own")
+	worktreeShell(r, dir, "rm -rf app/.git; git bisect start")
+	r.Run("worktree", "merge", "w").Fails("halfway")
+	worktreeShell(r, dir, "git bisect reset")
+	if diff := r.Run("worktree", "diff", "w", "--no-sandbox").OK("+code").Stdout; strings.Contains(diff, "dummy-value") {
+		t.Errorf("the diff shows .env:\n%s", diff)
+	}
+	r.Run("worktree", "merge", "w", "--no-sandbox").OK()
+	r.Run("worktree", "remove", "w", "--no-sandbox").OK()
+	if files := r.Git("ls-files"); files != "app/main.c\ngreeting.txt\nother.txt\n" {
+		t.Errorf("the checkout tracks:\n%s", files)
+	}
+}
+
+func TestWorktreeCommandsWorkFromASubfolderAndFromInside(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	worktreeShell(r, r.Dir, "mkdir sub ../elsewhere; touch sub/a; git add .; git commit -qm Sub")
+	top := r.Dir
+	r.Dir = r.Path("sub")
+	sub := worktreeCreate(r, "w")
+	dir := filepath.Dir(sub)
+	worktreeShell(r, dir, "rm -r sub; ln -s '"+filepath.Join(r.Base, "elsewhere")+"' sub")
+	r.Script(undoBash("echo agent > made") + "say Done.")
+	r.Run("run", "--worktree", "w", "work").OK()
+	if _, err := os.Stat(filepath.Join(r.Base, "elsewhere/made")); err == nil {
+		t.Fatal("the agent worked where a link in the worktree led")
+	}
+	r.Dir = dir
+	r.Run("worktree", "list").OK("kilogo/w")
+	r.Run("worktree", "merge", "w").OK()
+	r.Read(filepath.Join(top, "made"))
+}
+
+func TestWorktreeInheritsTrustAndAllowedHosts(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	r.Write("kilo.json", `{"shell": "/bin/sh"}`)
+	r.Write(".kilo/kilo.json", `{"max_steps": 7}`)
+	worktreeShell(r, r.Dir, "git add .; git commit -qm Settings")
+	top, dir := r.Dir, worktreeCreate(r, "w")
+	trustedIn := func(dir string) bool {
+		r.Dir = dir
+		return strings.Contains(r.Run("debug", "config").OK().Stdout, `"/bin/sh"`)
+	}
+	hostsFile := func() string {
+		_, rest, _ := strings.Cut(r.Run("sandbox", "status").OK("are kept in ").Stdout, "are kept in ")
+		return strings.Fields(rest)[0]
+	}
+	if trustedIn(dir) || trustedIn(top) {
+		t.Fatal("trusted before the user said so")
+	}
+	r.Run("trust", "--yes").OK()
+	if hosts := hostsFile(); !trustedIn(dir) || hostsFile() != hosts {
+		t.Error("the worktree lacks the checkout's trust or its hosts")
+	}
+	if r.Write("kilo.json", `{"shell": "/bin/sh", "max_steps": 8}`); trustedIn(dir) {
+		t.Error("changed settings are trusted")
+	}
+}
+
+func TestWorktreeAttemptsStartAfreshAndAreNotRemovedWhileQueued(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	r.Script("say An earlier answer.")
+	r.Run("run", "--attempts", "1", "--check", "true", "task").OK()
+	r.Run("worktree", "remove", "task").OK()
+
+	r.Config(`{"max_jobs": 1}`)
+	model := r.Script("", llmtest.Options{Next: func(*llmtest.Request) llmtest.Step {
+		return llmtest.Step{Hold: "checked", Say: "Done.", RejectAnywhere: []string{"An earlier answer."}}
+	}})
+	attempts := r.Command("run", "--attempts", "2", "--check", "true", "task")
+	progress, err := attempts.StderrPipe()
+	if err == nil {
+		err = attempts.Start()
+	}
+	for seen, buffer := "", make([]byte, 256); err == nil && !strings.Contains(seen, "Attempt 2"); {
+		var n int
+		n, err = progress.Read(buffer)
+		seen += string(buffer[:n])
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.Run("worktree", "remove", "task-2").Fails("queued")
+	model.Release("checked")
+	if err := attempts.Wait(); err != nil {
+		t.Error(err)
+	}
+}
