@@ -106,6 +106,11 @@ func (t *Turn) catchUp() error {
 func (t *Turn) attribute(changes []tree.Change, written map[string]tree.State, unsure bool) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	changes, refs := t.neighbors.sift(changes)
+	for _, ref := range refs {
+		t.log.add(line{Mark: markNeighbor, Path: rawPath(ref)})
+	}
+	found := false
 	for _, c := range changes {
 		// A tool has recorded the first part of this change.
 		for _, states := range []map[string]tree.State{written, t.written} {
@@ -116,7 +121,11 @@ func (t *Turn) attribute(changes []tree.Change, written map[string]tree.State, u
 		}
 		if !c.Before.Same(c.After) || c.After.Gap == tree.TooMany {
 			t.record(c.Path, c.Before, c.After, unsure)
+			found = true
 		}
+	}
+	if found {
+		t.log.add(line{Mark: markScanned, Time: time.Now()})
 	}
 	// The tree forgets what the changes replaced, so the log has to be written first.
 	if err := t.flush(); err != nil {

@@ -55,6 +55,8 @@ const (
 	markOutside   = "outside"   // a tool wrote Path, which is outside the workspace
 	markUnwatched = "unwatched" // commands ran while Path was not all covered
 	markHeld      = "held"      // the sandbox took back a change to Path
+	markNeighbor  = "neighbor"  // another checkout moved the ref at Path
+	markScanned   = "scanned"   // the changes before it were found by a scan at Time
 	markUndo      = "undo"
 	markRedo      = "redo"
 	markDone      = "done"

@@ -131,7 +131,7 @@ func (p *planner) permits(s step) bool {
 	return true
 }
 
-const unsureReason = "may be your change: made while a background process ran, or after kilogo was killed"
+const unsureReason = "may be your change: made while a background process or another session ran, or after kilogo was killed"
 
 func (p *planner) lacksContent(s step) bool {
 	lacks := s.Before.HasBlob() && !s.seen.SameContent(s.Before) && !p.contents.blobs.Has(s.Before.ID)

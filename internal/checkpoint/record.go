@@ -83,6 +83,7 @@ type Change struct {
 	Path           string
 	Before, After  tree.State
 	Unsure, ByTool bool
+	Time           time.Time // of a tool's
 }
 
 // Record is all that is known of a turn.
@@ -96,6 +97,8 @@ type Record struct {
 	unwatched []Note
 	passes    []pass
 	logSize   int64
+	// lastCommand is when a scan last found changes.
+	lastCommand time.Time
 }
 
 // Undone reports whether the turn was undone to the end, and not redone since.
@@ -138,6 +141,10 @@ func (s *Store) Read(id string) (*Record, error) {
 			r.outside = append(r.outside, outsideNote(path))
 		case l.Mark == markUnwatched:
 			r.unwatched = append(r.unwatched, Note{path, l.Gap.Reason()})
+		case l.Mark == markNeighbor:
+			r.unwatched = append(r.unwatched, Note{path, "moved by git in another checkout"})
+		case l.Mark == markScanned:
+			r.lastCommand = l.Time
 		case l.Mark == markHeld:
 			held[path] = true
 		case l.Mark == markUndo || l.Mark == markRedo:
@@ -149,9 +156,9 @@ func (s *Store) Read(id string) (*Record, error) {
 		case l.Before != nil && len(r.passes) > 0:
 			r.last().edits.add(path, *l.Before, *l.After, false)
 		case l.Before != nil:
-			_, byTool := announced[path]
+			announcement, byTool := announced[path]
 			delete(announced, path)
-			r.Changes = append(r.Changes, Change{path, *l.Before, *l.After, l.Unsure, byTool})
+			r.Changes = append(r.Changes, Change{path, *l.Before, *l.After, l.Unsure, byTool, announcement.Time})
 		}
 	})
 	if errors.Is(err, fs.ErrNotExist) {
@@ -166,7 +173,7 @@ func (s *Store) Read(id string) (*Record, error) {
 	for path, l := range announced {
 		if seen, err := cursor.Look(path, tree.Hasher{}, s.limits.FileBytes); err == nil {
 			late := seen.Kind != tree.Folder && seen.Changed.After(l.Time.Add(afterKill))
-			r.Changes = append(r.Changes, Change{path, *l.Before, seen.State, late, true})
+			r.Changes = append(r.Changes, Change{path, *l.Before, seen.State, late, true, l.Time})
 		}
 	}
 	own := edits{}

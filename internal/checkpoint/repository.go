@@ -151,7 +151,9 @@ func (p *planner) foreignFile(dir string, planned map[string]step) string {
 	entries, _ := p.cursor.List(dir)
 	for _, entry := range entries {
 		name := dir + "/" + entry.Name()
-		if entry.IsDir() {
+		if _, goes := planned[dir]; !goes && slices.Contains([]string{"config", "hooks", "worktrees", "commondir"}, entry.Name()) {
+			continue // the sandbox keeps these when a command empties a git folder
+		} else if entry.IsDir() {
 			if found := p.foreignFile(name, planned); found != "" {
 				return found
 			}

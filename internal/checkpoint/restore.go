@@ -30,6 +30,9 @@ type Result struct {
 	Files []Edit
 	// Repositories are the git folders that were changed.
 	Repositories []string
+	// InCommand names the undone Files that changed while a command ran. The user's edits at that
+	// time are among them.
+	InCommand []string
 
 	Conflicts   []Note // others have changed it too, and no option says what to do
 	Overwritten []Note // a conflict that was forced
@@ -87,6 +90,9 @@ func (s *Store) restore(ids []string, mark string, options RestoreOptions) (Resu
 	var jobs []*restoring
 	for _, id := range ids {
 		r, err := s.Read(id)
+		if err == nil {
+			err = s.doubtShared(r)
+		}
 		if err != nil {
 			return Result{}, err
 		}
@@ -137,15 +143,19 @@ func (o *outcome) add(s step) {
 }
 
 func (o *outcome) result(roots tree.Roots, jobs []*restoring) Result {
+	inCommand := map[string]bool{}
 	for _, job := range jobs {
 		roots.GitDirs = slices.Concat(roots.GitDirs, job.GitDirs)
+		for _, c := range job.Changes {
+			inCommand[c.Path] = inCommand[c.Path] || job.mark == markUndo && !c.ByTool
+		}
 	}
 	r := o.Result
 	for _, e := range o.changes.sorted() {
 		if dir, _, inGit := roots.GitDir(e.Path); inGit && !isFile(roots, e) {
 			r.Repositories = append(r.Repositories, dir)
-		} else {
-			r.Files = append(r.Files, e)
+		} else if r.Files = append(r.Files, e); inCommand[e.Path] && isFile(roots, e) {
+			r.InCommand = append(r.InCommand, e.Path)
 		}
 	}
 	slices.Sort(r.Repositories)

@@ -47,6 +47,7 @@ type Turn struct {
 	log       logFile
 	edits     edits
 	outside   []Note
+	neighbors neighbors
 	elsewhere map[string]time.Time  // the age of files outside, before a tool writes them
 	announced map[string][]line     // by the path that a tool is writing
 	written   map[string]tree.State // by tools, since the last scan
@@ -77,6 +78,7 @@ func (s *Store) Begin(label Label, background func() bool) *Turn {
 		baselineDone: make(chan struct{}),
 		cancel:       cancel,
 		edits:        edits{},
+		neighbors:    neighbors{s.roots, map[string]bool{}},
 		elsewhere:    map[string]time.Time{},
 		announced:    map[string][]line{},
 		written:      map[string]tree.State{},

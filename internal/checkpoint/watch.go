@@ -223,7 +223,8 @@ func (s *Store) recoverSlot(slot string) error {
 	blobs, log := blob.NewWriter(s.blobDir(), s.maxBytes), s.appendLog(info, size)
 	defer blobs.Close()
 	defer log.Close()
-	t, stored, err := s.loadTree(slot, tree.Roots{Workspace: s.roots.Workspace, GitDirs: info.GitDirs}, blobs, nil)
+	roots := tree.Roots{Workspace: s.roots.Workspace, GitDirs: info.GitDirs}
+	t, stored, err := s.loadTree(slot, roots, blobs, nil)
 	if err != nil {
 		return err
 	}
@@ -233,6 +234,7 @@ func (s *Store) recoverSlot(slot string) error {
 	if err != nil {
 		return err
 	}
+	changes, _ = (&neighbors{roots, map[string]bool{}}).sift(changes)
 	for _, c := range changes {
 		if state, ok := written[c.Path]; !ok || !state.Same(c.After) {
 			log.add(changeLine(c.Path, c.Before, c.After, c.Time.After(lastSeen.Add(afterKill))))
