@@ -130,6 +130,20 @@ say Changed.`)
 	}
 }
 
+func TestUndoNamesWhatAServerMayHaveWrittenBetweenCalls(t *testing.T) {
+	r := rig.New(t)
+	configure(r, object{"lab": with(local("serve"), "sandbox.writable_paths", []string{"."})})
+	model := r.Script("call lab_write {\"text\": \"first\"}\nhold written\nsay Done.")
+	wait := r.Start(r.Command("run", "go"))
+	if err := model.Await(t.Context(), 2); err != nil {
+		t.Fatal(err)
+	}
+	r.Write("later", "by the server or the user")
+	model.Release("written")
+	wait().OK()
+	r.Run("undo").OK("removed   first", "later: may be your change")
+}
+
 func TestRulesBindServerTools(t *testing.T) {
 	r := rig.New(t)
 	r.Config(encode(object{

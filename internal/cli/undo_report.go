@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -32,7 +33,7 @@ func printOutcome(streams Streams, words rewindWords, request rewind.Request, ou
 		return err
 	}
 	out, heading := streams.Out, words.done
-	partial := len(outcome.Failed)+len(outcome.Spared)+len(outcome.Skipped) > 0
+	partial := len(outcome.Failed)+len(outcome.Spared)+len(outcome.Skipped)+len(outcome.Unrecorded) > 0
 	if request.DryRun {
 		heading = "Would " + words.verb
 	}
@@ -46,10 +47,11 @@ func printOutcome(streams Streams, words rewindWords, request rewind.Request, ou
 	} else if outcome.MovedOn {
 		fmt.Fprintln(out, "The conversation was continued after the undo, and stays as it is.")
 	}
+	printInCommand(out, outcome)
 	printNotes(out, "Overwritten, and saved:", outcome.Overwritten)
 	printNotes(out, "Left alone:", outcome.Skipped)
 	printNotes(out, "Left alone (--force takes these too):", outcome.Spared)
-	printNotes(out, "Not covered by checkpoints, and so not restored:", outcome.Uncovered)
+	printNotes(out, "Not covered by checkpoints, and so not restored:", slices.Concat(outcome.Unrecorded, outcome.Uncovered))
 	printNotes(streams.Err, "Could not restore:", outcome.Failed)
 	switch {
 	case request.DryRun:
@@ -84,6 +86,20 @@ func printRestored(out io.Writer, result checkpoint.Result, all bool) {
 	for _, dir := range result.Repositories {
 		fmt.Fprintf(out, "  restored  the repository %s\n", term.Line(dir))
 	}
+}
+
+// printInCommand owns up to what undo cannot know.
+func printInCommand(out io.Writer, outcome rewind.Outcome) {
+	const shown = 5
+	if len(outcome.InCommand) == 0 {
+		return
+	}
+	names := strings.Join(outcome.InCommand[:min(len(outcome.InCommand), shown)], ", ")
+	if more := len(outcome.InCommand) - shown; more > 0 {
+		names += fmt.Sprintf(" and %d more", more)
+	}
+	fmt.Fprintf(out, "Changed while a command ran, so any edit of yours at that time goes too: %s.\n", term.Line(names))
+	fmt.Fprintf(out, "`kilogo diff --turn %s` shows the turn's changes.\n", term.Line(outcome.Turn.Message))
 }
 
 func printConflicts(out io.Writer, words rewindWords, outcome rewind.Outcome) error {

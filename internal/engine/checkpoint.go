@@ -26,7 +26,7 @@ func (t *turn) beginCheckpoint(requestID string) (end func()) {
 		}
 		store := checkpoint.ForProject(cfg, box.GitDirs())
 		label := checkpoint.Label{Session: t.id, Message: requestID, Model: t.setup.Info.Ref()}
-		record := store.Begin(label, func() bool { return !box.Idle() })
+		record := store.Begin(label, func() bool { return !box.Idle() || t.engine.serversWrite.Load() })
 		site.workspace.Record(record)
 		box.OnHeld(record.Disown)
 		return record

@@ -41,6 +41,8 @@ type Engine struct {
 	masker    *secret.Masker
 	approvals approvals
 	servers   *mcp.Hub
+	// serversWrite says that a server which can change files has been called. It may do so at any later time.
+	serversWrite atomic.Bool
 
 	mu   sync.Mutex
 	live map[string]*live

@@ -154,6 +154,7 @@ func (t *turn) serverChanges(ctx context.Context) (done func() error, err error)
 	if err := record.BeforeCommand(ctx); err != nil {
 		return nil, fmt.Errorf("not run, because no checkpoint could be saved: %w", err)
 	}
+	t.engine.serversWrite.Store(true)
 	return record.AfterCommand, nil
 }
 

@@ -94,7 +94,7 @@ func (e *Engine) Rewind(request api.Rewind) (result api.Rewound, err error) {
 	})
 	result = api.Rewound{
 		Prompt: outcome.Turn.Prompt, Conflicts: describeNotes(outcome.Conflicts),
-		Left: describeNotes(slices.Concat(outcome.Failed, outcome.Uncovered, outcome.Spared)),
+		Left: describeNotes(slices.Concat(outcome.Failed, outcome.Skipped, outcome.Spared, outcome.Unrecorded, outcome.Uncovered)),
 	}
 	if errors.Is(err, checkpoint.ErrConflict) {
 		return result, nil

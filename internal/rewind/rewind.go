@@ -104,16 +104,18 @@ func (h History) List(sessionID string, limit int) ([]Turn, error) {
 	}
 	saved = slices.DeleteFunc(saved, func(info checkpoint.Info) bool { return sessionID != "" && info.Session != sessionID })
 	var list []Turn
+	conversations := map[string][]Turn{}
 	for _, info := range saved[max(len(saved)-limit, 0):] {
 		record, err := h.Checkpoints.Read(info.ID)
 		if err != nil {
 			return nil, err
 		}
-		turn, err := h.describe(record)
-		if err != nil {
-			return nil, err
+		if _, known := conversations[record.Session]; !known {
+			if conversations[record.Session], err = h.conversation(record.Session); err != nil && !errors.Is(err, session.ErrNotFound) {
+				return nil, err
+			}
 		}
-		list = append(list, turn)
+		list = append(list, turnOf(record, conversations[record.Session]))
 	}
 	return list, nil
 }
@@ -121,14 +123,19 @@ func (h History) List(sessionID string, limit int) ([]Turn, error) {
 // describe adds what the conversation knows of a turn. Its files can be restored without that.
 func (h History) describe(record *checkpoint.Record) (Turn, error) {
 	turns, err := h.conversation(record.Session)
+	if errors.Is(err, session.ErrNotFound) {
+		err = nil
+	}
+	return turnOf(record, turns), err
+}
+
+func turnOf(record *checkpoint.Record, turns []Turn) Turn {
 	turn := Turn{Session: record.Session, Message: record.Message}
 	if i := slices.IndexFunc(turns, func(t Turn) bool { return t.Message == record.Message }); i >= 0 {
 		turn = turns[i]
 	}
-	if turn.Record, turn.started = record, record.Started.UnixMilli(); errors.Is(err, session.ErrNotFound) {
-		err = nil
-	}
-	return turn, err
+	turn.Record, turn.started = record, record.Started.UnixMilli()
+	return turn
 }
 
 func (h History) conversation(sessionID string) (turns []Turn, err error) {

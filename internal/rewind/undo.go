@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 
@@ -23,6 +24,8 @@ type Request struct {
 type Outcome struct {
 	Turn Turn // the earliest that it concerns
 	checkpoint.Result
+	// Unrecorded names the turns whose changes to files stay, because they have no checkpoint.
+	Unrecorded []checkpoint.Note
 	// Exchanges counts the turns that left the conversation, or came back.
 	Exchanges int
 	// MovedOn says that the conversation was not redone, since it has been continued.
@@ -46,6 +49,11 @@ func (h History) Undo(request Request) (out Outcome, err error) {
 		if i := slices.IndexFunc(messages, func(m api.Message) bool { return m.Info.ID == out.Turn.Message }); i >= 0 {
 			out.Exchanges = len(slices.DeleteFunc(slices.Clone(messages[i:]), func(m api.Message) bool { return !m.StartsTurn() }))
 			done.Head = &move{From: lastID(messages), To: lastID(messages[:i]), Exchanges: out.Exchanges}
+			if request.Files {
+				if out.Unrecorded, err = h.unrecorded(out.Turn, messages[i:]); err != nil {
+					return out, err
+				}
+			}
 		}
 	}
 	if request.Files {
@@ -104,6 +112,34 @@ func (h History) acquire(sessionID string) (*session.Log, []api.Message, error) 
 		err = fmt.Errorf("session %s is %w; let it finish or stop it, then try again", sessionID, session.ErrBusy)
 	}
 	return log, messages, err
+}
+
+// unrecorded finds the turns in messages, which begin with first, that may have changed files and have no
+// checkpoint. A command that changed nothing leaves none either, so commands count only before the
+// session's oldest checkpoint: those turns may have been collected, forked or imported.
+func (h History) unrecorded(first Turn, messages []api.Message) (notes []checkpoint.Note, err error) {
+	saved, err := h.Checkpoints.Turns()
+	recorded, oldest := map[string]bool{}, int64(math.MaxInt64)
+	for _, info := range saved {
+		if info.Session == first.Session {
+			recorded[info.Message], oldest = true, min(oldest, info.Started.UnixMilli())
+		}
+	}
+	number, settled := first.Number-1, false
+	for _, message := range messages {
+		if message.StartsTurn() {
+			number, settled = number+1, recorded[message.Info.ID]
+		}
+		acts := func(part api.Part) bool {
+			return part.State != nil && part.State.Status == api.Completed && (slices.Contains([]string{"write", "edit", "apply_patch"}, part.Tool) ||
+				(part.Tool == "bash" || part.Tool == "task") && message.Info.Time.Created < oldest)
+		}
+		if !settled && slices.ContainsFunc(message.Parts, acts) {
+			settled = true
+			notes = append(notes, checkpoint.Note{Path: fmt.Sprint("turn ", number), Reason: "it has no checkpoint, so any change that it made to files stays"})
+		}
+	}
+	return notes, err
 }
 
 // since returns the checkpoints to undo, newest first.
