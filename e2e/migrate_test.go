@@ -121,18 +121,25 @@ func TestMigrateCarriesKilo5Tasks(t *testing.T) {
 	}
 	r.Write(filepath.Join(store, "tasks/empty/ui_messages.json"), "[]")
 	r.Write(filepath.Join(store, "settings/custom_modes.yaml"), "customModes:\n  - {slug: poet, name: Poet, roleDefinition: You rhyme., groups: [read]}\n")
-	r.Write(filepath.Join(store, "settings/mcp_settings.json"), `{"mcpServers": {"docs": {"command": "docs-server", "disabled": true}}}`)
+	r.Write(filepath.Join(store, "settings/mcp_settings.json"), `{"mcpServers": {
+		"docs": {"command": "docs-server", "args": ["--token", "dummy-argument-0001"], "env": {"A": "dummy-variable-0002", "B": "${env:HOME}"}, "disabled": true},
+		"near": {"command": "near-server", "args": ["${workspaceFolder}"], "disabled": true}}}`)
 	state := fmt.Sprintf(`{"listApiConfigMeta": [{"name": "default"}], "deniedCommands": ["rm"], "taskHistory": [
 		{"id": "xml", "ts": 2, "task": "Titled by the index", "workspace": %q}, {"id": "native", "ts": 1, "workspace": %[1]q, "parentTaskId": "xml"}]}`, r.Dir)
 	migrateDatabase(t, filepath.Join(editor, "globalStorage/state.vscdb"),
 		"CREATE TABLE ItemTable (key TEXT UNIQUE ON CONFLICT REPLACE, value BLOB); INSERT INTO ItemTable VALUES ('kilocode.Kilo-Code', '"+state+"')").Close()
 	before := migrateSnapshot(t, editor)
 
-	r.Run("migrate").OK("carried       2 sessions", "task empty: it has no messages", "carried       mode poet", "carried       setting deniedCommands", "encrypted store")
+	r.Run("migrate").OK("carried       2 sessions", "task empty: it has no messages", "carried       mode poet",
+		"  carried       MCP server docs", "carried       setting deniedCommands", "encrypted store")
 	if out := r.Run("migrate").OK("already here  2 sessions").Stdout; strings.Contains(out, "\n  carried") || !maps.Equal(before, migrateSnapshot(t, editor)) {
 		t.Errorf("the second run did something, or the editor's files were changed:\n%s", out)
 	}
-	r.Run("migrate").OK("MCP server docs: ", "copy it to "+filepath.Join(r.Home, ".kilocode/cli/global/settings"))
+	if own := r.Read(filepath.Join(r.Home, ".config/kilogo/kilogo.json")); strings.Contains(own, "dummy-") || !strings.Contains(own, "{env:HOME}") {
+		t.Errorf("the server was stored as %s", own)
+	}
+	r.Run("mcp", "list").OK("docs")
+	r.Run("migrate").OK("MCP server near: ", "copy mcp_settings.json to "+filepath.Join(r.Home, ".kilocode/cli/global/settings"))
 	r.Write(filepath.Join(r.Home, ".kilocode/cli/global/settings/mcp_settings.json"), r.Read(filepath.Join(store, "settings/mcp_settings.json")))
 	r.Run("migrate").OK("already here  file mcp_settings.json: kilogo reads it where it is")
 	if rows := sessionsList(t, r); len(rows) != 1 || rows[0]["title"] != "Titled by the index" {
@@ -173,9 +180,10 @@ func TestMigrateCarriesASettingsExportAndKeepsKeysOutOfConfiguration(t *testing.
 	if r.Run("migrate", "--dry-run", "export.json").OK("would carry   profile My gateway"); r.Read(own) != unchanged || sessionsFilesWith(t, r.Home, "dummy-") != nil {
 		t.Fatal("a dry run stored something")
 	}
-	out := r.Run("migrate", "export.json").OK("carried       profile proxied", `no provider like "vscode-lm"`, "modelTemperature, openAiHeaders",
+	out := r.Run("migrate", "export.json").OK("carried       profile proxied", `no provider like "vscode-lm"`,
 		"not carried   mode leaky", "already here  setting max_steps", "yoloMode", "codeIndexOpenAiKey, soundEnabled", "modeApiConfigs").Stdout
-	if files := sessionsFilesWith(t, r.Home, "dummy-"); len(files) != 1 || filepath.Base(files[0]) != "auth.json" || strings.Contains(out, "dummy-") {
+	if files := sessionsFilesWith(t, r.Home, "dummy-"); len(files) != 2 || filepath.Base(files[0]) != "auth.json" ||
+		filepath.Base(filepath.Dir(files[1])) != "secrets" || strings.Contains(out, "dummy-") {
 		t.Errorf("keys are in %v, or in the output", files)
 	}
 	once := r.Read(own)
@@ -195,6 +203,9 @@ func TestMigrateCarriesASettingsExportAndKeepsKeysOutOfConfiguration(t *testing.
 	r.Run("run", "--agent", "scribe", "write")
 	if request := model.Requests()[0]; request.Model != "vendor/model.2" || request.Header.Get("Authorization") != "Bearer dummy-gateway-key-0001" {
 		t.Errorf("the request was for %s, with %q", request.Model, request.Header.Get("Authorization"))
+	}
+	if request := model.Requests()[0]; request.Header.Get("X-Token") != "dummy-header-0002" || !strings.Contains(string(request.Body), `"temperature":0.3`) {
+		t.Error("the request lacks the profile's header or temperature")
 	}
 	if _, err := os.Stat(r.Path("a.go")); err == nil {
 		t.Error("the mode's fileRegex does not hold")

@@ -51,11 +51,8 @@ func (l *loader) addServers(file string, scope scope, root string) {
 		l.warnings.add(s.raw.Pos, `there is no "mcpServers" object, so this file names no server`)
 	}
 	s.raw, s.servers = &jsonc.Node{Kind: jsonc.Object, Pos: s.raw.Pos}, true
-	variables := strings.NewReplacer("${env:", "{env:", "${workspaceFolder}", l.Root)
 	for name, entry := range entries.Members() {
-		server := mapText(serverOfKilo5(entry), nil, func(n *jsonc.Node, _ path, _ string) *jsonc.Node {
-			return textNode(variables.Replace(n.Text), n.Pos)
-		}).Wrap("mcp", name)
+		server := ServerOfKilo5(entry, l.Root).Wrap("mcp", name)
 		switch _, err := check(server.Clone(), &l.warnings); {
 		case err != nil:
 			l.warnings.add(named(file), "the server %q is left out: %v", name, err)
@@ -67,7 +64,8 @@ func (l *loader) addServers(file string, scope scope, root string) {
 	}
 }
 
-func serverOfKilo5(entry *jsonc.Node) *jsonc.Node {
+// ServerOfKilo5 translates an entry of Kilo 5's mcpServers, for the project at root, into one of mcp.
+func ServerOfKilo5(entry *jsonc.Node, root string) *jsonc.Node {
 	server := &jsonc.Node{Kind: jsonc.Object, Pos: entry.Pos}
 	carry := func(from *jsonc.Node, to ...string) {
 		if from.Given() {
@@ -115,7 +113,8 @@ func serverOfKilo5(entry *jsonc.Node) *jsonc.Node {
 	if scopes != nil {
 		carry(textNode(strings.Join(scopes, " "), entry.Pos), "oauth", "scope")
 	}
-	return server
+	variables := strings.NewReplacer("${env:", "{env:", "${workspaceFolder}", root)
+	return mapText(server, nil, func(n *jsonc.Node, _ path, _ string) *jsonc.Node { return textNode(variables.Replace(n.Text), n.Pos) })
 }
 
 // scalarsAsText lets a port or a switch be written without quotes.

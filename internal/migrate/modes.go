@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"kilogo/internal/config"
 	"kilogo/internal/config/jsonc"
@@ -34,14 +35,27 @@ func (m *migration) settingsFiles(dir string) {
 			continue
 		}
 		m.modes(file.Get("customModes"))
-		for name := range file.Get("mcpServers").Members() {
-			if _, present := m.Config.MCP[name]; present {
-				m.report("MCP server", name, Present, "")
-				continue
-			}
-			m.report("MCP server", name, LeftOut, "its file may hold keys, and is not in a folder that kilogo reads; copy it to %s",
-				filepath.Join(m.Config.Kilo5Stores()[0], "settings"))
+		for name, entry := range file.Get("mcpServers").Members() {
+			m.server(name, entry)
 		}
+	}
+}
+
+func (m *migration) server(name string, entry *jsonc.Node) {
+	const kind = "MCP server"
+	_, present := m.Config.MCP[name]
+	switch written := entry.String(); {
+	case present || m.claimed["mcp."+name]:
+		m.report(kind, name, Present, "")
+	case !entry.Get("command").Given() && !entry.Get("url").Given():
+		m.report(kind, name, LeftOut, "it has neither command nor url")
+	case strings.Contains(written, "${workspaceFolder}"):
+		m.report(kind, name, LeftOut, "${workspaceFolder} works only in Kilo 5's own files; copy mcp_settings.json to %s",
+			filepath.Join(m.Config.Kilo5Stores()[0], "settings"))
+	case hasReference(strings.ReplaceAll(written, "${env:", "")):
+		m.report(kind, name, LeftOut, wouldBeFilledIn)
+	default:
+		m.store(kind, name, json.RawMessage(config.ServerOfKilo5(entry, "").String()), "mcp", name)
 	}
 }
 

@@ -71,12 +71,24 @@ func translateProfile(source fields) (profile, error) {
 		}
 		options["baseURL"] = strings.TrimSuffix(address, v.path) + v.path
 	}
-	provider := map[string]any{"options": options}
+	provider, declared := map[string]any{"options": options}, map[string]any{}
 	if p.provider == compatible {
 		if options["baseURL"] == nil || model == "" || string(source.Record["openAiUseAzure"]) == "true" {
 			return profile{}, errors.New("it has no address or no model, or is for Azure; use `kilogo auth login`")
 		}
-		provider["npm"], provider["models"] = "@ai-sdk/openai-compatible", map[string]any{model: customModel(source)}
+		provider["npm"], declared = "@ai-sdk/openai-compatible", customModel(source)
+		if headers := source.Child("openAiHeaders"); len(headers) > 0 {
+			options["headers"] = headers
+			source.take("openAiHeaders")
+		}
+	}
+	var temperature *float64
+	if json.Unmarshal(source.Record["modelTemperature"], &temperature) == nil && temperature != nil && model != "" {
+		declared["options"] = map[string]any{"temperature": *temperature}
+		source.take("modelTemperature")
+	}
+	if len(declared) > 0 {
+		provider["models"] = map[string]any{model: declared}
 	}
 	p.settings = map[string]any{"model": strings.TrimSuffix(p.provider+"/"+model, "/"), "provider": map[string]any{p.provider: provider}}
 	p.rest = source.rest()

@@ -108,26 +108,40 @@ func (m *migration) deniedCommands(value json.RawMessage) {
 	m.set("setting", "deniedCommands", len(m.denied) == before, m.denied, "deniedCommands")
 }
 
+const wouldBeFilledIn = "it holds {file:...} or {env:...}, which was plain text in Kilo 5 and would be filled in here"
+
+func hasReference(text string) bool {
+	return strings.Contains(text, "{file:") || strings.Contains(text, "{env:")
+}
+
 // set stores a setting unless the user has one, and reports whether it did.
 func (m *migration) set(kind, name string, present bool, value any, keys ...string) bool {
-	key := strings.Join(keys, ".")
-	if present || m.claimed[key] {
+	data, _ := json.Marshal([]any{keys, value}) // store reports a value that does not encode
+	switch {
+	case present || m.claimed[strings.Join(keys, ".")]:
 		m.report(kind, name, Present, "")
-		return false
+	case hasReference(string(data)):
+		m.report(kind, name, LeftOut, wouldBeFilledIn)
+	default:
+		return m.store(kind, name, value, keys...)
 	}
-	data, err := json.Marshal([]any{keys, value})
-	if strings.Contains(string(data), "{file:") || strings.Contains(string(data), "{env:") {
-		m.report(kind, name, LeftOut, "it holds {file:...} or {env:...}, which was plain text in Kilo 5 and would be filled in here")
-		return false
-	}
-	if err == nil && !m.DryRun {
+	return false
+}
+
+func (m *migration) store(kind, name string, value any, keys ...string) bool {
+	var err error
+	switch {
+	case m.DryRun:
+	case keys[0] == "mcp" || keys[0] == "profiles":
+		err = config.SetStowed(m.Config.Dirs, keys, value)
+	default:
 		_, err = config.Set(m.Config.Dirs, keys, value)
 	}
 	if err != nil {
 		m.report(kind, name, Failed, "%v", err)
 		return false
 	}
-	m.claimed[key] = true
+	m.claimed[strings.Join(keys, ".")] = true
 	m.report(kind, name, Carried, "")
 	return true
 }
