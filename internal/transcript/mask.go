@@ -32,6 +32,10 @@ var shapes = sync.OnceValue(func() []shape {
 		{[]string{"://"}, regexp.MustCompile(`://[^\s/:@"']*:([^\s/@"'$\[{%<][^\s/@"']{3,})@`)},
 		{[]string{"uthorization"}, regexp.MustCompile(`uthorization["']?: *["']?(?:Bearer|Basic|token) ([\w.~+/=-]{12,})`)},
 		{[]string{"KEY=", "TOKEN=", "SECRET=", "PASSWORD="}, regexp.MustCompile(`(?:KEY|TOKEN|SECRET|PASSWORD)=["']?([^\s"'$\[{(<` + "`" + `][^\s"']{7,})`)},
+		// A quoted value in a settings file or in code, which any spelling of the name may have.
+		{[]string{"key", "Key", "KEY", "oken", "OKEN", "ecret", "ECRET", "assw", "ASSW"},
+			regexp.MustCompile(`(?i)(?:(?:api|access|secret|private)[_-]?key|(?:access|auth|api|refresh)[_-]?token|secret|passw(?:or)?d)["']? *[:=] *["']([^\s"'$\[{(<%][^\s"']{7,})["']`)},
+		{[]string{"aws_se"}, regexp.MustCompile(`aws_(?:secret_access_key|session_token) *= *([\w/+=]{20,})`)},
 	}
 })
 

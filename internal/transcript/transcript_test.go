@@ -100,6 +100,7 @@ func TestMaskHidesCredentialsAndNothingElse(t *testing.T) {
 	for _, said := range []string{
 		"known-" + body, "key:\nsk-ant-" + body, `"ghp_` + body + `"`, "AKIA" + strings.Repeat("Q", 16) + " hf_" + body, "eyJ" + body + ".eyJ" + body + "." + body,
 		"postgres://app:" + body + "@db.example.org", "-H 'Authorization: Bearer " + body + "'", "export DB_PASSWORD='" + body + "'",
+		`{"dbPassword": "` + body + `"}`, "client_secret = '" + body + "'", `apiKey: "` + body + `"`, "aws_secret_access_key = " + body,
 		"-----BEGIN RSA PRIVATE KEY-----\n" + body + "\n" + body,
 	} {
 		masked := saying(t, said)
@@ -112,6 +113,7 @@ func TestMaskHidesCredentialsAndNothingElse(t *testing.T) {
 	}
 	for _, said := range []string{
 		"risk-assessment-of-the-whole-long-plan", "API_KEY=$FROM_ENV_SOMEWHERE", "https://example.org:8443/a@b", "git@example.org:a/b", `a "quoted\" \ text`,
+		`"apiKey": "{env:SOME_KEY}"`, "password = readPassword(terminal)", `"sortKey": "created_at"`,
 	} {
 		if kept := saying(t, said); kept.Mask(&known) != 0 || asJSON(kept) != asJSON(saying(t, said)) {
 			t.Errorf("%q was changed: %s", said, asJSON(kept))
