@@ -4,13 +4,16 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"kilogo/e2e/rig"
 	"kilogo/internal/api"
 	"kilogo/internal/config"
 	"kilogo/internal/engine"
+	"kilogo/internal/llmtest"
 )
 
 func TestUndoSaysThatAnEditDuringACommandGoesToo(t *testing.T) {
@@ -109,4 +112,36 @@ func TestUndoThroughAnOpenEngine(t *testing.T) {
 	}
 	check(e.Prompt(t.Context(), session.ID, api.Prompt{Text: "c"}))
 	turns("a[one] true;c[] false;")
+}
+
+func TestUndoTakesBackRunsThatSharedAFolderOneByOne(t *testing.T) {
+	t.Parallel()
+	const runs = 6
+	r := rig.New(t)
+	var made atomic.Int32
+	r.Script("", llmtest.Options{Next: func(request *llmtest.Request) llmtest.Step {
+		if len(request.Messages) > 1 {
+			return llmtest.Step{Say: "Done."}
+		}
+		return limitsCommand(": > file-%d", made.Add(1))
+	}})
+	var waits []func() rig.Result
+	for range runs {
+		waits = append(waits, r.Start(r.Command("run", "work")))
+	}
+	for _, wait := range waits {
+		wait().OK("Done.")
+	}
+	for range runs {
+		r.Run("undo").OK()
+	}
+	if left, _ := filepath.Glob(r.Path("file-*")); len(left) > 0 {
+		t.Errorf("undo left %v", left)
+	}
+	for range runs {
+		r.Run("redo").OK()
+	}
+	if back, _ := filepath.Glob(r.Path("file-*")); len(back) != runs {
+		t.Errorf("redo brought back %v", back)
+	}
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,14 +11,17 @@ import (
 	"testing"
 
 	"kilogo/e2e/rig"
+	"kilogo/internal/api"
+	"kilogo/internal/config"
 	"kilogo/internal/llmtest"
+	"kilogo/internal/manager"
 )
 
 // worktreeShell runs a script in dir, as the user would.
-func worktreeShell(r *rig.Rig, dir, script string) string {
+func worktreeShell(r *rig.Rig, dir, script string) {
 	shell := exec.Command("sh", "-ec", script)
 	shell.Dir, shell.Env = dir, r.Env
-	return strings.TrimSpace(r.Finish(shell).OK().Stdout)
+	r.Finish(shell).OK()
 }
 
 func worktreeCreate(r *rig.Rig, name string) (dir string) {
@@ -177,5 +181,36 @@ func TestWorktreeAttemptsStartAfreshAndAreNotRemovedWhileQueued(t *testing.T) {
 	model.Release("checked")
 	if err := attempts.Wait(); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestWorktreeSetupRunsAgainAfterAStopAndNothingStartsAfterClose(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	worktreeShell(r, r.Dir, "mkfifo ../started")
+	r.Write(".kilo/setup-script", "#!/bin/sh\nif mkdir once; then echo > \"$REPO_PATH/../started\"; sleep 600; fi\necho > set-up\n")
+	load := func(dir string) (*config.Config, error) {
+		return config.Load(config.Options{Dir: dir, Env: r.Env, Flags: config.Flags{NoSandbox: true}})
+	}
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	cfg, err := load(r.Dir)
+	check(err)
+	noAgent := func(string) (api.Workbench, func(), error) { return nil, nil, errors.New("no agent") }
+	jobs, err := manager.New(manager.Options{Config: cfg, Load: load, Bench: noAgent})
+	check(err)
+	job, err := jobs.Start(api.JobRequest{Prompt: "task"})
+	check(err)
+	r.Read("../started")
+	jobs.Stop(job.Name)
+	check(jobs.Continue(job.Name, ""))
+	jobs.Wait()
+	r.Read(filepath.Join(job.Directory, "set-up"))
+	if check(jobs.Close()); jobs.Continue(job.Name, "more") == nil {
+		t.Error("a job was queued after Close")
 	}
 }
