@@ -20,6 +20,7 @@ func acpCommand(streams Streams) *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			ctx, stop := untilInterrupted()
 			defer stop()
+			defer outliveBrokenPipes()()
 			open := func(dir string, servers map[string]any) (acp.Bench, error) {
 				return openBench(config.Options{Dir: cmp.Or(dir, defaultDir), Env: os.Environ(), Flags: flags, Servers: servers})
 			}

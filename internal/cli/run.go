@@ -149,10 +149,7 @@ func drive(setup engine.Options, printer *headless.Printer, options headless.Opt
 		return reported(printer.Fail(err))
 	}
 	options.Turn = untilInterrupted
-	// Left to itself, a write to a closed pipe would kill kilogo before the turn's checkpoint is complete.
-	brokenPipes := make(chan os.Signal, 1)
-	signal.Notify(brokenPipes, syscall.SIGPIPE)
-	defer signal.Stop(brokenPipes)
+	defer outliveBrokenPipes()()
 	err = headless.Run(sessions, printer, options)
 	return reported(errors.Join(err, printer.Fail(sessions.Close())))
 }
@@ -206,6 +203,13 @@ func untilInterrupted() (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, stop)
 	return ctx, stop
+}
+
+// outliveBrokenPipes keeps a write to a closed pipe from killing kilogo before a turn's checkpoint is complete.
+func outliveBrokenPipes() (stop func()) {
+	brokenPipes := make(chan os.Signal, 1)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	return func() { signal.Stop(brokenPipes) }
 }
 
 // reported turns an error that the user has seen into an exit code.
