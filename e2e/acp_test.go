@@ -160,5 +160,6 @@ func TestACPModesPlansAndCancellation(t *testing.T) {
 	turn.Wait()
 	editor.saw(&editor.asked, "Carry out this plan?")
 	editor.saw(&editor.updates, "current_mode_update", `"code"`)
+	editor.saw(&editor.updates, "config_option_update", `"currentValue":"code"`)
 	editor.say(id, acp.StopReasonEndTurn, acp.TextBlock("go on"))
 }

@@ -39,8 +39,14 @@ type Options struct {
 // Serve answers the editor until it hangs up or ctx ends.
 func Serve(ctx context.Context, options Options) error {
 	a := &agent{Options: options, sessions: map[protocol.SessionId]*session{}}
+	out, ended := &output{to: options.Out}, make(chan error, 1)
+	in, screened := io.Pipe()
+	go func() {
+		ended <- screen(options.In, screened, out)
+		screened.Close()
+	}()
 	a.mu.Lock() // the connection starts to read before it is returned
-	a.editor = protocol.NewAgentSideConnection(a, options.Out, options.In)
+	a.editor = protocol.NewAgentSideConnection(a, out, in)
 	a.mu.Unlock()
 	select {
 	case <-a.editor.Done():
@@ -50,6 +56,9 @@ func Serve(ctx context.Context, options Options) error {
 	ids := slices.Collect(maps.Keys(a.sessions))
 	a.mu.Unlock()
 	var errs []error
+	if len(ended) > 0 {
+		errs = append(errs, <-ended)
+	}
 	for _, id := range ids {
 		errs = append(errs, a.drop(id))
 	}
@@ -145,6 +154,8 @@ func (a *agent) open(ctx context.Context, dir string, servers []protocol.McpServ
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.sessions[s.id] = s
+	// An editor drops updates for an id that it has yet to learn. A request's context ends once it is answered.
+	context.AfterFunc(ctx, func() { s.offer(s.project.Commands) })
 	return s, nil
 }
 
@@ -173,11 +184,13 @@ func (a *agent) CloseSession(_ context.Context, request protocol.CloseSessionReq
 }
 
 func (a *agent) DeleteSession(_ context.Context, request protocol.DeleteSessionRequest) (protocol.DeleteSessionResponse, error) {
-	err := a.drop(request.SessionId)
-	if err == nil {
-		err = a.visit("", func(bench Bench) error { return bench.Delete(string(request.SessionId)) })
+	remove := func(bench Bench) error { return bench.Delete(string(request.SessionId)) }
+	s, notOpen := a.find(request.SessionId)
+	if notOpen != nil {
+		return protocol.DeleteSessionResponse{}, failed(a.visit("", remove))
 	}
-	return protocol.DeleteSessionResponse{}, failed(err)
+	// Until its first message, only its own bench knows of a session.
+	return protocol.DeleteSessionResponse{}, failed(errors.Join(remove(s.bench), a.drop(s.id)))
 }
 
 func (a *agent) ListSessions(_ context.Context, request protocol.ListSessionsRequest) (response protocol.ListSessionsResponse, err error) {

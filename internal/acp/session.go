@@ -17,6 +17,8 @@ const (
 	modelSetting protocol.SessionConfigId = "model"
 )
 
+type choice struct{ agent, model string }
+
 // session is one conversation with the editor.
 type session struct {
 	id      protocol.SessionId
@@ -26,12 +28,14 @@ type session struct {
 	models  []api.Model
 	feed    feed
 
-	mu           sync.Mutex
-	agent, model string
-	modelChosen  bool                          // by the user, so that it outranks the agent's own
-	asking       map[string]context.CancelFunc // by the id of an approval or question
-	declined     bool                          // the user has said no in this turn
-	introduced   bool
+	mu          sync.Mutex
+	choice      // what the editor shows, for the next turn
+	inTurn      choice
+	modelChosen bool                          // by the user, so that it outranks the agent's own
+	asking      map[string]context.CancelFunc // by the id of an approval or question
+	declined    bool                          // the user has said no in this turn
+	warned      bool
+	offered     []api.Command
 }
 
 func openSession(ctx context.Context, editor *protocol.AgentSideConnection, bench Bench, target api.Target) (*session, error) {
@@ -47,7 +51,8 @@ func openSession(ctx context.Context, editor *protocol.AgentSideConnection, benc
 		return nil, err
 	}
 	_, messages, err := bench.Messages(info.ID)
-	s.agent, s.model = s.project.Agent, s.project.Model
+	s.choice, s.offered = choice{s.project.Agent, s.project.Model}, s.project.Commands
+	s.inTurn = s.choice
 	for _, message := range messages {
 		s.follow(message.Info)
 	}
@@ -56,16 +61,24 @@ func openSession(ctx context.Context, editor *protocol.AgentSideConnection, benc
 	return s, err
 }
 
-// follow takes the agent and model that a request went to, and reports whether the agent changed.
-func (s *session) follow(info api.MessageInfo) bool {
+// follow takes over the agent and model where a request has moved the turn to others, and reports
+// whether the editor now shows the wrong ones. What the user has chosen since the turn began stays.
+func (s *session) follow(info api.MessageInfo) (moved bool) {
 	if info.Model == nil || info.Model.ModelID == "" {
 		return false
 	}
+	standing := info.Standing() // a command's own agent and model last for its turn only
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	changed := s.agent != info.Agent
-	s.agent, s.model = info.Agent, info.Model.ProviderID+"/"+info.Model.ModelID
-	return changed
+	shown := s.choice
+	if standing.Agent != s.inTurn.agent {
+		s.agent, s.inTurn.agent = standing.Agent, standing.Agent
+	}
+	if used := standing.Model; used != nil && used.ModelID != "" && s.model == s.inTurn.model {
+		s.model = used.ProviderID + "/" + used.ModelID
+		s.inTurn.model = s.model
+	}
+	return s.choice != shown
 }
 
 // send drops an update for an editor that has hung up, which Serve notices by itself.
@@ -97,7 +110,9 @@ func (s *session) handle(event api.Event) {
 
 func (s *session) note(info api.MessageInfo) {
 	if s.follow(info) {
-		s.send(protocol.SessionUpdate{CurrentModeUpdate: &protocol.SessionCurrentModeUpdate{CurrentModeId: protocol.SessionModeId(info.Agent)}})
+		s.send(protocol.SessionUpdate{CurrentModeUpdate: &protocol.SessionCurrentModeUpdate{CurrentModeId: s.modes().CurrentModeId}})
+		// An editor that knows options shows them in place of the modes.
+		s.send(protocol.SessionUpdate{ConfigOptionUpdate: &protocol.SessionConfigOptionUpdate{ConfigOptions: s.settings()}})
 	}
 	i := slices.IndexFunc(s.models, func(model api.Model) bool { return model.Ref == info.ProviderID+"/"+info.ModelID })
 	if i >= 0 && s.models[i].Context > 0 && info.Tokens != nil && info.Tokens.Total > 0 && !info.Summary {
@@ -105,20 +120,30 @@ func (s *session) note(info api.MessageInfo) {
 	}
 }
 
-// introduce sends what an editor can take only once it knows the session's id.
-func (s *session) introduce() {
+func (s *session) offer(commands []api.Command) {
+	available := make([]protocol.AvailableCommand, len(commands))
+	for i, command := range commands {
+		available[i] = protocol.AvailableCommand{Name: command.Name, Description: command.Description}
+		if command.Hint != "" {
+			available[i].Input = &protocol.AvailableCommandInput{Unstructured: &protocol.UnstructuredCommandInput{Hint: command.Hint}}
+		}
+	}
+	s.send(protocol.SessionUpdate{AvailableCommandsUpdate: &protocol.SessionAvailableCommandsUpdate{AvailableCommands: available}})
+}
+
+// offerAgain sends the commands if they have changed, as when an MCP server has brought its prompts.
+func (s *session) offerAgain() {
+	project, err := s.bench.Project()
+	if err != nil {
+		return // the next turn reports a broken configuration
+	}
 	s.mu.Lock()
-	done := s.introduced
-	s.introduced = true
+	changed := !slices.Equal(s.offered, project.Commands)
+	s.offered = project.Commands
 	s.mu.Unlock()
-	if done {
-		return
+	if changed {
+		s.offer(project.Commands)
 	}
-	var commands []protocol.AvailableCommand
-	for _, command := range s.project.Commands {
-		commands = append(commands, protocol.AvailableCommand{Name: command.Name, Description: command.Description})
-	}
-	s.send(protocol.SessionUpdate{AvailableCommandsUpdate: &protocol.SessionAvailableCommandsUpdate{AvailableCommands: commands}})
 }
 
 func (s *session) replay() error {
@@ -126,7 +151,6 @@ func (s *session) replay() error {
 	for _, message := range messages {
 		s.feed.replay(message)
 	}
-	s.introduce()
 	return err
 }
 
@@ -135,14 +159,16 @@ func (s *session) prompt(ctx context.Context, blocks []protocol.ContentBlock) (p
 	if err != nil {
 		return "", invalid(err)
 	}
-	s.introduce()
+	defer s.offerAgain()
 	s.mu.Lock()
-	request.Agent, s.declined = s.agent, false
+	request.Agent, s.inTurn, s.declined = s.agent, s.choice, false
 	if s.modelChosen {
 		request.Model = s.model
 	}
-	warnings := s.project.Warnings
-	s.project.Warnings = nil
+	var warnings []string
+	if !s.warned {
+		warnings, s.warned = s.project.Warnings, true
+	}
 	s.mu.Unlock()
 	for _, warning := range warnings {
 		s.feed.remark(warning)
