@@ -227,4 +227,5 @@ func TestFileRoutesShowOnlyWhatAnAgentCouldRead(t *testing.T) {
 	s.Call("GET /vcs/diff?mode=git", "").OK(`-needle one\n+needle two`).Lacks("private")
 	s.Call("GET /file/status", "").OK(`{"path":"gone.txt","added":0,"removed":1,"status":"deleted"}`)
 	s.Call("GET /vcs", "").OK(`"main"`)
+	s.Call("GET /kilogo/job/none/diff", "").Is(404, "no worktree")
 }

@@ -67,6 +67,7 @@ func TestCommandCannotAnswerItsOwnApproval(t *testing.T) {
 
 func TestSandboxIsSwitchedForOneSession(t *testing.T) {
 	r, s, session := start(t, "", "")
+	s.Call("GET /kilogo"+session+"/sandbox", "").OK(`"network":"ask"`) // with nothing in its log yet
 	outside := r.Home + "/outside.txt"
 	r.Write(outside, "seen outside")
 	look := func(session string) rig.Reply { return s.Call("POST "+session+"/shell", shell("cat "+outside)).OK() }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"io/fs"
 	"maps"
 
 	"kilogo/internal/api"
@@ -45,7 +44,7 @@ func (e *Engine) Sandbox(sessionID string) (api.Sandbox, error) {
 	for _, entry := range entries {
 		state.Log = append(state.Log, api.SandboxEvent{Time: entry.Time.UnixMilli(), Kind: string(entry.Kind), Target: entry.Target, Detail: entry.Detail})
 	}
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, record.ErrNone) {
 		err = nil
 	}
 	return state, err

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 
+	"kilogo/internal/api"
 	"kilogo/internal/config"
 	"kilogo/internal/confine/gitrepo"
 	"kilogo/internal/confine/subtree"
@@ -105,7 +106,7 @@ func (r *Repo) Find(name string) (Tree, error) {
 			return r.tree(name), nil
 		}
 	}
-	return Tree{}, fmt.Errorf("there is no worktree %q; `kilogo worktree list` shows them", name)
+	return Tree{}, api.Errorf(os.ErrNotExist, "there is no worktree %q; `kilogo worktree list` shows them", name)
 }
 
 // Create checks out the current commit on a new branch. Prepare comes next.

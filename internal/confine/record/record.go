@@ -106,11 +106,14 @@ func Sessions(dir string) []string {
 	return sessions
 }
 
+// ErrNone is about a session that has no log.
+var ErrNone = errors.New("no sandbox log in this project")
+
 // Read returns a session's log. A line that a crash cut short is left out.
 func Read(dir, session string) ([]Entry, error) {
 	text, err := os.ReadFile(file(dir, session))
 	if errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("session %q has no sandbox log in this project: it is unknown, or it reached, was granted and was refused nothing", session)
+		return nil, fmt.Errorf("session %q has %w: it is unknown, or it reached, was granted and was refused nothing", session, ErrNone)
 	}
 	var entries []Entry
 	for line := range strings.Lines(string(text)) {
