@@ -2,12 +2,15 @@ package cli
 
 import (
 	"fmt"
+	"html"
 	"net/http"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"kilogo/internal/atomicfile"
+	"kilogo/internal/config"
 	"kilogo/internal/server"
 	"kilogo/internal/webapp"
 )
@@ -23,7 +26,9 @@ func webCommand(streams Streams) *cobra.Command {
 			if running.url != "" {
 				return offerNewLink(streams, running, !noOpen)
 			}
-			options.ready = func(s *server.Server, address string) { offerLink(streams, address, s.Ticket(), !noOpen) }
+			var page string
+			defer func() { _ = os.Remove(page) }() // if there is one, its ticket is worthless by now
+			options.ready = func(s *server.Server, address string) { page = offerLink(streams, address, s.Ticket(), !noOpen) }
 			return serve(streams, options)
 		},
 	}
@@ -47,18 +52,37 @@ func offerNewLink(streams Streams, running attachment, open bool) error {
 	return err
 }
 
-// offerLink hands the user the link that signs one browser in.
-func offerLink(streams Streams, address, ticket string, open bool) {
+// offerLink hands the user the link that signs one browser in. It returns the file made for that, if any.
+func offerLink(streams Streams, address, ticket string, open bool) (page string) {
 	link := address + "/#ticket=" + ticket
 	if open {
-		openInBrowser(link)
+		var err error
+		if page, err = openPrivately(address, link); err != nil {
+			streams.warn("cannot open the browser: " + err.Error())
+		}
 	}
 	if file, ok := streams.Out.(*os.File); ok {
 		// A log may lie in the workspace, where commands can read it.
 		if info, err := file.Stat(); err != nil || info.Mode().IsRegular() {
 			fmt.Fprintf(streams.Out, "The web app is at %s; for a sign-in link, run: kilogo web --attach %[1]s\n", address)
-			return
+			return page
 		}
 	}
 	fmt.Fprintf(streams.Out, "The web app is at %s\nThis link works once, for five minutes. Ctrl-C stops the server.\n", link)
+	return page
+}
+
+// openPrivately opens link through a page that only the user can read, and no sandbox shows: a
+// program's arguments are there for every user of the machine to see.
+func openPrivately(address, link string) (page string, err error) {
+	located, err := config.Locate(config.Options{Env: os.Environ()})
+	if err != nil {
+		return "", err
+	}
+	page = passwordFile(located.Dirs, address) + ".html"
+	const redirect = `<!doctype html><meta charset="utf-8"><meta http-equiv="refresh" content="0; url=%s"><title>kilogo</title><a href="%[1]s">Open kilogo</a>`
+	if err = atomicfile.Write(page, fmt.Appendf(nil, redirect, html.EscapeString(link))); err == nil {
+		openInBrowser(page)
+	}
+	return page, err
 }
