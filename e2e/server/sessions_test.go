@@ -192,3 +192,11 @@ func TestJobIsAnOrdinarySessionInItsWorktree(t *testing.T) {
 	r.Read("made")
 	s.Call("DELETE /kilogo/job/one", "").OK()
 }
+
+func TestRuleFilesInForceAreListed(t *testing.T) {
+	r, s, _ := start(t, "", `{"instructions": ["gone.md"]}`)
+	r.Write("AGENTS.md", "Be brief.")
+	r.Write("CLAUDE.md", "AGENTS.md takes its place.")
+	r.Write(".kilo/rules-plan/steps.md", "Number the steps.")
+	s.Call("GET /kilogo/instructions", "").OK(`AGENTS.md"}`, `steps.md","agent":"plan"}`, "there is no file gone.md").Lacks("CLAUDE.md")
+}

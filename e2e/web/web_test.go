@@ -95,6 +95,7 @@ func project(t testing.TB, script string) *rig.Rig {
 }`)
 	r.Write("retry.js", "export function delay(attempt) {\n  return 100 * attempt;\n}\n")
 	r.Write(".kilo/skills/release/SKILL.md", "---\nname: release\ndescription: Cut a release\n---\nTag it.\n")
+	r.Write(".kilo/rules-plan/brief.md", "Keep plans short.\n")
 	r.Git("init")
 	r.Git("add", ".")
 	r.Git("commit", "-m", "Start")

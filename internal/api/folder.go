@@ -79,6 +79,19 @@ type Configurer interface {
 	// Reload forgets the configuration and credentials that were read.
 	Reload() error
 	Skills() ([]Skill, error)
+	Instructions(ctx context.Context) (Instructions, error)
+}
+
+// Instructions are the files of rules that a turn would read now.
+type Instructions struct {
+	Files    []InstructionFile `json:"files"`
+	Warnings []string          `json:"warnings" desc:"About those that are left out"`
+}
+
+// InstructionFile is one of them.
+type InstructionFile struct {
+	Path  string `json:"path" desc:"Or a URL"`
+	Agent string `json:"agent,omitempty" desc:"The only one that reads it"`
 }
 
 // Skill is a folder of instructions that the model reads when a task calls for them.

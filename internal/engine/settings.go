@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"context"
 	"encoding/json"
 
 	"kilogo/internal/api"
+	"kilogo/internal/prompt"
+	"kilogo/internal/roles"
 	"kilogo/internal/skills"
 )
 
@@ -51,6 +54,29 @@ func (e *Engine) Reload() error {
 	_, err := e.refresh()
 	e.renewProviders()
 	return err
+}
+
+// Instructions implements api.Configurer.
+func (e *Engine) Instructions(ctx context.Context) (found api.Instructions, err error) {
+	current, err := e.refresh()
+	if err != nil {
+		return found, err
+	}
+	agents := []string{""}
+	for _, role := range roles.All(current.cfg) {
+		agents = append(agents, role.Name)
+	}
+	for _, agent := range agents {
+		names, warnings, err := prompt.Sources(ctx, current.cfg, agent)
+		if err != nil {
+			return found, err
+		}
+		for _, name := range names {
+			found.Files = append(found.Files, api.InstructionFile{Path: name, Agent: agent})
+		}
+		found.Warnings = append(found.Warnings, warnings...)
+	}
+	return found, nil
 }
 
 // Skills implements api.Configurer.

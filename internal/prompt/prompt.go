@@ -65,10 +65,25 @@ func (r *reader) override(agent string) (text string) {
 // ModeRules returns the rules that hold for one agent alone, and warnings for the user.
 func ModeRules(cfg *config.Config, agent string) (text string, warnings []string, err error) {
 	found := reader{cfg: cfg}
-	folders := found.projectFolders()
-	for _, slug := range config.Slugs(agent) {
-		found.addRules(false, "rules-"+slug)
-		found.addProjectRules(folders, "-"+slug)
-	}
+	found.addModeRules(agent)
 	return strings.Join(found.blocks, ""), found.warnings, found.err
+}
+
+func (r *reader) addModeRules(agent string) {
+	folders := r.projectFolders()
+	for _, slug := range config.Slugs(agent) {
+		r.addRules(false, "rules-"+slug)
+		r.addProjectRules(folders, "-"+slug)
+	}
+}
+
+// Sources names, in their order, the instructions that System reads or, given an agent, ModeRules.
+func Sources(ctx context.Context, cfg *config.Config, agent string) (names, warnings []string, err error) {
+	found := reader{cfg: cfg}
+	if agent == "" {
+		found.addGeneral(ctx)
+	} else {
+		found.addModeRules(agent)
+	}
+	return found.names, found.warnings, found.err
 }

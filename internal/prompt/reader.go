@@ -18,6 +18,7 @@ const maxInstructionBytes = 512 << 10
 type reader struct {
 	cfg      *config.Config
 	blocks   []string
+	names    []string // of the blocks
 	texts    map[string]bool
 	size     int
 	looks    int // at the disk, for patterns
@@ -69,7 +70,7 @@ func (r *reader) add(name, text string) {
 		r.texts = map[string]bool{}
 	}
 	if text != "" && !r.texts[text] {
-		r.texts[text] = true
+		r.texts[text], r.names = true, append(r.names, name)
 		r.blocks = append(r.blocks, fmt.Sprintf("<instructions path=%q>\n%s\n</instructions>\n", name, text))
 	}
 }

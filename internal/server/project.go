@@ -93,6 +93,10 @@ func (s *Server) projectRoutes() {
 	onFolder(s, "GET /skill", "app.skills", "List skills",
 		func(_ context.Context, f *hub.Folder, _ inFolder) ([]api.Skill, error) { return f.Skills() })
 
+	onFolder(s, "GET /kilogo/instructions", "kilogo.instructions", "List the files of rules that are in force",
+		func(ctx context.Context, f *hub.Folder, _ inFolder) (api.Instructions, error) {
+			return f.Instructions(ctx)
+		})
 	onFolder(s, "GET /kilogo/project", "kilogo.project", "Get the folder's defaults, agents and commands",
 		fromProject(func(project api.Project) api.Project { return project }))
 }

@@ -132,6 +132,7 @@ test("models, agents, MCP servers and rules are saved", async () => {
 
   await tab("Rules and skills");
   await sees(page, "Cut a release");
+  await sees(page, "For the plan agent");
   assert(await add("Instruction files", "docs/*.md"));
   await audit(page, "rules");
 

@@ -8,6 +8,7 @@ const on = <Path>(path: Path) => ({ params: { path } });
 export const overview = () => unwrap(GET("/kilogo/overview"));
 export const project = () => unwrap(GET("/kilogo/project"));
 export const models = () => unwrap(GET("/kilogo/model"));
+export const instructions = () => unwrap(GET("/kilogo/instructions"));
 export const skills = () => unwrap(GET("/skill"));
 export const findFiles = (query: string, limit: number, directory?: string) =>
   unwrap(GET("/find/file", { params: { query: { query, limit, directory } } }));

@@ -398,6 +398,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/kilogo/instructions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the files of rules that are in force */
+        get: operations["kilogo.instructions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/kilogo/job": {
         parameters: {
             query?: never;
@@ -1885,6 +1902,17 @@ export interface components {
         Health: {
             healthy: boolean;
             version: string;
+        };
+        InstructionFile: {
+            /** @description The only one that reads it */
+            agent?: string;
+            /** @description Or a URL */
+            path: string;
+        };
+        Instructions: {
+            files: components["schemas"]["InstructionFile"][];
+            /** @description About those that are left out */
+            warnings: string[];
         };
         Job: {
             agent?: string;
@@ -3399,6 +3427,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": string[];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    "kilogo.instructions": {
+        parameters: {
+            query?: {
+                directory?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Instructions"];
                 };
             };
             /** @description A failure */

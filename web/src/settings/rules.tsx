@@ -9,7 +9,7 @@ function Described({ label, items }: { label: string; items: [name: string, desc
   return (
     <ul class="rows" aria-label={label}>
       {items.map(([name, description]) => (
-        <li key={name}>
+        <li key={name + description}>
           <div class="grows">
             <code>{name}</code>
             <p class="hint">{description}</p>
@@ -22,10 +22,23 @@ function Described({ label, items }: { label: string; items: [name: string, desc
 
 export function RulesAndSkills({ editor }: { editor: Editor }) {
   const skills = useLoad(api.skills, [editor.settings]);
+  const rules = useLoad(api.instructions, [editor.settings]);
   const commands = project.value?.commands.filter(({ source }) => source !== "skill") ?? [];
   return (
     <>
       <Section title="Rules">
+        <Problem text={rules.error} />
+        {rules.value && (
+          <Described
+            label="Rule files in force"
+            items={rules.value.files.map(({ path, agent }) => [path, agent ? `For the ${agent} agent` : "For every agent"])}
+          />
+        )}
+        {rules.value?.warnings.map((warning) => (
+          <p key={warning} class="hint">
+            {warning}
+          </p>
+        ))}
         <ListSetting
           editor={editor}
           keys={["instructions"]}
