@@ -90,15 +90,10 @@ func printRestored(out io.Writer, result checkpoint.Result, all bool) {
 
 // printInCommand owns up to what undo cannot know.
 func printInCommand(out io.Writer, outcome rewind.Outcome) {
-	const shown = 5
 	if len(outcome.InCommand) == 0 {
 		return
 	}
-	names := strings.Join(outcome.InCommand[:min(len(outcome.InCommand), shown)], ", ")
-	if more := len(outcome.InCommand) - shown; more > 0 {
-		names += fmt.Sprintf(" and %d more", more)
-	}
-	fmt.Fprintf(out, "Changed while a command ran, so any edit of yours at that time goes too: %s.\n", term.Line(names))
+	fmt.Fprintln(out, term.Line(outcome.Caveat()))
 	fmt.Fprintf(out, "`kilogo diff --turn %s` shows the turn's changes.\n", term.Line(outcome.Turn.Message))
 }
 

@@ -99,6 +99,9 @@ func (e *Engine) Rewind(request api.Rewind) (result api.Rewound, err error) {
 	if errors.Is(err, checkpoint.ErrConflict) {
 		return result, nil
 	}
+	if caveat := outcome.Caveat(); caveat != "" && err == nil {
+		e.publish(api.Event{SessionID: request.SessionID, Notice: &api.Notice{Text: caveat + " Redo brings it back."}})
+	}
 	result.Files = pathsOf(outcome.Files)
 	return result, err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"strconv"
 
 	"kilogo/internal/api"
@@ -251,4 +252,17 @@ func (h History) redoable(checkpoints []string) (ids []string, err error) {
 		}
 	}
 	return ids, err
+}
+
+// Caveat owns up to what undo cannot know, or returns "" if there is nothing of the kind.
+func (o Outcome) Caveat() string {
+	const shown = 5
+	if len(o.InCommand) == 0 {
+		return ""
+	}
+	names := strings.Join(o.InCommand[:min(len(o.InCommand), shown)], ", ")
+	if more := len(o.InCommand) - shown; more > 0 {
+		names += fmt.Sprintf(" and %d more", more)
+	}
+	return "Changed while a command ran, so any edit of yours at that time goes too: " + names + "."
 }

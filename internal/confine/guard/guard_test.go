@@ -29,7 +29,7 @@ var changes = []struct{ name, setup, commands, held, then string }{
 	{"hook under core.hooksPath", "git config core.hooksPath tools/hooks", "put tools/hooks/pre-commit; put tools/hooks/README", "tools/hooks/pre-commit", "is tools/hooks/README x"},
 	{"link in place of core.hooksPath", "git config core.hooksPath tools/hooks", `put h/pre-commit; mkdir tools; ln -s "$PWD/h" tools/hooks`, "tools/hooks", "gone tools/hooks"},
 	{"husky script", "git config core.hooksPath .husky/_; put .husky/_/h", "put .husky/pre-commit; put .husky/_/h y", ".husky/pre-commit .husky/_/h", ""},
-	{"included file that was missing", "git config include.path ../shared.cfg", "put shared.cfg", "shared.cfg", "gone shared.cfg"},
+	{"included file that was missing", "git config include.path ../common.cfg", "put common.cfg", "common.cfg", "gone common.cfg"},
 	{"setting that runs a program", "", "git config core.fsmonitor ./x", ".git/config", "! git config core.fsmonitor || false"},
 	{"redirected remote", "git remote add origin ../a", "git remote set-url origin ../b", ".git/config", `test "$(git config remote.origin.url)" = ../a`},
 	{"branch that pushes to an address", "", "git config branch.main.remote ../b", ".git/config", ""},
