@@ -19,7 +19,7 @@ func TestBrowserGetsItsTicketThroughAPrivateFile(t *testing.T) {
 	opener, opened := filepath.Join(r.Base, "bin/xdg-open"), filepath.Join(r.Base, "opened")
 	r.Write(opener, "#!/bin/sh\nprintf %s \"$*\" > '"+opened+"'\n")
 	cmd := r.Command("web")
-	cmd.Env = append(r.Env, "DISPLAY=:99", "PATH="+filepath.Dir(opener))
+	cmd.Env = append(cmd.Env, "DISPLAY=:99", "PATH="+filepath.Dir(opener))
 	out, err := cmd.StdoutPipe()
 	if err := errors.Join(err, os.Chmod(opener, 0o755), syscall.Mkfifo(opened, 0o600), cmd.Start()); err != nil {
 		t.Fatal(err)
