@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"kilogo/internal/api"
 	"kilogo/internal/tui/dialog"
@@ -15,7 +16,11 @@ import (
 type ask struct {
 	id     string
 	dialog dialog.Dialog
+	since  time.Time
 }
+
+// Text that takes more room would push answers, or its own start, off a small screen.
+const maxRulesInline, maxTitleRows = 160, 3
 
 func (a *app) dropAsk(id string) {
 	a.asks = slices.DeleteFunc(a.asks, func(each ask) bool { return each.id == id })
@@ -50,17 +55,23 @@ func (a *app) askApproval(approval *api.Approval, bySubagent bool) {
 		}
 	}
 	items := []dialog.Item{{Label: "Yes", Pick: answer(api.Once)}}
-	if len(approval.Always) > 0 {
-		items = append(items, dialog.Item{Label: "Always", Detail: "saves: " + strings.Join(approval.Always, "; "), Pick: answer(api.Always)})
+	rules, body := strings.Join(approval.Always, "; "), func(int) []style.Row { return a.log.Proposal(approval) }
+	if len(rules) > maxRulesInline || strings.Contains(rules, "\n") {
+		rules, body = "the rules shown above", func(width int) []style.Row {
+			rows := a.env.Theme.Faint.Wrap("Always would save:\n"+strings.Join(approval.Always, "\n"), width-2)
+			return append(a.log.Proposal(approval), style.Hang("  ", rows)...)
+		}
+	}
+	if rules != "" {
+		items = append(items, dialog.Item{Label: "Always", Detail: "saves: " + rules, Pick: answer(api.Always)})
 	}
 	list := &dialog.List{
-		Title: approvalTitle(approval), Hint: "enter confirms · esc refuses", Cancel: answer(api.Reject),
-		Body: func(int) []style.Row { return a.log.Proposal(approval) },
+		Title: approvalTitle(approval), Hint: "enter confirms · esc refuses", Cancel: answer(api.Reject), Body: body,
 	}
 	if bySubagent {
 		list.Title = "A subagent asks: " + list.Title
 	}
-	a.asks = append(a.asks, ask{approval.ID, list.Fill(append(items, dialog.Item{Label: "No", Pick: answer(api.Reject)}), 0)})
+	a.asks = append(a.asks, ask{approval.ID, list.Fill(append(items, dialog.Item{Label: "No", Pick: answer(api.Reject)}), 0), time.Now()})
 	a.callUser("kilogo needs your approval")
 }
 
@@ -84,6 +95,11 @@ func (a *app) askItem(question *api.Question, answers [][]string) {
 			a.bench.Reply(question.ID, nil)
 		},
 	}
+	if len(style.None.Wrap(item.Question, a.env.Width)) > maxTitleRows { // only a body can go to the scrollback
+		list.Title, list.Body = "The agent asks", func(width int) []style.Row {
+			return style.Hang("  ", style.None.Wrap(item.Question, width-2))
+		}
+	}
 	if len(question.Items) > 1 {
 		list.Title += fmt.Sprintf(" (%d of %d)", len(answers)+1, len(question.Items))
 	}
@@ -95,5 +111,5 @@ func (a *app) askItem(question *api.Question, answers [][]string) {
 	if len(answers) > 0 {
 		position = 0
 	}
-	a.asks = slices.Insert(a.asks, position, ask{question.ID, list.Fill(options, 0)})
+	a.asks = slices.Insert(a.asks, position, ask{question.ID, list.Fill(options, 0), time.Now()})
 }

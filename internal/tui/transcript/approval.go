@@ -18,8 +18,15 @@ func (l Look) Proposal(approval *api.Approval) []style.Row {
 	var rows []style.Row
 	diff := func(diff diffview.Diff) { rows, _ = diff.Rows(l.Theme, width, math.MaxInt) }
 	subjects := slices.Clone(approval.Patterns)
-	switch approval.Tool {
+	name := approval.Tool
+	if inner := parseInput(in.Arguments); name == "call_tool" && in.Name == "background_process" && inner.Command != "" {
+		name, in = in.Name, inner
+	}
+	switch name {
 	case "bash", "background_process":
+		if in.Command == "" { // a restart, whose command is among the subjects
+			break
+		}
 		rows = style.Hang(l.Theme.Faint.Paint("$ "), syntax.Block(l.Theme, "bash", in.Command, width-2))
 		if subjects = slices.DeleteFunc(subjects, func(each string) bool { return each == in.Command }); in.Workdir != "" {
 			rows = append(rows, l.Theme.Faint.Wrap("in "+in.Workdir, width)...)

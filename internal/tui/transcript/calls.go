@@ -18,11 +18,23 @@ type input struct {
 	Command, Workdir, Description, FilePath, Path, Pattern, Query, URL string
 	OldString, NewString, Content, PatchText                           string
 	Action, ID, Kind, Target, Reason, Name                             string
-	ReplaceAll                                                         bool
+	ReplaceAll                                                         quotable
 	Agent                                                              string `json:"subagent_type"`
 	Todos                                                              []struct{ Content, Status string }
 	Questions                                                          []api.QuestionItem
 	Arguments                                                          json.RawMessage
+}
+
+// quotable is a boolean that a model may have put in quotes, which the tools accept.
+type quotable bool
+
+func (q *quotable) UnmarshalJSON(data []byte) error {
+	var unquoted string
+	if json.Unmarshal(data, &unquoted) == nil {
+		data = []byte(unquoted)
+	}
+	*q = strings.TrimSpace(string(data)) == "true"
+	return nil
 }
 
 func parseInput(raw json.RawMessage) (in input) {
