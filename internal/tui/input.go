@@ -35,6 +35,7 @@ type typing struct {
 	led     bool      // the leader was pressed
 	armed   string    // the key that exits if it is pressed again
 	entered bool      // enter was pressed, and sends unless text follows at once
+	enter   time.Time // when it was last pressed
 	pasted  time.Time // of the last key of an unmarked paste
 }
 
@@ -44,8 +45,19 @@ func (a *app) press(key dialog.Key) {
 	if a.continuesPaste(key) {
 		return
 	}
-	shown := a.shownDialog()
+	shown, lastEnter := a.shownDialog(), a.typing.enter
+	if key.Name == "enter" {
+		a.typing.enter = time.Now()
+	}
+	if shown != nil && a.env.Keys.Is(key.Name, keys.Suspend) {
+		a.suspend()
+		return
+	}
 	if list, asks := shown.(*dialog.List); asks && a.dialog == nil {
+		// An enter that sent a message or closed a dialog has uncovered this request. Its repeat approves nothing.
+		if key.Name == "enter" && list.Answer == nil && a.asks[0].since.Before(lastEnter) && time.Since(lastEnter) < reactionTime {
+			return
+		}
 		unread := shown != a.drawn || a.prompt.Field.Text() != "" && time.Since(a.drawnAt) < reactionTime
 		if unread || key.Text != "" && !list.Takes(key) {
 			shown = nil // the user goes on with their message, and the request comes back afterwards
