@@ -121,14 +121,20 @@ func runTerminal(streams Streams, options terminalOptions) error {
 	if err != nil {
 		return err
 	}
-	cfg, err := config.Load(config.Options{Dir: dir, Env: os.Environ(), Flags: options.flags})
+	// The first frame needs only the user's folders, and does not wait for the configuration.
+	located, err := config.Locate(config.Options{Dir: dir, Env: os.Environ()})
 	if err != nil {
 		return err
 	}
-	options.complete(streams, cfg.Dirs)
-	options.Export = func(id string) (string, error) { return exportMarkdown(cfg, id) }
+	load := reloader(located, options.flags)
+	options.complete(streams, located.Dirs)
+	options.offerAccount(load)
+	options.Export = func(id string) (string, error) { return exportMarkdown(load, id) }
 	for {
-		id, err := converse(engine.Options{Config: cfg, Reload: reloader(cfg, options.flags)}, options.Options)
+		id, err := converse(func() (engine.Options, error) {
+			cfg, err := load()
+			return engine.Options{Config: cfg, Reload: load}, err
+		}, options.Options)
 		if id != "" {
 			fmt.Fprintf(streams.Out, "\nTo go on: kilogo -s %s\n", id)
 		}
@@ -141,10 +147,14 @@ func runTerminal(streams Streams, options terminalOptions) error {
 	}
 }
 
-func converse(setup engine.Options, options tui.Options) (sessionID string, err error) {
-	setup.Version, setup.Attended = Version, true
+func converse(prepare func() (engine.Options, error), options tui.Options) (sessionID string, err error) {
 	var bench *engine.Engine
-	sessionID, err = tui.Run(func() (_ api.Workbench, err error) {
+	sessionID, err = tui.Run(func() (api.Workbench, error) {
+		setup, err := prepare()
+		if err != nil {
+			return nil, err
+		}
+		setup.Version, setup.Attended = Version, true
 		bench, err = engine.New(setup)
 		return bench, err
 	}, options)
@@ -162,13 +172,17 @@ func showDemo(streams Streams, options tui.Options) error {
 	defer stage.Close()
 	fmt.Fprintln(streams.Out, "\nThe model in this demo is scripted. The tools and the sandbox are real.")
 	options.Target, options.First, options.Once, options.Export = api.Target{}, api.Prompt{Text: demo.Task}, true, nil
-	if _, err := converse(engine.Options{Config: stage.Config}, options); err != nil {
+	if _, err := converse(func() (engine.Options, error) { return engine.Options{Config: stage.Config}, nil }, options); err != nil {
 		return err
 	}
 	return stage.Verify()
 }
 
-func exportMarkdown(cfg *config.Config, id string) (string, error) {
+func exportMarkdown(load func() (*config.Config, error), id string) (string, error) {
+	cfg, err := load()
+	if err != nil {
+		return "", err
+	}
 	store, err := session.Open(cfg.Dirs.Data)
 	if err != nil {
 		return "", err

@@ -2,6 +2,8 @@ package tui
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +18,8 @@ import (
 	"kilogo/internal/tui/style"
 	"kilogo/internal/tui/transcript"
 )
+
+const maxRowsAboveCursor = 7
 
 // step is a message that runs on the loop.
 type step func()
@@ -47,6 +51,7 @@ type app struct {
 	drawn   dialog.Dialog // that is on the screen
 	drawnAt time.Time     // since when
 	turn    turn
+	alertAt float64 // the session's cost in dollars at which the user wants to be told; 0 for none
 	typing  typing
 	focus   focus
 	away    bool // another program has the terminal
@@ -65,7 +70,7 @@ func newApp(ctx context.Context, options Options) *app {
 	a.env.Keys, problems = keys.New(bound, options.Keys)
 	a.options.Warnings = append(a.options.Warnings, problems...)
 	a.env.Plain, a.log.Plain, a.log.Thinking = options.Plain, options.Plain, options.Thinking
-	a.prompt = &composer.Composer{Commands: a.commandItems, WantFiles: a.listFiles}
+	a.prompt = &composer.Composer{Commands: a.commandItems, Reserved: a.reserved, WantFiles: a.listFiles}
 	a.setBackground(options.Background)
 	return a
 }
@@ -112,6 +117,7 @@ func (a *app) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 		a.comeBack()
 	}
 	a.advance()
+	a.watchCost()
 	a.draw()
 	commands := tea.Batch(a.pending...)
 	a.pending = nil
@@ -126,7 +132,16 @@ func (a *app) measure() {
 
 // background runs work off the loop, and then what it returns on it.
 func (a *app) background(work func() (then func())) {
-	a.pending = append(a.pending, func() tea.Msg { return step(work()) })
+	a.pending = append(a.pending, func() (message tea.Msg) {
+		defer func() {
+			// On the loop, the panic passes through the calls that put the terminal in order.
+			if cause := recover(); cause != nil {
+				report := fmt.Sprintf("%v\n\n%s", cause, debug.Stack())
+				message = step(func() { panic(report) })
+			}
+		}()
+		return step(work())
+	})
 }
 
 func (a *app) after(wait time.Duration, then func()) {
@@ -222,7 +237,13 @@ func (a *app) conversation() screen.Frame {
 	if a.stale {
 		a.live, a.stale = a.log.Live(a.env.Height*2/3), false
 	}
-	return below(style.Tail(a.live, a.env.Height-len(frame.Rows)), frame)
+	frame = below(style.Tail(a.live, a.env.Height-len(frame.Rows)), frame)
+	// A window that shrinks pushes rows above the cursor into the scrollback, where they cannot be
+	// erased. A hidden cursor waits on the first row.
+	if frame.Y > maxRowsAboveCursor && a.prompt.Field.Text() == "" {
+		frame.Cursor = false
+	}
+	return frame
 }
 
 func below(rows []style.Row, frame screen.Frame) screen.Frame {

@@ -36,7 +36,7 @@ func (a *app) commands() []command {
 		{"diff", "Show what this session changed", "diff_open", "<leader>d", a.showChanges},
 		{"fork", "Go on in a copy of this session", "session_fork", "", func(string) { a.fork("", "") }},
 		{"rename", "Give this session a title", "session_rename", "", a.rename},
-		{"compact summarize", "Summarize the conversation, to make room", "session_compact", "<leader>c", a.compact},
+		{"compact summarize smol condense", "Summarize the conversation, to make room", "session_compact", "<leader>c", a.compact},
 		{"transcript", "Read the conversation with all tool output", "transcript_open", "ctrl+o", a.showTranscript},
 		{"history", "Search your earlier messages", "history_search", "ctrl+r", a.searchHistory},
 		{"editor", "Write the message in $EDITOR", "editor_open", "ctrl+g,<leader>e", a.editOutside},
@@ -48,6 +48,9 @@ func (a *app) commands() []command {
 		{"skills", "Use a skill", "prompt_skills", "", a.pickSkill},
 		{"connect login", "Sign in to a provider", "provider_connect", "", func(string) { a.pickProvider(false) }},
 		{"status usage cost", "Show the session, model, tokens and cost", "status_view", "<leader>s", a.showStatus},
+		{"cost-alert", "Be told when the session has cost this many dollars", "cost_alert", "", a.setCostAlert},
+		{"profile", "Show the Kilo account and its balance", "account_view", "", a.showAccount},
+		{"teams team", "Choose the Kilo organization that pays", "account_list", "", a.pickOrganization},
 		{"thinking", "Keep or hide the model's reasoning", "display_thinking", "", a.toggleThinking},
 		{"details", "Show tool output whole, or shortened", "tool_details", "", a.toggleDetails},
 		{"themes theme", "Use colors for a light or dark terminal", "theme_list", "<leader>t", a.pickTheme},
@@ -65,6 +68,34 @@ func (a *app) command(name string) (command, bool) {
 		}
 	}
 	return command{}, false
+}
+
+// insteadOf returns what takes the place of a command of Kilo's that does not exist here.
+func insteadOf(name string) string {
+	switch name {
+	case "share", "unshare":
+		return "nothing is uploaded; /export saves the session as a file that you can pass on"
+	case "remote":
+		return "`kilogo serve` and `kilogo attach` reach a session from elsewhere"
+	case "process":
+		return "ask the agent to list or stop its background processes, which all end when you leave"
+	case "memory":
+		return "write what the agent should remember in AGENTS.md; /init starts one"
+	case "indexing":
+		return "the agent searches the files as they are, and needs no index"
+	case "vim":
+		return "/editor opens the draft in $EDITOR"
+	case "goal":
+		return "give the goal as a message; with /auto-approve the agent does not stop to ask"
+	case "resume-claude", "resume-codex":
+		return "other agents' sessions are not read; attach a transcript with @"
+	}
+	return ""
+}
+
+func (a *app) reserved(name string) bool {
+	_, own := a.command(name)
+	return own || insteadOf(name) != ""
 }
 
 func (a *app) projectHas(name string) bool {

@@ -44,6 +44,10 @@ type Options struct {
 
 	// Export returns a session as Markdown, with secrets masked. It may be nil.
 	Export func(sessionID string) (string, error)
+	// Account describes the user's Kilo account, and SelectAccount makes an organization the one that
+	// pays. Both are nil if the credentials are a server's.
+	Account       func() (Account, error)
+	SelectAccount func(organization string) (name string, err error)
 	// Browse opens a web page, if there is a desktop.
 	Browse func(address string)
 }
@@ -84,8 +88,9 @@ func Run(connect func() (api.Workbench, error), options Options) (sessionID stri
 	}
 	a.greet(opened)
 	a.screen.Guard()
+	// Bubble Tea would report a panic over the live rows, or on the pager's screen, which then vanishes.
 	program := tea.NewProgram(a, tea.WithInput(options.In), tea.WithOutput(options.Out), tea.WithoutRenderer(),
-		tea.WithoutSignalHandler(), tea.WithFPS(1), tea.WithColorProfile(colorprofile.ANSI))
+		tea.WithoutSignalHandler(), tea.WithoutCatchPanics(), tea.WithFPS(1), tea.WithColorProfile(colorprofile.ANSI))
 	a.post = func(then func()) { program.Send(step(then)) }
 	go a.relay(signals)
 	_, err = program.Run()

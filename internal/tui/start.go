@@ -62,7 +62,11 @@ func (a *app) settleIn() {
 	if ref, _ := a.modelRef(); ref == "" {
 		a.pickProvider(true)
 	}
-	if text := a.options.First.Text; text != "" {
+	text := a.options.First.Text
+	if name, _ := splitCommand(text); name != "" {
+		a.prompt.Field.Set(text)
+		a.submit(true)
+	} else if text != "" {
 		a.turn.queue = append(a.turn.queue, request{composer.Message{Typed: text, Text: text}, api.Prompt{Text: text}})
 	}
 }

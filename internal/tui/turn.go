@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +51,8 @@ func (a *app) submit(later bool) {
 		return
 	}
 	if name, _ := splitCommand(typed); name != "" && !a.knows(name) {
-		a.log.Fail(fmt.Errorf("there is no command /%s; type / to see them, or start with a space to send this as it is", name))
+		advice := cmp.Or(insteadOf(name), "type / to see them, or start with a space to send this as it is")
+		a.log.Fail(fmt.Errorf("there is no command /%s; %s", name, advice))
 		return
 	}
 	next := request{Message: a.prompt.Take()}
@@ -65,8 +67,8 @@ func (a *app) submit(later bool) {
 	} else if strings.HasPrefix(typed, "!") {
 		next.prompt.Shell, next.prompt.Text = true, strings.TrimSpace(next.Text[1:])
 	}
-	// Steering takes only text, and would follow an @ in a paste.
-	justText := next.prompt.Command == "" && !next.prompt.Shell && len(next.Images) == 0 && !strings.Contains(strings.Join(next.Pasted, ""), "@")
+	// Steering takes only text: it would follow an @ in a paste, and miss a command such as "/git/commit".
+	justText := !strings.HasPrefix(typed, "/") && !next.prompt.Shell && len(next.Images) == 0 && !strings.Contains(strings.Join(next.Pasted, ""), "@")
 	if a.turn.cancel != nil && justText && !later && a.bench.Steer(a.session.ID, next.Text) {
 		a.turn.steering = append(a.turn.steering, next.Text)
 	} else {

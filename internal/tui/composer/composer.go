@@ -29,6 +29,8 @@ type Composer struct {
 	Field editor.Editor
 	// Commands returns what "/" completes to.
 	Commands func() []dialog.Item
+	// Reserved reports whether a name is a command's, perhaps one that Commands does not list.
+	Reserved func(name string) bool
 	// WantFiles is called when "@" needs a fresh list. It leads to a call of SetFiles.
 	WantFiles func()
 	History   History

@@ -110,7 +110,7 @@ func (c *Composer) Complete(key dialog.Key) (used, sends bool) {
 		if !isCommand {
 			completed = mention(completed)
 		}
-		if key.Name == "enter" && completed == m.word {
+		if key.Name == "enter" && (completed == m.word || isCommand && m.chosen == 0 && c.Reserved(m.word[1:])) {
 			return false, false
 		}
 		if key.Name == "enter" || !strings.HasSuffix(completed, "/") { // tab goes on into a folder

@@ -15,11 +15,12 @@ func ResizeSignals() []os.Signal { return []os.Signal{syscall.SIGWINCH} }
 func enableSequences(*os.File) error { return nil }
 
 // The script waits for the first line of a crash report, or for the end of its writer. It uses a
-// builtin for that, so that killing it leaves no child.
+// builtin for that, so that killing it leaves no child. It repeats the line, which a pager's
+// screen would take with it.
 const guardScript = `trap '' INT QUIT TERM HUP TTOU
 read -r line <&3
 stty sane
-[ -z "$1" ] || printf '\033[?1047l%s\n\033[J' "$1"
+[ -z "$1" ] || printf '\033[?1047l%s\n\033[J%s\n' "$1" "$line"
 cat <&3 >/dev/null`
 
 // guard starts a process that restores the terminal if this one crashes. No deferred call can do

@@ -1,0 +1,84 @@
+package tui
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"kilogo/internal/api"
+	"kilogo/internal/tui/dialog"
+)
+
+// Account is the user's account at Kilo.
+type Account struct {
+	Report        string // as `kilogo profile` prints it
+	Current       string // the name of the organization that pays
+	Organizations []Organization
+}
+
+// Organization is one that can pay, or the user themselves.
+type Organization struct{ ID, Name string }
+
+func (a *app) withAccount(then func(Account)) {
+	if a.options.Account == nil {
+		a.log.Fail(errors.New("the account is the server's; run `kilogo profile` where that runs"))
+		return
+	}
+	fetch(a, a.options.Account, then)
+}
+
+func (a *app) showAccount(string) {
+	a.withAccount(func(account Account) { a.log.Note(strings.TrimSpace(account.Report)) })
+}
+
+func (a *app) pickOrganization(wanted string) {
+	choose := func(organization string) {
+		chore(a, "Changing the account", func() (string, error) { return a.options.SelectAccount(organization) }, func(name string) {
+			a.log.Note("Using the account: " + name + ". /models lists what it offers.")
+			fetch(a, a.bench.Project, func(project api.Project) { a.project = project })
+		})
+	}
+	if wanted != "" && a.options.SelectAccount != nil {
+		choose(wanted)
+		return
+	}
+	a.withAccount(func(account Account) {
+		var items []dialog.Item
+		current := 0
+		for i, each := range account.Organizations {
+			items = append(items, dialog.Item{Label: each.Name, Pick: func() { choose(each.ID) }})
+			if each.Name == account.Current {
+				current, items[i].Detail = i, "current"
+			}
+		}
+		a.dialog = (&dialog.List{Title: "Who pays?"}).Fill(items, current)
+	})
+}
+
+func (a *app) setCostAlert(amount string) {
+	if amount == "" {
+		a.dialog = &dialog.Input{Title: "Tell me when the session has cost", Hint: "US dollars; 0 for never", Accept: a.setCostAlert}
+		return
+	}
+	limit, err := strconv.ParseFloat(strings.TrimPrefix(amount, "$"), 64)
+	switch {
+	case amount == "off" || err == nil && limit == 0:
+		a.alertAt = 0
+		a.log.Note("There is no cost alert now.")
+	case err != nil || limit < 0 || math.IsNaN(limit) || math.IsInf(limit, 0):
+		a.log.Fail(errors.New("write an amount in US dollars, such as /cost-alert 2.50, or /cost-alert off"))
+	default:
+		a.alertAt = limit
+		a.log.Note(fmt.Sprintf("You will be told at %s. That stops nothing; the setting max_cost does.", dollars(limit)))
+	}
+}
+
+func (a *app) watchCost() {
+	if a.alertAt > 0 && a.log.Cost >= a.alertAt {
+		a.log.Warn(fmt.Sprintf("This session has cost %s, and your alert was at %s.", dollars(a.log.Cost), dollars(a.alertAt)))
+		a.alertAt = 0
+		a.callUser("kilogo has reached your cost alert")
+	}
+}
