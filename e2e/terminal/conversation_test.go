@@ -185,3 +185,19 @@ say The gist.`).start()
 		t.Errorf("the summary is shown as a reply:\n%s", shown)
 	}
 }
+
+func TestShrinkingBelowALiveTableLeavesNoRows(t *testing.T) {
+	w := newWindow(t, "")
+	table := "| n | name |\n|---|---|\n"
+	for i := range 12 {
+		table += fmt.Sprintf("| %d | <row %d> |\n", i, i)
+	}
+	w.Model.Add(llmtest.Step{Say: table + "| 12 | last" + strings.Repeat(" ", 1500), Stall: true})
+	w.height = 40
+	w.start().send("go").await("<row 11>").resize(80, 9).awaitGone("<row 2>").press("Escape").await(idle)
+	for i := range 12 {
+		if shown := w.history(); strings.Count(shown, fmt.Sprintf("<row %d>", i)) != 1 {
+			t.Fatalf("row %d is not shown once:\n%s", i, shown)
+		}
+	}
+}

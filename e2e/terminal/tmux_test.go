@@ -20,7 +20,12 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden screens")
 
-func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
+func TestMain(m *testing.M) {
+	if where := os.Getenv(panicVariable); where != "" {
+		runFaulty(where)
+	}
+	os.Exit(rig.Main(m))
+}
 
 const (
 	patience = 30 * time.Second
@@ -57,10 +62,15 @@ func (w *window) start(args ...string) *window {
 // launch runs kilogo under a shell that afterwards reports the exit code and the terminal's modes.
 func (w *window) launch(args ...string) *window {
 	w.t.Helper()
+	return w.supervise(append([]string{rig.Binary()}, args...)...)
+}
+
+func (w *window) supervise(command ...string) *window {
+	w.t.Helper()
 	const script = `before=$(stty -g); sh -c 'echo $$ > "$HOME/pid"; exec "$@"' sh "$@"; code=$?
 [ "$(stty -g)" = "$before" ] && modes=same || modes=$(stty -a | grep -ow -e '-*icanon' -e '-*echo' | xargs)
 echo "exit $code, modes $modes"; exec cat`
-	return w.spawn(append([]string{"sh", "-c", script, "sh", rig.Binary()}, args...)...)
+	return w.spawn(append([]string{"sh", "-c", script, "sh"}, command...)...)
 }
 
 func (w *window) spawn(command ...string) *window {
