@@ -180,7 +180,11 @@ func TestSandboxGrant(t *testing.T) {
 	w := newWindow(t, "")
 	w.Write(w.Base+"/elsewhere/note", "far away\n")
 	w.height = 50
-	w.start().send("!cat ../elsewhere/note").await("✗ Run", idle)
+	w.start().send("/sandbox").await("Allow reading")
+	if shown := w.history(); strings.Contains(shown, "/etc/passwd") {
+		t.Errorf("the system's files are listed one by one:\n%s", shown)
+	}
+	w.press("Escape").await(idle).send("!cat ../elsewhere/note").await("✗ Run", idle)
 	w.send("/sandbox").await("Allow reading").press("2", "Enter").await("may read").write(w.Base + "/elsewhere").press("Enter").await("Granted")
 	w.send("!cat ../elsewhere/note").await("│ far away", idle)
 	w.send("/sandbox forward 3000").await("Port 3000 is at http://").send("/sandbox forward x").await("1 to 65535")

@@ -76,9 +76,21 @@ func (a *app) describeSandbox(state api.Sandbox) [][2]string {
 	others := map[string]string{"ask": "you are asked about other hosts", "deny": "other hosts are refused", "allow": "any host is allowed"}
 	return [][2]string{
 		{"Mode", state.Mode}, {"Network", cmp.Or(others[state.Network], state.Network)}, {"Hosts", list(state.Hosts, ", ")},
-		{"Writable", list(state.Writable, ", ")}, {"Readable", list(state.Readable, ", ")},
+		{"Writable", list(state.Writable, ", ")}, {"Readable", list(foldSystemPaths(state.Readable), ", ")},
 		{"Ports", list(forwards, "\n")}, {"Lately", list(events, "\n")},
 	}
+}
+
+// foldSystemPaths counts the system's dozens of small files, which would bury all else.
+func foldSystemPaths(paths []string) []string {
+	paths = slices.Clone(paths)
+	for _, folder := range []string{"/etc/", "/sys/"} {
+		inside := func(path string) bool { return strings.HasPrefix(path, folder) }
+		if rest := slices.DeleteFunc(slices.Clone(paths), inside); len(paths)-len(rest) > 1 {
+			paths = append(rest, fmt.Sprintf("%d paths in %s", len(paths)-len(rest), folder))
+		}
+	}
+	return paths
 }
 
 func (a *app) widen(kind, target string) {
