@@ -87,7 +87,7 @@ func foldSystemPaths(paths []string) []string {
 	for _, folder := range []string{"/etc/", "/sys/"} {
 		inside := func(path string) bool { return strings.HasPrefix(path, folder) }
 		if rest := slices.DeleteFunc(slices.Clone(paths), inside); len(paths)-len(rest) > 1 {
-			paths = append(rest, fmt.Sprintf("%d paths in %s", len(paths)-len(rest), folder))
+			paths = slices.Concat(rest, []string{fmt.Sprintf("%d paths in %s", len(paths)-len(rest), folder)})
 		}
 	}
 	return paths
