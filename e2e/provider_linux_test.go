@@ -2,7 +2,10 @@ package e2e
 
 import (
 	"io"
+	"os"
 	"os/exec"
+	"os/user"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -34,6 +37,8 @@ func TestProviderPromptDoesNotEchoTheKey(t *testing.T) {
 
 func TestProviderKeychain(t *testing.T) {
 	busDaemon, keyring, send := testenv.Program(t, "dbus-daemon"), testenv.Program(t, "gnome-keyring-daemon"), testenv.Program(t, "dbus-send")
+	_, nameless := user.LookupId(strconv.Itoa(os.Getuid()))
+	testenv.Need(t, nameless == nil, "a user with a name, for D-Bus")
 	p := newProviderRig(t)
 	p.Write("bus.conf", `<busconfig><type>session</type><listen>unix:path=`+p.Base+`/bus</listen>
 		<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>`)
