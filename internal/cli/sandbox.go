@@ -81,6 +81,7 @@ func sandboxExec(streams Streams, flags config.Flags, readOnly bool, argv []stri
 			user.Tell(err.Error())
 		}
 	}()
+	user.CatchSignals()
 	if err := box.Ready(); err != nil {
 		user.Tell(err.Error())
 		return exitNoSandbox

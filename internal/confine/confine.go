@@ -105,16 +105,18 @@ func (s *Sandbox) start() (err error) {
 			return err
 		}
 	}
-	if err := s.survey(); err != nil {
-		return fmt.Errorf("the sandbox cannot start: %w", err)
-	}
+	// The supervisor takes longest to start, so the survey runs beside it.
+	survey := sync.OnceValue(s.survey)
 	if runtime.GOOS == "darwin" {
-		err = s.startIn(sandbox.Seatbelt)
-	} else if err = s.startIn(sandbox.Full); errors.Is(err, sandbox.ErrUnavailable) {
+		err = s.startIn(sandbox.Seatbelt, survey)
+	} else if err = s.startIn(sandbox.Full, survey); errors.Is(err, sandbox.ErrUnavailable) {
 		s.fallback = err
-		if err = s.startIn(sandbox.Reduced); err == nil {
+		if err = s.startIn(sandbox.Reduced, survey); err == nil {
 			s.notify("the sandbox runs in reduced mode: %v\n%s", s.fallback, s.reducedNotice())
 		}
+	}
+	if err := survey(); err != nil {
+		return fmt.Errorf("the sandbox cannot start: %w", err)
 	}
 	if err != nil {
 		return fmt.Errorf("the sandbox cannot start: %w\nTo run without it, pass --no-sandbox; every command then needs your approval", errors.Join(s.fallback, err))
@@ -133,11 +135,13 @@ func (s *Sandbox) reducedNotice() string {
 	return notice
 }
 
-func (s *Sandbox) startIn(mode sandbox.Mode) error {
+func (s *Sandbox) startIn(mode sandbox.Mode, survey func() error) error {
 	s.mode, s.report = mode, sandbox.Describe(mode)
 	var plan sandbox.Plan
 	box, err := sandbox.StartPlanning(mode, s.sharesNetwork(), func() (_ sandbox.Plan, err error) {
-		plan, err = s.plan()
+		if err = survey(); err == nil {
+			plan, err = s.plan()
+		}
 		return plan, err
 	})
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/gofrs/flock"
 )
@@ -46,7 +47,13 @@ func (s *scratch) remove() error {
 		return nil
 	}
 	defer s.lock.Close()
-	if os.RemoveAll(s.dir) != nil {
+	// The home has most of the folders, and each is slow to remove. What fails here is tried again below.
+	var home sync.WaitGroup
+	home.Go(func() { _ = os.RemoveAll(s.home()) })
+	for _, name := range []string{s.support(), s.temp()} {
+		_ = os.RemoveAll(name)
+	}
+	if home.Wait(); os.RemoveAll(s.dir) != nil {
 		// Tools leave folders that even their owner cannot write to.
 		_ = filepath.WalkDir(s.dir, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.IsDir() {

@@ -20,6 +20,7 @@ import (
 
 // Console stands between a command and the user.
 type Console struct {
+	signals      chan os.Signal
 	in, out, err *os.File
 
 	// screen is held while a question is open, so that the command cannot draw over it.
@@ -100,12 +101,6 @@ type Spawner interface {
 
 // Run runs a command to its end, passes signals on to it, and returns its exit code.
 func (c *Console) Run(box Spawner, argv []string, dir string) (int, error) {
-	signals := make(chan os.Signal, len(forwarded))
-	for _, sig := range forwarded {
-		if !signal.Ignored(sig) { // as under nohup
-			signal.Notify(signals, sig)
-		}
-	}
 	cmd := sandbox.Command{Argv: argv, Dir: dir, Stdin: c.in, Stdout: c.out, Stderr: c.err}
 	finish, err := c.attachTerminal(&cmd)
 	if err != nil {
@@ -118,7 +113,7 @@ func (c *Console) Run(box Spawner, argv []string, dir string) (int, error) {
 	}
 	// Signals stay caught to the end, so that none can keep the sandbox from its last check.
 	go func() {
-		for sig := range signals {
+		for sig := range c.signals {
 			_ = process.Signal(sig) // it may have ended
 		}
 	}()
@@ -127,4 +122,14 @@ func (c *Console) Run(box Spawner, argv []string, dir string) (int, error) {
 		err = process.Kill()
 	}
 	return code, err
+}
+
+// CatchSignals keeps the signals that come from now on for the program that Run starts.
+func (c *Console) CatchSignals() {
+	c.signals = make(chan os.Signal, len(forwarded))
+	for _, sig := range forwarded {
+		if !signal.Ignored(sig) { // as under nohup
+			signal.Notify(c.signals, sig)
+		}
+	}
 }
