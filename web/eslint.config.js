@@ -5,7 +5,7 @@ import globals from "globals";
 import ts from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["web/src/api/schema.d.ts"] },
+  { ignores: ["web/src/api/schema.gen.d.ts"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error" } },
   { files: ["**/*.{js,cjs,mjs}"], languageOptions: { globals: globals.node } },

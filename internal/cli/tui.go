@@ -68,7 +68,7 @@ func (o *terminalOptions) bind(set *pflag.FlagSet) {
 	set.BoolVar(&o.Auto, "auto", false, "approve what permission rules ask about; never widens the sandbox")
 	set.BoolVar(&o.Plain, "plain", false, "print line by line with no styles, for screen readers")
 	set.IntVar(&o.Replay, "replay-limit", 50, "show the last `N` messages of a session that is opened")
-	set.BoolVar(&o.noReplay, "no-replay", false, "show none of them")
+	set.BoolVar(&o.noReplay, "no-replay", false, "show no earlier messages of a session that is opened")
 
 	// The rest of Kilo's flags. This interface is line-oriented as it is, and starts no server.
 	kilo := pflag.NewFlagSet("", pflag.ContinueOnError)

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import openapi, { astToString, COMMENT_HEADER } from "openapi-typescript";
 
-const file = "src/api/schema.d.ts";
+const file = "src/api/schema.gen.d.ts";
 const [program, ...prefix] = process.env.KILOGO_BIN ? [process.env.KILOGO_BIN] : ["go", "run", "../cmd/kilogo"];
 const described = execFileSync(program, [...prefix, "serve", "--openapi"], { encoding: "utf8" });
 const types = COMMENT_HEADER + astToString(await openapi(described));

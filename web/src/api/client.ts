@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import createClient from "openapi-fetch";
 import { textAt } from "../ui/json";
-import type { paths } from "./schema";
+import type { paths } from "./schema.gen";
 
 /** An error that the server has answered with. */
 export class Refusal extends Error {
