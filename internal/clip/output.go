@@ -111,7 +111,9 @@ type Tail struct {
 
 // Add appends p to the stream.
 func (t *Tail) Add(p []byte) {
-	p = p[max(0, len(p)-t.Size):]
+	if len(p) > t.Size { // what was kept no longer adjoins it
+		p, t.kept = p[len(p)-t.Size:], t.kept[:0]
+	}
 	if len(t.kept)+len(p) > 2*t.Size {
 		t.kept = t.kept[:copy(t.kept, t.kept[len(t.kept)+len(p)-t.Size:])]
 	}
