@@ -13,13 +13,15 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"kilogo/internal/testenv"
 )
 
 // What is shown, with what the note says was cut, is the whole stream; and the file holds it.
 func TestOutputAccountsForEveryByte(t *testing.T) {
 	note := regexp.MustCompile(`\[(\d+) bytes cut from lines \d+-\d+\. Read or grep the whole output in (.*)\]\n`)
 	spill := &Spill{Dir: t.TempDir()}
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		limits := Limits{rapid.IntRange(1, 12).Draw(t, "lines"), rapid.IntRange(1, 80).Draw(t, "bytes")}
 		chunks := rapid.SliceOf(rapid.StringOf(rapid.SampledFrom([]rune("abé世\n")))).Draw(t, "chunks")
 		out, whole := NewOutput(limits, spill), strings.Join(chunks, "")

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"kilogo/internal/testenv"
 )
 
 func utf16LE(s string) string {
@@ -125,7 +127,7 @@ func TestManyChangesSpareTheLinesBetween(t *testing.T) {
 
 // Whatever form a file has, an edit and a patch of some lines leave the bytes of all others.
 func TestOtherLinesKeepTheirBytes(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		filler := rapid.SampledFrom([]string{"", " ", "é", "\xe9", "\x95\x5c", "$1", "\t"})
 		var lines []string
 		for i := range rapid.IntRange(1, 8).Draw(t, "lines") {
@@ -160,7 +162,7 @@ func TestOtherLinesKeepTheirBytes(t *testing.T) {
 func TestReindentKeepsStructure(t *testing.T) {
 	units := rapid.SampledFrom([]string{"\t", "  ", "    "})
 	applied := 0
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		depths := []int{0}
 		for range rapid.IntRange(2, 8).Draw(t, "lines") {
 			depths = append(depths, rapid.IntRange(1, depths[len(depths)-1]+1).Draw(t, "depth"))

@@ -7,12 +7,14 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"kilogo/internal/testenv"
 )
 
 func TestNamesAreValidAndUnique(t *testing.T) {
 	valid := regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9_-]{0,63}$`)
 	word := rapid.StringMatching(`(a|A|_|\.|é|1|find|tools|x{60}){0,3}`)
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		servers := rapid.SliceOfNDistinct(word, 1, 4, rapid.ID).Draw(t, "servers")
 		seen := map[string]bool{"find_tools": true}
 		for i, server := range servers {

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	"kilogo/internal/testenv"
 )
 
 // byRegexp states what a pattern means in another way.
@@ -35,7 +37,7 @@ func FuzzMatch(f *testing.F) {
 }
 
 func TestAHoleHidesNoMatch(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		pattern := rapid.StringOfN(rapid.RuneFrom([]rune("aé *?")), 0, 6, -1).Draw(t, "pattern")
 		piece := rapid.StringOfN(rapid.RuneFrom([]rune("aé ")), 0, 3, -1)
 		before, hidden, after := piece.Draw(t, "before"), piece.Draw(t, "hidden"), piece.Draw(t, "after")

@@ -23,7 +23,7 @@ func TestAgreesWithRegexpOnEachLine(t *testing.T) {
 		"(cab)+", "(?i:bca)", "(?s:.)", `\A`, `\z`, "x*",
 	})
 	words := rapid.SampledFrom([]string{"abc", "ABC", "a", "b", "c", "é", "É", " ", "\n", "\n", "\r\n"})
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		source := strings.Join(rapid.SliceOfN(atoms, 1, 4).Draw(t, "pattern"), "")
 		text := strings.Repeat(strings.Join(rapid.SliceOf(words).Draw(t, "text"), ""), rapid.SampledFrom([]int{1, 90}).Draw(t, "copies"))
 		if strings.ContainsAny(source, `.[`) || strings.Contains(source, `\s`) || strings.Count(source, "$")+strings.Count(source, `\z`) > 0 && strings.Contains(source, `\b`) {

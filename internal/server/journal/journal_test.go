@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"kilogo/internal/testenv"
 )
 
 // Whatever the pace of its readers, a journal stays within its bounds, and each reader gets every
@@ -13,7 +15,7 @@ func TestReadersMissNothingSilently(t *testing.T) {
 	const keep, most, largest = 2000, 8000, 1000
 	ended, end := context.WithCancel(t.Context())
 	end()
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		j := New(keep, most)
 		type follower struct {
 			*Reader

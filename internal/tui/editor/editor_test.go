@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"kilogo/internal/testenv"
 	"kilogo/internal/tui/keys"
 )
 
@@ -50,7 +51,7 @@ func TestUndoTakesBackAWord(t *testing.T) {
 func TestViewHoldsTheCursor(t *testing.T) {
 	bindings, _ := keys.New(nil, nil)
 	inputs := []string{"a", " ", "\n", "\t", "한", "👍🏽", "\x1b", "long word ", "left", "right", "up", "down", "backspace", "ctrl+w", "alt+f", "ctrl+k", "ctrl+_"}
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		var e Editor
 		width := rapid.IntRange(8, 30).Draw(t, "width")
 		for _, input := range rapid.SliceOfN(rapid.SampledFrom(inputs), 0, 60).Draw(t, "inputs") {

@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"kilogo/internal/testenv"
 	"kilogo/internal/tui/style"
 )
 
@@ -61,7 +62,7 @@ func TestStreamingChangesNothing(t *testing.T) {
 		"word ", "several plain words in a row, enough to wrap ", "snake_case ", "世界", "\n", "\n\n", "\n- ", "\n  - ", "\n1. ", "\n# ", "\n> ",
 		"**", "*", " _", "_ ", "`", "~~", "[", "](https://example.org)", "\n```go\n", "\n```\n", "\n---\n", "\n|a|b|\n|-|-|\n", "|", "&amp;", "\n    ",
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		source := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 40).Draw(t, "source"), "")
 		width, size := rapid.IntRange(12, 60).Draw(t, "width"), rapid.IntRange(1, 20).Draw(t, "size")
 		got, want := stream(&theme, source, width, func() int { return size }), Render(&theme, source, width)
