@@ -151,7 +151,7 @@ func TestMentionInALongPasteIsNotFollowed(t *testing.T) {
 
 func TestSuspend(t *testing.T) {
 	w := newWindow(t, "")
-	w.spawn(testenv.Program(t, "bash"), "--norc", "-i").write("PS1='shell> '; " + rig.Binary()).press("Enter").await("sandbox on")
+	w.spawn(testenv.Program(t, "bash"), "--norc", "-i").write("unset HISTFILE; PS1='shell> '; " + rig.Binary()).press("Enter").await("sandbox on")
 	w.write("kept").awaitDraft("❯ kept").press("C-z").await("Stopped").awaitDraft("shell>").awaitGone("❯ kept")
 	w.write("fg").press("Enter").awaitDraft("❯ kept").press("C-p").await("type to search").press("C-z").awaitDraft("shell>")
 	w.write("fg").press("Enter").await("type to search").press("Escape").awaitDraft("❯ kept").press("C-c", "C-d", "C-d").awaitDraft("shell>")
