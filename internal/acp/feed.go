@@ -53,7 +53,7 @@ func (f *feed) replay(message api.Message) {
 
 // remark is kilogo's own word. It may quote a repository, so it is fenced and not read as Markdown.
 func (f *feed) remark(text string) {
-	f.send(protocol.UpdateAgentMessageText("\n\n" + fence("", text) + "\n\n"))
+	f.send(protocol.UpdateAgentMessageText("\n\n" + term.Fence("", text) + "\n\n"))
 }
 
 func (f *feed) prose(kind api.PartType, text string) {
@@ -153,18 +153,5 @@ func (f *feed) describe(tool string, input json.RawMessage) callView {
 }
 
 func fenced(language, text string) protocol.ToolCallContent {
-	return protocol.ToolContent(protocol.TextBlock(fence(language, text)))
-}
-
-// fence returns text as a Markdown code block that nothing in the text can end.
-func fence(language, text string) string {
-	longest, run := 2, 0
-	for _, r := range text {
-		if run++; r != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	ticks := strings.Repeat("`", longest+1)
-	return ticks + language + "\n" + strings.TrimRight(term.Text(text), "\n") + "\n" + ticks
+	return protocol.ToolContent(protocol.TextBlock(term.Fence(language, text)))
 }

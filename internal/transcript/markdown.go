@@ -89,15 +89,7 @@ func (m *markdown) detail(label, subject string, failed bool, blocks ...block) {
 }
 
 func (m *markdown) code(b block) {
-	longest, run := 2, 0
-	for _, char := range []byte(b.text) {
-		if run++; char != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	fmt.Fprintf(m, "%s%s\n%s\n%[1]s\n\n", fence, cmp.Or(b.language, "text"), strings.TrimRight(term.Text(b.text), "\n"))
+	fmt.Fprintf(m, "%s\n\n", term.Fence(cmp.Or(b.language, "text"), b.text))
 }
 
 // literal returns text as one line in which no character is markup.
