@@ -10,6 +10,7 @@ import (
 
 	"kilogo/internal/api"
 	"kilogo/internal/llm"
+	"kilogo/internal/provider/wire"
 )
 
 const interruptedResult = "Interrupted: the agent was stopped before this call returned. It may have had none, some or all of its effect, so check before you repeat it."
@@ -60,14 +61,7 @@ func userMessage(parts []api.Part) []*llm.Message {
 }
 
 func (c *Conversation) call(part api.Part) llm.Block {
-	// A name that the model made up could hold characters that providers refuse in a history.
-	name := strings.Map(func(r rune) rune {
-		if r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
-			return r
-		}
-		return '_'
-	}, cmp.Or(part.Tool, "unnamed"))
-	call := llm.Block{Kind: llm.Call, CallID: part.CallID, Tool: name[:min(len(name), 64)], Args: part.State.Input, Opaque: part.Opaque}
+	call := llm.Block{Kind: llm.Call, CallID: part.CallID, Tool: wire.ToolName(part.Tool), Args: part.State.Input, Opaque: part.Opaque}
 	for n := len(c.callIDs); call.CallID == "" || c.callIDs[call.CallID]; n++ {
 		call.CallID = fmt.Sprintf("call_r%d", n)
 	}
