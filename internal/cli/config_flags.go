@@ -18,10 +18,22 @@ func addConfigFlags(cmd *cobra.Command, flags *config.Flags) {
 	set.StringVar(&flags.Profile, "profile", "", "use the provider and model settings of profile `NAME`")
 }
 
+// loader returns the function that reads any folder's configuration, with flags.
+func loader(flags config.Flags) func(dir string) (*config.Config, error) {
+	return func(dir string) (*config.Config, error) {
+		return config.Load(config.Options{Dir: dir, Env: os.Environ(), Flags: flags})
+	}
+}
+
+// reloader returns the function that reads cfg again.
+func reloader(cfg *config.Config, flags config.Flags) func() (*config.Config, error) {
+	return func() (*config.Config, error) { return loader(flags)(cfg.Dir) }
+}
+
 // loadConfig loads the configuration for dir, or for the current folder if dir is empty, and
 // shows its warnings.
 func loadConfig(streams Streams, dir string, flags config.Flags) (*config.Config, error) {
-	cfg, err := config.Load(config.Options{Dir: dir, Env: os.Environ(), Flags: flags})
+	cfg, err := loader(flags)(dir)
 	if err != nil {
 		return nil, err
 	}

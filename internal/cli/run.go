@@ -136,11 +136,6 @@ func run(streams Streams, options runOptions) error {
 	return drive(engine.Options{Config: cfg, Reload: reload}, printer, options.Options)
 }
 
-// reloader returns the function that reads cfg again.
-func reloader(cfg *config.Config, flags config.Flags) func() (*config.Config, error) {
-	return func() (*config.Config, error) { return loader(flags)(cfg.Dir) }
-}
-
 // drive runs an engine from start to end.
 func drive(setup engine.Options, printer *headless.Printer, options headless.Options) error {
 	setup.Version, setup.Attended = Version, options.Person != nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"text/tabwriter"
 
@@ -81,13 +80,6 @@ func worktreeCommand(streams Streams) *cobra.Command {
 	group := commandGroup("worktree", "Keep agents apart in git worktrees", create, list, diff, merge, remove)
 	group.Example = "  kilogo run --worktree login-page \"add a login page\"\n  kilogo worktree merge login-page"
 	return group
-}
-
-// loader returns the function that reads any folder's configuration, with flags.
-func loader(flags config.Flags) func(dir string) (*config.Config, error) {
-	return func(dir string) (*config.Config, error) {
-		return config.Load(config.Options{Dir: dir, Env: os.Environ(), Flags: flags})
-	}
 }
 
 const dirtyCheckout = "a worktree starts from the last commit, so it lacks your uncommitted changes"
