@@ -8,10 +8,8 @@ import (
 	"kilogo/internal/api"
 )
 
-// Fork stores a copy of session id under the heading info.
-func (s *Store) Fork(id string, info api.Session) error { return s.ForkBefore(id, "", info) }
-
-// ForkBefore is Fork without the message messageID, if that is not "", and those after it.
+// ForkBefore stores a copy of session id under the heading info, without the message messageID, if
+// that is not "", and those after it.
 // Messages and parts get new ids, so that both sessions can be exported to one place.
 func (s *Store) ForkBefore(id, messageID string, info api.Session) error {
 	original, err := s.Export(id)

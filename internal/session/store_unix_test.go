@@ -39,7 +39,7 @@ func TestAFullDiskLosesNothingThatWasStored(t *testing.T) {
 			break
 		}
 	}
-	if store.Fork("a", api.Session{ID: "b"}) == nil || listed(t, store, Query{}) != "a" {
+	if store.ForkBefore("a", "", api.Session{ID: "b"}) == nil || listed(t, store, Query{}) != "a" {
 		t.Error("a fork that did not fit was reported as done, or left half a session")
 	}
 	must(t, errors.Join(log.Close(), store.Close()))

@@ -11,6 +11,12 @@ import (
 	"kilogo/internal/tui/style"
 )
 
+// whole lays out a text that arrives in one piece.
+func whole(theme *style.Theme, text string, width int) []style.Row {
+	s := NewStream(theme)
+	return append(s.Write(text, width), s.Close(width)...)
+}
+
 func shown(rows []style.Row) string {
 	lines := make([]string, len(rows))
 	for i, row := range rows {
@@ -37,7 +43,7 @@ func TestLayout(t *testing.T) {
 		"|a|b|\n|-|-:|\n|one two three four five|1|":                     "a                  b\n─────────────────  ─\none two three      1\nfour five",
 		"|first|second|third|\n|-|-|-|\n|aaaaaaaaa|bbbbbbbbb|ccccccccc|": "first: aaaaaaaaa\nsecond: bbbbbbbbb\nthird: ccccccccc",
 	} {
-		got := shown(Render(&theme, source, 20))
+		got := shown(whole(&theme, source, 20))
 		if got != want {
 			t.Errorf("%q is shown as\n%s\nwant\n%s", source, got, want)
 		}
@@ -65,7 +71,7 @@ func TestStreamingChangesNothing(t *testing.T) {
 	testenv.Property(t, func(t *rapid.T) {
 		source := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 40).Draw(t, "source"), "")
 		width, size := rapid.IntRange(12, 60).Draw(t, "width"), rapid.IntRange(1, 20).Draw(t, "size")
-		got, want := stream(&theme, source, width, func() int { return size }), Render(&theme, source, width)
+		got, want := stream(&theme, source, width, func() int { return size }), whole(&theme, source, width)
 		if !slices.Equal(got, want) {
 			t.Fatalf("%q streams as\n%q\nbut is\n%q", source, got, want)
 		}
@@ -86,7 +92,7 @@ func TestLongParagraphSettlesWhileItArrives(t *testing.T) {
 
 func TestEndlessLineIsKeptWhole(t *testing.T) {
 	source := strings.Repeat("é", 3*maxPiece)
-	if got := strings.ReplaceAll(shown(Render(&style.Theme{}, source, 80)), "\n", ""); got != source {
+	if got := strings.ReplaceAll(shown(whole(&style.Theme{}, source, 80)), "\n", ""); got != source {
 		t.Errorf("%d of %d bytes are shown", len(got), len(source))
 	}
 }

@@ -34,12 +34,6 @@ type Stream struct {
 // NewStream returns an empty stream.
 func NewStream(theme *style.Theme) *Stream { return &Stream{theme: theme} }
 
-// Render lays out a whole text.
-func Render(theme *style.Theme, text string, width int) []style.Row {
-	s := NewStream(theme)
-	return append(s.Write(text, width), s.Close(width)...)
-}
-
 // Write adds text, and returns the rows that are now final. Those of code are not folded: the
 // terminal does that, and so can copy them as whole lines.
 func (s *Stream) Write(text string, width int) (rows []style.Row) {
