@@ -103,7 +103,10 @@ func sideBySide(attempts []attempt, width int) string {
 		for row := range height {
 			cells := make([]string, len(group))
 			for i, column := range columns {
-				cells[i] = fmt.Sprintf("%-*s", cell, append(column, "")[min(row, len(column))])
+				if row < len(column) {
+					cells[i] = column[row]
+				}
+				cells[i] = fmt.Sprintf("%-*s", cell, cells[i])
 			}
 			text.WriteString(strings.TrimRight(strings.Join(cells, divider), " ") + "\n")
 		}
@@ -126,5 +129,5 @@ func diffLines(a attempt, width int) []string {
 			lines = append(lines, string(piece))
 		}
 	}
-	return slices.Grow(lines, 1)
+	return lines
 }
