@@ -21,6 +21,8 @@ e2e: packages
 	.ci/real-parts
 	KILOGO_TEST_STRICT=1 go test -count=1 -timeout 15m -tags e2e $(REAL_TESTS)
 
+# A cache shared with another checkout would report that checkout's paths, and miss its nolint comments.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint
 lint: packages
 	golangci-lint run --build-tags e2e ./...
 	shellcheck .ci/*
