@@ -1,0 +1,41 @@
+//go:build unix
+
+package programs
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestFind(t *testing.T) {
+	first, second := t.TempDir(), t.TempDir()
+	for path, mode := range map[string]os.FileMode{first + "/plain": 0o644, first + "/b": 0o755, second + "/a": 0o755, second + "/b": 0o755} {
+		if err := os.WriteFile(path, nil, mode); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Chdir(second)
+	for _, c := range []struct{ name, path, commands, refused, want string }{
+		{"the better alternative wins over the earlier folder", first + ":" + second, "a b", "", second + "/a"},
+		{"a file that cannot be run is passed over", first, "plain b", "", first + "/b"},
+		{"relative entries of PATH are not searched", ".::" + first, "a", "", ""},
+		{"a variable names the folder", "", "$APPS/a", "", second + "/a"},
+		{"an unset variable does not mean the root", "", "$UNSET" + second + "/a", "", ""},
+		{"a refused folder is passed over", first + ":" + second, "b", first, second + "/b"},
+	} {
+		getenv := func(name string) string { return map[string]string{"PATH": c.path, "APPS": second}[name] }
+		program := Program{Name: "Tool", For: "drawing", Commands: strings.Fields(c.commands), Install: Install{Anywhere: "get tool"}}
+		got, err := program.FindWhere(getenv, func(path string) bool { return filepath.Dir(path) != c.refused })
+		if got != c.want {
+			t.Errorf("%s: found %q, want %q", c.name, got, c.want)
+		}
+		const advice = "drawing needs Tool, which was not found; install it with: get tool"
+		if c.want == "" && (!errors.Is(err, exec.ErrNotFound) || err.Error() != advice) {
+			t.Errorf("%s: the error is %v", c.name, err)
+		}
+	}
+}

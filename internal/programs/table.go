@@ -1,0 +1,58 @@
+package programs
+
+// All returns the programs that kilogo's own features use. Formatters and language servers depend
+// on the settings, and are listed by their packages.
+func All() []Program {
+	return []Program{
+		Git(),
+		Chromium(),
+		PDFToText(),
+		FFmpeg(),
+		Voice(),
+	}
+}
+
+// Git is the version control program.
+func Git() Program {
+	return Program{
+		Name: "git", For: "making worktrees and fetching skills", Commands: []string{"git"},
+		Install: Install{Linux: "apt install git", MacOS: "xcode-select --install", Windows: "winget install Git.Git"},
+	}
+}
+
+// Chromium is any browser that speaks Chrome's DevTools protocol.
+func Chromium() Program {
+	return Program{
+		Name: "Chromium or Chrome", For: "the browser tool",
+		Commands: []string{
+			"chromium", "chromium-browser", "google-chrome-stable", "google-chrome",
+			"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome", "/Applications/Chromium.app/Contents/MacOS/Chromium",
+			"$ProgramFiles/Google/Chrome/Application/chrome.exe", "$LOCALAPPDATA/Google/Chrome/Application/chrome.exe",
+		},
+		Install: Install{Linux: "apt install chromium", MacOS: "brew install --cask google-chrome", Windows: "winget install Google.Chrome"},
+	}
+}
+
+// PDFToText is Poppler's text extractor.
+func PDFToText() Program {
+	return Program{
+		Name: "pdftotext", For: "reading PDF files", Commands: []string{"pdftotext"},
+		Install: Install{Linux: "apt install poppler-utils", MacOS: "brew install poppler", Windows: "scoop install poppler"},
+	}
+}
+
+// FFmpeg records from the microphone.
+func FFmpeg() Program {
+	return Program{
+		Name: "FFmpeg", For: "dictation in the terminal", Commands: []string{"ffmpeg"},
+		Install: Install{Linux: "apt install ffmpeg", MacOS: "brew install ffmpeg", Windows: "winget install Gyan.FFmpeg"},
+	}
+}
+
+// Voice is the system's speech synthesizer.
+func Voice() Program {
+	return Program{
+		Name: "a speech synthesizer", For: "reading replies aloud", Commands: []string{"say", "espeak-ng", "espeak"},
+		Install: Install{Linux: "apt install espeak-ng", Windows: "winget install eSpeak-NG.eSpeak-NG"},
+	}
+}
