@@ -1,0 +1,37 @@
+// Package i18n is the message catalog of the terminal, the web app and the editor extension.
+// A message's key is its English text, so English reads no file.
+package i18n
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+)
+
+// shown is the process's language, or nil for English.
+var shown atomic.Pointer[Catalog]
+
+// Use makes T speak the first of locales that is offered, or else English.
+func Use(locales ...string) {
+	if code := Match(locales...); code == English {
+		shown.Store(nil)
+	} else if current := shown.Load(); current == nil || current.Code != code {
+		shown.Store(Load(code))
+	}
+}
+
+// T translates message, which must be a literal, and fills its placeholders from pairs of a name
+// and a value: T("Saved {path}.", "path", path).
+func T(message string, pairs ...any) string {
+	if catalog := shown.Load(); catalog != nil && catalog.Messages[message] != "" {
+		message = catalog.Messages[message]
+	}
+	if len(pairs) == 0 {
+		return message
+	}
+	swaps := make([]string, 0, len(pairs))
+	for i := 0; i+1 < len(pairs); i += 2 {
+		swaps = append(swaps, fmt.Sprint("{", pairs[i], "}"), fmt.Sprint(pairs[i+1]))
+	}
+	return strings.NewReplacer(swaps...).Replace(message)
+}
