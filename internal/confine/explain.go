@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"kilogo/internal/confine/record"
-	"kilogo/internal/confine/subtree"
 	"kilogo/internal/sandbox"
+	"kilogo/internal/subtree"
 )
 
 const whyProtected = "git, an editor or an agent would obey it outside the sandbox"

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"kilogo/internal/config"
-	"kilogo/internal/confine/subtree"
 	"kilogo/internal/sandbox"
+	"kilogo/internal/subtree"
 	"kilogo/internal/testenv"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"kilogo/internal/confine/gitrepo"
 	"kilogo/internal/confine/host"
-	"kilogo/internal/confine/subtree"
 	"kilogo/internal/sandbox"
+	"kilogo/internal/subtree"
 )
 
 // gitView is what the sandbox knows of git.

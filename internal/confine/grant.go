@@ -8,9 +8,9 @@ import (
 
 	"kilogo/internal/config"
 	"kilogo/internal/confine/record"
-	"kilogo/internal/confine/subtree"
 	"kilogo/internal/egress"
 	"kilogo/internal/sandbox"
+	"kilogo/internal/subtree"
 )
 
 // Kind is what a grant allows.

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"kilogo/internal/config"
-	"kilogo/internal/confine/subtree"
+	"kilogo/internal/subtree"
 )
 
 // places are the real paths that decide what may be granted.

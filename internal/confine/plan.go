@@ -11,8 +11,8 @@ import (
 
 	"kilogo/internal/confine/guard"
 	"kilogo/internal/confine/host"
-	"kilogo/internal/confine/subtree"
 	"kilogo/internal/sandbox"
+	"kilogo/internal/subtree"
 )
 
 // unattended keeps programs from waiting for a person.

@@ -7,8 +7,8 @@ import (
 
 	"kilogo/internal/config"
 	"kilogo/internal/confine/record"
-	"kilogo/internal/confine/subtree"
 	"kilogo/internal/egress"
+	"kilogo/internal/subtree"
 )
 
 // Server says how to confine a long-lived program that the user has configured. It gets none of

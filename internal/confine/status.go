@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"kilogo/internal/confine/subtree"
 	"kilogo/internal/sandbox"
+	"kilogo/internal/subtree"
 )
 
 // Status is what holds in a running sandbox.

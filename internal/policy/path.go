@@ -2,15 +2,12 @@ package policy
 
 import (
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"kilogo/internal/ignore"
+	"kilogo/internal/subtree"
 )
-
-// The usual file systems of these two take any letter case for a name.
-const caselessFiles = runtime.GOOS == "darwin" || runtime.GOOS == "windows"
 
 // pathPattern is one reading of a rule's pattern as a path.
 type pathPattern struct {
@@ -22,7 +19,7 @@ type pathPattern struct {
 // top level. Inside the workspace *test* must not match on the name of a folder above it.
 func pathPatterns(pattern string, action Action) []pathPattern {
 	pattern = strings.TrimPrefix(strings.ReplaceAll(pattern, `\`, "/"), "./")
-	if caselessFiles {
+	if subtree.Caseless {
 		pattern = strings.ToLower(pattern)
 	}
 	patterns := []pathPattern{{pattern, strings.HasPrefix(pattern, "/") || filepath.IsAbs(pattern)}}
@@ -49,7 +46,7 @@ type place struct {
 
 func (p *Policy) locate(path string) place {
 	for _, root := range p.roots() {
-		if rest, ok := beneath(root, path); ok {
+		if rest, ok := subtree.Rel(root, path); ok {
 			return place{path: path, relative: rest, inside: true}
 		}
 	}
@@ -57,18 +54,9 @@ func (p *Policy) locate(path string) place {
 	return place{path: path, relative: filepath.ToSlash(relative)}
 }
 
-func beneath(dir, path string) (string, bool) {
-	const separator = string(filepath.Separator)
-	if path == dir {
-		return ".", true
-	}
-	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, separator)+separator)
-	return filepath.ToSlash(rest), ok
-}
-
 func (p *Policy) pathMatcher(at place) matcher {
 	fits := func(pattern, path string) bool {
-		if caselessFiles {
+		if subtree.Caseless {
 			path = strings.ToLower(path)
 		}
 		return matchWhole(pattern, path)
@@ -158,7 +146,7 @@ func envFile(name string) bool {
 // protection returns why a change to the file asks, or nothing.
 func (p *Policy) protection(at place) string {
 	const configuration = "configures the agent"
-	if slices.ContainsFunc(p.opts.ConfigDirs, func(dir string) bool { _, ok := beneath(dir, at.path); return ok }) {
+	if slices.ContainsFunc(p.opts.ConfigDirs, func(dir string) bool { return subtree.Has(dir, at.path) }) {
 		return configuration
 	}
 	path := filepath.ToSlash(at.path)
@@ -201,7 +189,7 @@ func (p *Policy) outsideCheck(at place, folder string) check {
 		c.asks = "lies outside the workspace, and there is no sandbox"
 	}
 	// A folder that holds the home folder holds every secret.
-	if _, holdsHome := beneath(folder, p.opts.Home); !holdsHome && filepath.Dir(folder) != folder && !hasWildcard(folder) {
+	if !subtree.Has(folder, p.opts.Home) && filepath.Dir(folder) != folder && !hasWildcard(folder) {
 		c.always = slices.Insert(c.always, 0, filepath.ToSlash(folder)+"/*")
 	}
 	return c

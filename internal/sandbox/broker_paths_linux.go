@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"kilogo/internal/subtree"
 )
 
 // pathPolicy answers for the rules whose paths exist. The broker is not under their Landlock
@@ -133,7 +135,7 @@ func (c *call) throughProc(path string) (link, rest string) {
 		{"/dev/stdin", "/dev/fd/0"}, {"/dev/stdout", "/dev/fd/1"}, {"/dev/stderr", "/dev/fd/2"},
 		{"/dev/fd", "/proc/self/fd"}, {"/proc/thread-self", c.procPath(".")},
 	} {
-		if beneath(path, alias[0]) {
+		if subtree.Has(alias[0], path) {
 			path = filepath.Clean(alias[1]) + path[len(alias[0]):]
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"kilogo/internal/subtree"
 )
 
 // Commands can change the tree while it is being mounted on. So every step goes by descriptor, and
@@ -15,7 +17,7 @@ import (
 
 // open returns a handle on path in the view.
 func (v *view) open(path string) (int, error) {
-	if v.draft != nil && beneath(path, v.draft.path) {
+	if v.draft != nil && subtree.Has(v.draft.path, path) {
 		return openBeneath(v.draft.tree, path[len(v.draft.path):])
 	}
 	return openBeneath(v.root, path)

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"kilogo/internal/subtree"
 )
 
 const (
@@ -138,7 +140,7 @@ func (v *view) show(rules layout) error {
 		}
 	}
 	for path, r := range rules.rules {
-		if beneath(path, "/proc") && r.Access != Hide { // the host's processes stay out
+		if subtree.Has("/proc", path) && r.Access != Hide { // the host's processes stay out
 			continue
 		}
 		if byPath[path] = known[r]; known[r] == nil {
@@ -189,7 +191,7 @@ func newNode(r Rule) *node {
 	if r.Access == Read || r.Access == Write {
 		n.source = r.Path
 	}
-	if r.Access == Write && beneath(r.Path, "/dev") { // a GPU, say
+	if r.Access == Write && subtree.Has("/dev", r.Path) { // a GPU, say
 		n.attr &^= unix.MOUNT_ATTR_NODEV
 	}
 	return n
@@ -209,7 +211,7 @@ func (v *view) mountNodes(chosen func(*node) bool) error {
 	changed := false
 	defer v.dropDraft()
 	for _, n := range v.nodes {
-		if v.draft != nil && !beneath(n.rule.Path, v.draft.path) {
+		if v.draft != nil && !subtree.Has(v.draft.path, n.rule.Path) {
 			if err := v.publishDraft(); err != nil {
 				return err
 			}
@@ -310,9 +312,4 @@ func ignoreAbsent(err error) error {
 		return nil
 	}
 	return err
-}
-
-// beneath reports whether path is top or lies in it.
-func beneath(path, top string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(top, "/")+"/")
 }

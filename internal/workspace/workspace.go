@@ -10,17 +10,14 @@ import (
 	"io/fs"
 	"net"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"syscall"
 
 	"kilogo/internal/ignore"
 	"kilogo/internal/sandbox"
+	"kilogo/internal/subtree"
 )
-
-// foldsCase says whether file systems here usually ignore letter case.
-const foldsCase = runtime.GOOS == "darwin" || runtime.GOOS == "windows"
 
 // Sandbox confines what the tools do, and can say why it refused something.
 type Sandbox interface {
@@ -107,18 +104,12 @@ func (d *Dir) Name(path string) string {
 	return path
 }
 
-// below returns the clean path relative to dir, with slashes, if it is dir or lies inside.
+// below is subtree.Rel for a path that the model spelled, perhaps in another letter case.
 func below(dir, path string) (string, bool) {
-	const separator = string(filepath.Separator)
-	dir = strings.TrimSuffix(dir, separator)
-	if len(path) < len(dir) || path[:len(dir)] != dir && (!foldsCase || !strings.EqualFold(path[:len(dir)], dir)) {
-		return "", false
+	if subtree.Caseless && len(path) >= len(dir) && strings.EqualFold(path[:len(dir)], dir) {
+		dir = path[:len(dir)]
 	}
-	if len(path) == len(dir) {
-		return ".", true
-	}
-	rel, ok := strings.CutPrefix(path[len(dir):], separator)
-	return filepath.ToSlash(rel), ok
+	return subtree.Rel(dir, path)
 }
 
 // explain turns the failure of a file operation into an error that says what to do next.

@@ -19,7 +19,7 @@ import (
 	"kilogo/internal/api"
 	"kilogo/internal/config"
 	"kilogo/internal/confine/gitrepo"
-	"kilogo/internal/confine/subtree"
+	"kilogo/internal/subtree"
 )
 
 const (

@@ -3,6 +3,8 @@ package tree
 import (
 	"path/filepath"
 	"strings"
+
+	"kilogo/internal/subtree"
 )
 
 // Roots are the folders that are covered, as absolute paths without links, none inside another.
@@ -35,7 +37,7 @@ func (r Roots) GitDir(path string) (dir, rel string, ok bool) {
 			return "", "", false
 		}
 		start, end = end+start, end+start+len(".git")
-		if rel, ok := below(path, path[:end]); ok && (start == 0 || path[start-1] == '/') {
+		if rel, ok := subtree.Rel(path[:end], path); ok && (start == 0 || path[start-1] == '/') {
 			return path[:end], rel, true
 		}
 	}
@@ -51,7 +53,7 @@ func (r Roots) paths() []string {
 
 func (r Roots) split(path string) (root, rel string) {
 	for _, dir := range r.GitDirs {
-		if rel, ok := below(path, filepath.ToSlash(dir)); ok {
+		if rel, ok := subtree.Rel(filepath.ToSlash(dir), path); ok {
 			return filepath.ToSlash(dir), rel
 		}
 	}
@@ -63,16 +65,6 @@ func (r Roots) fileName(root string) string {
 		return r.Workspace
 	}
 	return filepath.FromSlash(root)
-}
-
-// below returns path relative to dir, if it is dir or lies in it.
-func below(path, dir string) (string, bool) {
-	rest, ok := strings.CutPrefix(path, dir)
-	if ok && rest == "" {
-		return ".", true
-	}
-	rest, inside := strings.CutPrefix(rest, "/")
-	return rest, ok && inside
 }
 
 func join(dir, name string) string {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"kilogo/internal/confine/subtree"
+	"kilogo/internal/subtree"
 	"kilogo/internal/testenv"
 )
 

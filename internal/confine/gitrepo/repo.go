@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"kilogo/internal/confine/subtree"
+	"kilogo/internal/subtree"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"kilogo/internal/confine/subtree"
+	"kilogo/internal/subtree"
 )
 
 // User is the user's own git configuration.

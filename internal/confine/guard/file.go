@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"kilogo/internal/confine/gitrepo"
-	"kilogo/internal/confine/subtree"
+	"kilogo/internal/subtree"
 )
 
 // file is a protected path, at which nothing need exist.

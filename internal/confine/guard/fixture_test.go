@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"kilogo/internal/confine/subtree"
 	"kilogo/internal/sandbox"
+	"kilogo/internal/subtree"
 	"kilogo/internal/testenv"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"kilogo/internal/confine/gitrepo"
-	"kilogo/internal/confine/subtree"
+	"kilogo/internal/subtree"
 )
 
 // repo is a repository whose work tree is in the workspace.

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"kilogo/internal/confine/gitrepo"
-	"kilogo/internal/confine/subtree"
 	"kilogo/internal/sandbox"
+	"kilogo/internal/subtree"
 )
 
 // Options says what to guard.

@@ -11,7 +11,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"kilogo/internal/atomicfile"
-	"kilogo/internal/confine/subtree"
+	"kilogo/internal/subtree"
 )
 
 const heldVersion = 1

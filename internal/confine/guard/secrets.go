@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"kilogo/internal/confine/subtree"
 	"kilogo/internal/ignore"
 	"kilogo/internal/sandbox"
+	"kilogo/internal/subtree"
 )
 
 // secrets is the state of hiding untracked .env files and matches of the ignore list. Tracked ones

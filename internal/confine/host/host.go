@@ -8,8 +8,8 @@ import (
 	"runtime"
 	"slices"
 
-	"kilogo/internal/confine/subtree"
 	"kilogo/internal/sandbox"
+	"kilogo/internal/subtree"
 )
 
 // Machine is the user's side of a sandbox.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"kilogo/internal/confine/subtree"
 	"kilogo/internal/sandbox"
+	"kilogo/internal/subtree"
 )
 
 // newMachine makes a home with files, each "path", "path=content" or "path->target". In those and

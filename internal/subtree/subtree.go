@@ -2,8 +2,10 @@
 package subtree
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -13,6 +15,17 @@ func Has(dir, path string) bool {
 	rest, ok := strings.CutPrefix(path, dir)
 	return ok && dir != "" && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(dir[len(dir)-1]))
 }
+
+// Rel returns path relative to dir, with slashes, if dir has it.
+func Rel(dir, path string) (rel string, inside bool) {
+	if !Has(dir, path) {
+		return "", false
+	}
+	return cmp.Or(strings.TrimPrefix(filepath.ToSlash(path[len(dir):]), "/"), "."), true
+}
+
+// Caseless says whether file systems here usually ignore letter case.
+const Caseless = runtime.GOOS == "darwin" || runtime.GOOS == "windows"
 
 // Set is a list of folders.
 type Set []string
