@@ -1,5 +1,6 @@
 import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
 import { connected } from "./api/events";
+import { BrowserPanel } from "./browser/panel";
 import { Chat, NewChat } from "./chat/chat";
 import { Board } from "./manager/board";
 import { SettingsPage } from "./settings/settings";
@@ -17,6 +18,7 @@ function View() {
   const { view, item } = route.value;
   if (failure) return <Problem text={`This page failed: ${messageOf(failure)}. Reload it; your sessions are safe on the server.`} />;
   if (view === "session") return <Chat key={item} sessionID={item} />;
+  if (view === "browser") return <BrowserPanel key={item} sessionID={item} />;
   if (view === "agents") return <Board />;
   return view === "settings" ? <SettingsPage /> : <NewChat />;
 }

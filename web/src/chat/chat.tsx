@@ -1,6 +1,8 @@
-import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import * as api from "../api/routes";
-import { Conversation, shown } from "../state/conversation";
+import { browserLink, usesBrowser } from "../browser/steps";
+import { t } from "../i18n";
+import { useConversation } from "../state/conversation";
 import { models, project, waiting } from "../state/project";
 import { chatLink, go, lastSession } from "../state/route";
 import { IconButton } from "../ui/buttons";
@@ -70,20 +72,16 @@ function SessionActions({ sessionID, title }: { sessionID: string; title: string
 }
 
 export function Chat({ sessionID }: { sessionID: string }) {
-  const chat = useMemo(() => new Conversation(sessionID), []);
-  useLayoutEffect(() => {
-    [shown.value, lastSession.value] = [chat, sessionID];
-    void chat.load();
-    return () => {
-      if (shown.value === chat) shown.value = undefined;
-      checkpointsAt.value = undefined;
-    };
-  }, []);
+  const chat = useConversation(sessionID);
+  useLayoutEffect(() => () => (checkpointsAt.value = undefined), []);
   const info = chat.info.value;
   const requests = waiting.value.filter((each) => chat.includes(each.sessionID));
   return (
     <>
-      <PageHead title={info?.title || "Session"}>{info && <SessionActions sessionID={sessionID} title={info.title} />}</PageHead>
+      <PageHead title={info?.title || "Session"}>
+        {usesBrowser(chat) && <IconButton icon="browser" label={t("Browser")} onClick={() => go(browserLink(sessionID))} />}
+        {info && <SessionActions sessionID={sessionID} title={info.title} />}
+      </PageHead>
       <Transcript chat={chat}>
         <Progress chat={chat} needsUser={requests.length > 0} />
         <Requests requests={requests} />

@@ -1,6 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Part } from "../api/types";
+import { frameOf, isBrowserCall } from "../browser/steps";
+import { t } from "../i18n";
 import type { Conversation } from "../state/conversation";
 import { chatLink } from "../state/route";
 import { Patch } from "../ui/diff";
@@ -86,7 +88,7 @@ export function ToolCard({ chat, part }: { chat: Conversation; part: Part }) {
   const subagent = tool === "task" && textAt(state.metadata, "sessionId");
   const summary = (
     <>
-      <span class="verb">{verbs.get(tool) ?? tool}</span>
+      <span class="verb">{isBrowserCall(part) ? t("Browser") : (verbs.get(tool) ?? tool)}</span>
       <code class="subject">{command || state.title || subjectOf(state.input)}</code>
       {running && <Icon name="spinner" label="Running" />}
       {!running && state.status === "running" && <span class="hint">Interrupted</span>}
@@ -94,14 +96,20 @@ export function ToolCard({ chat, part }: { chat: Conversation; part: Part }) {
     </>
   );
   return (
-    <Fold chat={chat} id={part.id} summary={summary} usual={Boolean(diff || failure || (running && (live || subagent)))}>
+    <Fold
+      chat={chat}
+      id={part.id}
+      summary={summary}
+      usual={Boolean(diff || failure || (isBrowserCall(part) && state.attachments) || (running && (live || subagent)))}
+    >
       {command && <Output text={"$ " + command} />}
-      {!command && !diff && <Output text={JSON.stringify(state.input, null, 2)} />}
+      {!command && !diff && !isBrowserCall(part) && <Output text={JSON.stringify(state.input, null, 2)} />}
       {diff ? <Patch patch={diff} /> : <Output text={state.error ?? state.output ?? live} />}
       {diff && at(state.metadata, "truncated") === true && <p class="hint">This diff is cut short. Checkpoints has all of it.</p>}
       {state.attachments?.map((each) => (
         <Attachment part={each} />
       ))}
+      {frameOf(part) && <Attachment part={{ url: frameOf(part), filename: t("Screenshot") }} />}
       {subagent && (
         <p>
           <a href={chatLink(subagent)}>Open the subagent's session</a>

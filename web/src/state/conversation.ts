@@ -1,8 +1,10 @@
 import { batch, signal, type Signal } from "@preact/signals";
+import { useLayoutEffect, useMemo } from "preact/hooks";
 import * as api from "../api/routes";
 import type { Message, Model, Part, ServerEvent, Session, SessionStatus, Todo } from "../api/types";
 import { messageOf, type Notice } from "./notices";
 import { withItem } from "./project";
+import { lastSession } from "./route";
 
 const mostNotes = 5;
 
@@ -144,3 +146,16 @@ export class Conversation {
 
 /** The conversation on the screen. */
 export const shown = signal<Conversation>();
+
+/** Makes a session the one on the screen, for the life of a component. */
+export function useConversation(sessionID: string) {
+  const chat = useMemo(() => new Conversation(sessionID), []);
+  useLayoutEffect(() => {
+    [shown.value, lastSession.value] = [chat, sessionID];
+    void chat.load();
+    return () => {
+      if (shown.value === chat) shown.value = undefined;
+    };
+  }, []);
+  return chat;
+}

@@ -2,6 +2,7 @@ const paths = {
   agents: "M4 4h6v7H4zM14 4h6v4h-6zM14 12h6v8h-6zM4 15h6v5H4z",
   attach: "M4 5h16v14H4zM4 16l5-5 4 4 2-2 5 5M15 9h.01",
   back: "M19 12H5m6-6-6 6 6 6",
+  browser: "M4 5h16v14H4zM4 9h16M7 7h.01",
   check: "m5 13 4 4L19 7",
   chevron: "m9 6 6 6-6 6",
   circle: "M12 5a7 7 0 1 0 0 14 7 7 0 0 0 0-14",
