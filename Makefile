@@ -6,6 +6,14 @@ REAL_TESTS := $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/kilogo ./cmd/kilogo
 
+# These write to dist/. A target is OS-ARCH or host; docs/install.md has the rest.
+.PHONY: binary deb dist
+binary deb:
+	CGO_ENABLED=0 go run ./packaging/dist $@ $(or $(TARGET),host)
+
+dist:
+	CGO_ENABLED=0 go run ./packaging/dist all $(TARGET)
+
 test:
 	go test ./...
 

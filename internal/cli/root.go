@@ -48,6 +48,9 @@ func Main(args []string, streams Streams) int {
 	return 0
 }
 
+// Commands returns the tree of commands, from which the manual and the completions are made.
+func Commands() *cobra.Command { return rootCommand(Streams{}, nil) }
+
 func rootCommand(streams Streams, args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "kilogo",
