@@ -21,6 +21,7 @@ import (
 	"kilogo/internal/server"
 	"kilogo/internal/server/hub"
 	"kilogo/internal/server/protocol"
+	"kilogo/internal/webapp"
 )
 
 type serveOptions struct {
@@ -30,7 +31,6 @@ type serveOptions struct {
 	origins, names []string
 	mdns           bool
 
-	pages http.Handler
 	// ready is called once the server listens.
 	ready func(s *server.Server, address string)
 }
@@ -126,7 +126,7 @@ func serve(streams Streams, options serveOptions) error {
 	}})
 	jobs := &lazyManager{folders: folders, options: manager.Options{Config: cfg, Load: load}}
 	served := server.New(server.Options{
-		Hub: folders, Manager: jobs.get, Pages: options.pages, Version: Version, SettingsSchema: config.Schema,
+		Hub: folders, Manager: jobs.get, Pages: http.HandlerFunc(webapp.Serve), Version: Version, SettingsSchema: config.Schema,
 		Username: account.username, Password: account.password, Origins: options.origins,
 		Names: slices.Concat(options.names, []string{options.hostname}),
 	})

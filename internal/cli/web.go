@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"html"
-	"net/http"
 	"os"
 	"strings"
 
@@ -12,11 +11,10 @@ import (
 	"kilogo/internal/atomicfile"
 	"kilogo/internal/config"
 	"kilogo/internal/server"
-	"kilogo/internal/webapp"
 )
 
 func webCommand(streams Streams) *cobra.Command {
-	options := serveOptions{pages: http.HandlerFunc(webapp.Serve)}
+	var options serveOptions
 	var noOpen bool
 	var running attachment
 	cmd := &cobra.Command{

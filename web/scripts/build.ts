@@ -32,7 +32,7 @@ files.set("licenses.txt", Buffer.from(licenses([app.metafile, diagram.metafile])
 /** Returns a page that runs this script and no other. It is inline, since the server answers no frame that lacks an origin. */
 function pageAround(script: string): string {
   const hash = createHash("sha256").update(script).digest("base64");
-  const policy = `<meta http-equiv="Content-Security-Policy" content="script-src 'sha256-${hash}'">`;
+  const policy = `<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-${hash}'">`;
   return `<!doctype html><html lang="en"><meta charset="utf-8">${policy}<title>Diagram renderer</title><body><script>${script}</script>`;
 }
 

@@ -1,5 +1,7 @@
 import { effect, signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
+import { host } from "./host/host";
+import { transport } from "./host/transport";
 
 interface Catalog {
   code: string;
@@ -40,11 +42,11 @@ let latest = 0;
 export async function showLanguage(setting = localStorage.getItem("language") ?? "") {
   // Remembered, so that the next first paint need not wait for the settings.
   localStorage.setItem("language", setting);
-  const locales = [setting, new URLSearchParams(location.search).get("locale"), ...navigator.languages].filter(Boolean).join();
+  const locales = [setting, host?.locale, ...navigator.languages].filter(Boolean).join();
   const round = ++latest;
   let next = english;
   if (!/^en\b/i.test(locales)) {
-    const reply = await fetch(`/assets/messages.json?${new URLSearchParams({ locales })}`);
+    const reply = await transport(new Request(`/assets/messages.json?${new URLSearchParams({ locales })}`));
     next = (await reply.json()) as Catalog;
   }
   if (round === latest && next.code !== catalog.peek().code) catalog.value = next;

@@ -3,6 +3,7 @@ import { redeemTicket, signedOut } from "./api/client";
 import { followEvents } from "./api/events";
 import { App } from "./app";
 import { followSent } from "./chat/send";
+import { joinEditor } from "./host/editor";
 import { shown } from "./state/conversation";
 import { follow, loadOverview } from "./state/project";
 
@@ -22,6 +23,8 @@ const Root = () => (signedOut.value ? <SignedOut /> : <App />);
 addEventListener("hashchange", () => {
   if (location.hash.startsWith("#ticket=")) location.reload();
 });
+
+joinEditor();
 
 try {
   await redeemTicket();

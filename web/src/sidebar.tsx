@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import * as api from "./api/routes";
+import { asset, host } from "./host/host";
 import { busy, historyVersion, jobs, waiting } from "./state/project";
 import { chatLink, route } from "./state/route";
 import { theme } from "./state/theme";
@@ -60,7 +61,7 @@ export function Sidebar() {
   return (
     <nav class="sidebar" aria-label="Main" onClick={(event) => (event.target as Element).closest("a") && (drawerOpen.value = false)}>
       <p class="brand">
-        <img src="/assets/icon.svg" alt="" width={22} height={22} />
+        <img src={asset("icon.svg")} alt="" width={22} height={22} />
         kilogo
       </p>
       <div>
@@ -84,15 +85,17 @@ export function Sidebar() {
         </a>
       </div>
       <History />
-      <select class="quiet" aria-label="Theme" value={theme.value} onChange={(event) => (theme.value = event.currentTarget.value)}>
-        <Options
-          choices={[
-            ["system", "System theme"],
-            ["light", "Light theme"],
-            ["dark", "Dark theme"],
-          ]}
-        />
-      </select>
+      {!host && (
+        <select class="quiet" aria-label="Theme" value={theme.value} onChange={(event) => (theme.value = event.currentTarget.value)}>
+          <Options
+            choices={[
+              ["system", "System theme"],
+              ["light", "Light theme"],
+              ["dark", "Dark theme"],
+            ]}
+          />
+        </select>
+      )}
     </nav>
   );
 }

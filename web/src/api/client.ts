@@ -1,5 +1,7 @@
 import { signal } from "@preact/signals";
 import createClient from "openapi-fetch";
+import { host } from "../host/host";
+import { transport } from "../host/transport";
 import { textAt } from "../ui/json";
 import type { paths } from "./schema.gen";
 
@@ -19,10 +21,10 @@ export const signedOut = signal(false);
 // Not a cookie, which the browser would also send to whatever listens on this machine's other ports.
 const tokenKey = "token";
 
-export const client = createClient<paths>();
+export const client = createClient<paths>({ fetch: transport });
 client.use({
   onRequest({ request }) {
-    request.headers.set("Authorization", `Bearer ${localStorage.getItem(tokenKey) ?? "none"}`);
+    if (!host) request.headers.set("Authorization", `Bearer ${localStorage.getItem(tokenKey) ?? "none"}`);
   },
   onError: () => new Error("kilogo cannot be reached. Is it still running?"),
 });

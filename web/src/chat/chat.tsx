@@ -1,10 +1,12 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import * as api from "../api/routes";
 import { browserLink, usesBrowser } from "../browser/steps";
+import { ReviewOffer } from "../host/controls";
+import { asset } from "../host/host";
 import { t } from "../i18n";
 import { useConversation } from "../state/conversation";
 import { models, project, waiting } from "../state/project";
-import { chatLink, go, lastSession } from "../state/route";
+import { chatLink, go, lastSession, visit } from "../state/route";
 import { IconButton } from "../ui/buttons";
 import { Dialog } from "../ui/dialog";
 import { Form, TextField } from "../ui/form";
@@ -21,7 +23,7 @@ export function NewChat() {
     <>
       <PageHead title="New chat" />
       <div class="welcome">
-        <img src="/assets/icon.svg" alt="" width={44} height={44} />
+        <img src={asset("icon.svg")} alt="" width={44} height={44} />
         <h2>What shall we work on?</h2>
         <code class="hint">{project.value?.directory}</code>
         {models.value?.length === 0 && (
@@ -79,7 +81,7 @@ export function Chat({ sessionID }: { sessionID: string }) {
   return (
     <>
       <PageHead title={info?.title || "Session"}>
-        {usesBrowser(chat) && <IconButton icon="browser" label={t("Browser")} onClick={() => go(browserLink(sessionID))} />}
+        {usesBrowser(chat) && <IconButton icon="browser" label={t("Browser")} onClick={() => visit(browserLink(sessionID))} />}
         {info && <SessionActions sessionID={sessionID} title={info.title} />}
       </PageHead>
       <Transcript chat={chat}>
@@ -88,6 +90,7 @@ export function Chat({ sessionID }: { sessionID: string }) {
       </Transcript>
       <div class="dock column">
         <Todos chat={chat} />
+        <ReviewOffer sessionID={sessionID} />
         {info?.parentID ? (
           <p class="offer">
             This is a subagent's session. <a href={chatLink(info.parentID)}>Back to its parent</a>

@@ -1,5 +1,6 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import * as api from "../api/routes";
+import { FocusChip } from "../host/controls";
 import type { Conversation } from "../state/conversation";
 import { attempt } from "../state/notices";
 import { models, project } from "../state/project";
@@ -119,6 +120,7 @@ export function Composer({ chat }: { chat?: Conversation }) {
       }}
     >
       {suggestions.list}
+      <FocusChip />
       {files.length > 0 && (
         <ul class="attached">
           {files.map((file) => (

@@ -1,6 +1,7 @@
 import { useId } from "preact/hooks";
 import * as api from "../api/routes";
 import type { Answer, PermissionRequest, QuestionRequest, Waiting } from "../api/types";
+import { ProposalButton } from "../host/controls";
 import { Problem } from "../ui/form";
 import { revealed } from "../ui/format";
 import { Icon } from "../ui/icon";
@@ -53,6 +54,7 @@ function Approval({ request }: { request: PermissionRequest }) {
         <button type="button" class="primary" onClick={answer("once")}>
           Allow once
         </button>
+        <ProposalButton request={request} />
         {always.length > 0 && (
           <button type="button" aria-describedby={`${id}-always`} onClick={answer("always")}>
             Always

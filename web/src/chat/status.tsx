@@ -1,7 +1,9 @@
+import { useEffect } from "preact/hooks";
 import * as api from "../api/routes";
 import type { Todo } from "../api/types";
+import { meters } from "../host/state";
 import type { Conversation } from "../state/conversation";
-import { models } from "../state/project";
+import { models, project } from "../state/project";
 import { compact, dollars } from "../ui/format";
 import { Icon, type IconName } from "../ui/icon";
 import { useLoad } from "../ui/load";
@@ -40,7 +42,10 @@ export function Todos({ chat }: { chat: Conversation }) {
 }
 
 function SandboxBadge({ chat }: { chat?: Conversation }) {
-  const { value } = useLoad(() => api.sandboxSupport(chat?.sessionID), [chat]);
+  const { value } = useLoad(() => api.sandboxSupport(chat?.sessionID), [chat, project.value]);
+  useEffect(() => {
+    if (value) meters.sandbox.value = !value.enabled ? "off" : value.available ? "on" : "unavailable";
+  }, [value]);
   if (!value) return <span />;
   const confined = value.enabled && value.available;
   return (
@@ -56,6 +61,7 @@ function Usage({ chat }: { chat: Conversation }) {
   const infos = chat.messages.value.map((each) => each.peek().info);
   const { value: delegated = 0 } = useLoad(() => api.subagentCost(chat.sessionID), [chat.status.value.type]);
   const cost = infos.reduce((sum, info) => sum + (info.copied ? 0 : (info.cost ?? 0)), delegated);
+  useEffect(() => void (meters.cost.value = dollars(cost)), [cost, chat]);
   const tokens = (last?.summary ? last.tokens?.output : last?.tokens?.total) ?? 0;
   const ref = [last?.providerID, last?.modelID].join("/");
   const size = [chat.model.value, ...(models.value ?? [])].find((model) => model?.ref === ref)?.context;

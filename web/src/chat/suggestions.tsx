@@ -1,5 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import * as api from "../api/routes";
+import { host } from "../host/host";
 import { project } from "../state/project";
 import { useLoad } from "../ui/load";
 
@@ -13,7 +14,8 @@ const mostSuggestions = 8;
 async function suggest(word: string, directory?: string): Promise<Suggestion[]> {
   if (word.startsWith("@")) {
     const files = await api.findFiles(word.slice(1), mostSuggestions, directory);
-    return files.map((file) => ({ text: /\s/.test(file) ? `@"${file}"` : "@" + file }));
+    const fromEditor = host ? ["@problems", "@terminal"].filter((text) => text.startsWith(word)) : [];
+    return [...fromEditor, ...files.map((file) => (/\s/.test(file) ? `@"${file}"` : "@" + file))].map((text) => ({ text }));
   }
   const commands = (project.value?.commands ?? []).map(({ name, description }) => ({ text: "/" + name, detail: description }));
   return word ? commands.filter(({ text }) => text.startsWith(word)).slice(0, mostSuggestions) : [];

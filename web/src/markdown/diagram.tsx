@@ -1,3 +1,5 @@
+import { host } from "../host/host";
+import { transport } from "../host/transport";
 import { dark } from "../state/theme";
 import { useLoad } from "../ui/load";
 import { CodeBlock } from "./code";
@@ -16,11 +18,14 @@ export type DrawReply = Drawing | { error: string };
 const patience = 30_000;
 let renderer: Promise<HTMLIFrameElement> | undefined;
 
-function startRenderer(): Promise<HTMLIFrameElement> {
+async function startRenderer(): Promise<HTMLIFrameElement> {
+  const src = "/assets/diagram.html";
+  // An editor loads no frame by its address.
+  const content = host ? { srcdoc: await (await transport(new Request(src))).text() } : { src };
   return new Promise((resolve) => {
     const frame = document.createElement("iframe");
     frame.sandbox.add("allow-scripts");
-    Object.assign(frame, { className: "offstage", title: "Diagram renderer", inert: true, src: "/assets/diagram.html" });
+    Object.assign(frame, { className: "offstage", title: "Diagram renderer", inert: true }, content);
     frame.onload = () => resolve(frame);
     document.body.append(frame);
   });

@@ -1,4 +1,5 @@
 import { computed, effect, signal } from "@preact/signals";
+import { host } from "../host/host";
 
 function media(query: string) {
   const list = matchMedia(query);
@@ -7,10 +8,17 @@ function media(query: string) {
   return matches;
 }
 
-const systemDark = media("(prefers-color-scheme: dark)");
+function editorIsDark() {
+  const read = () => !/light/.test(document.body.dataset.vscodeThemeKind ?? "");
+  const isDark = signal(read());
+  new MutationObserver(() => (isDark.value = read())).observe(document.body, { attributeFilter: ["data-vscode-theme-kind"] });
+  return isDark;
+}
+
+const systemDark = host ? editorIsDark() : media("(prefers-color-scheme: dark)");
 
 /** Whether there is no room for the sidebar. */
-export const narrow = media("(max-width: 800px)");
+export const narrow = host && host.surface !== "tab" ? signal(true) : media("(max-width: 800px)");
 
 /** "system", "light" or "dark". */
 export const theme = signal(localStorage.getItem("theme") ?? "system");

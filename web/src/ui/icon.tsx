@@ -15,6 +15,7 @@ const paths = {
   send: "M12 19V5m-6 6 6-6 6 6",
   settings: "M4 7h9m4 0h3M4 17h3m4 0h9M15 5a2 2 0 1 0 0 4 2 2 0 0 0 0-4M9 15a2 2 0 1 0 0 4 2 2 0 0 0 0-4",
   shield: "M12 3 5 6v6c0 4 3 7 7 9 4-2 7-5 7-9V6z",
+  sparkle: "m10 6 2 5 5 2-5 2-2 5-2-5-5-2 5-2zM18 3v5m-2.5-2.5h5",
   spinner: "M12 5a7 7 0 1 1-7 7",
   stop: "M7 7h10v10H7z",
   trash: "M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13",

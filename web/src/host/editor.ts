@@ -1,0 +1,58 @@
+// The page's side of what an editor adds to the app.
+import { effect } from "@preact/signals";
+import { draftOf, readFile } from "../chat/draft";
+import { send } from "../chat/send";
+import { shown } from "../state/conversation";
+import { attempt } from "../state/notices";
+import { go, route, visit } from "../state/route";
+import { host } from "./host";
+import type { Excerpt } from "./protocol";
+import { meters } from "./state";
+
+/** The conversation that can take a message: a subagent's cannot. */
+const openChat = () => (shown.value?.info.value?.parentID ? undefined : shown.value);
+
+async function compose(excerpts: Excerpt[], request?: string) {
+  const files = await Promise.all(excerpts.map(({ name, text }) => readFile(new File([text], name, { type: "text/plain" }))));
+  const chat = openChat();
+  if (request) {
+    await send(chat, { text: request, files }, {});
+    return;
+  }
+  if (!chat) go("#/");
+  const draft = draftOf(chat?.sessionID ?? "");
+  draft.value = { ...draft.value, files: [...draft.value.files, ...files] };
+  document.getElementById("message")?.focus();
+}
+
+/** Follows a link within the app, which a webview would only scroll to. */
+function followLink(event: MouseEvent) {
+  const link = (event.target as Element).closest("a")?.getAttribute("href");
+  if (!link?.startsWith("#/")) return;
+  event.preventDefault();
+  visit(link);
+}
+
+/** Starts to talk with the editor, if there is one. */
+export function joinEditor() {
+  const editor = host;
+  if (!editor) return;
+  document.documentElement.classList.add("in-editor", `in-${editor.surface}`);
+  // The editor's styles for plain pages would restyle code and links.
+  document.getElementById("_defaultStyles")?.remove();
+  go(editor.link);
+  addEventListener("click", followLink);
+  addEventListener("focus", () => document.activeElement === document.body && document.getElementById("message")?.focus());
+  editor.listen((message) => {
+    if (message.kind === "go") go(message.link);
+    else if (message.kind === "compose") attempt(() => compose(message.excerpts, message.request));
+  });
+  effect(() => {
+    const { view, item } = route.value;
+    const link = `#/${view}${item && "/" + item}`;
+    const sessionID = view === "session" ? item : undefined;
+    editor.remember({ folder: editor.folder, link });
+    editor.tell({ kind: "showing", showing: { link, sessionID, sandbox: meters.sandbox.value, cost: sessionID && meters.cost.value } });
+  });
+  editor.tell({ kind: "ready" });
+}

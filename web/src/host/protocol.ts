@@ -1,0 +1,63 @@
+// What a page and the editor that shows it say to each other. vscode/ imports these types.
+
+/** Where the editor shows the page. A "panel" holds one view, and has no way to the others. */
+export type Surface = "sidebar" | "tab" | "panel";
+
+/** The JSON of the page's `<meta name="kilogo-host">`. */
+export interface Setup {
+  surface: Surface;
+  folder: string;
+  link: string;
+  locale: string;
+}
+
+/** What the editor would tell the model about the user's place, and whether the user lets it. */
+export interface Focus {
+  label: string;
+  shared: boolean;
+}
+
+/** What the page shows. */
+export interface Showing {
+  link: string;
+  sessionID?: string;
+  cost?: string;
+  sandbox?: "on" | "off" | "unavailable";
+}
+
+export interface PageRequest {
+  method: string;
+  path: string;
+  headers: Record<string, string>;
+  body?: Uint8Array;
+}
+
+export type ToHost =
+  | { kind: "ready" }
+  | ({ kind: "request"; id: number } & PageRequest)
+  | { kind: "cancel"; id: number }
+  | { kind: "context"; id: number; text: string }
+  | { kind: "showing"; showing: Showing }
+  | { kind: "share"; shared: boolean }
+  | { kind: "open"; link: string }
+  | { kind: "review"; sessionID: string; requestID?: string };
+
+export type Reply =
+  | { kind: "head"; id: number; status: number; headers: Record<string, string> }
+  | { kind: "chunk"; id: number; data: Uint8Array }
+  | { kind: "end"; id: number; failure?: string };
+
+/** Text from the editor, which joins the message as a file, so that an @ in it is no mention. */
+export interface Excerpt {
+  name: string;
+  text: string;
+}
+
+export type ToPage =
+  | Reply
+  | { kind: "context"; id: number; context: unknown }
+  | { kind: "go"; link: string }
+  | { kind: "focus"; focus: Focus }
+  | { kind: "unreviewed"; sessionID: string; files: number }
+  /** With a request, the message is sent at once. */
+  | { kind: "compose"; excerpts: Excerpt[]; request?: string };
