@@ -2,6 +2,7 @@ import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
 import { connected } from "./api/events";
 import { BrowserPanel } from "./browser/panel";
 import { Chat, NewChat } from "./chat/chat";
+import { t } from "./i18n";
 import { Board } from "./manager/board";
 import { SettingsPage } from "./settings/settings";
 import { Sidebar } from "./sidebar";
@@ -16,7 +17,10 @@ import { drawerOpen } from "./ui/page";
 function View() {
   const [failure] = useErrorBoundary() as [unknown, unknown];
   const { view, item } = route.value;
-  if (failure) return <Problem text={`This page failed: ${messageOf(failure)}. Reload it; your sessions are safe on the server.`} />;
+  if (failure)
+    return (
+      <Problem text={t("This page failed: {error}. Reload it; your sessions are safe on the server.", { error: messageOf(failure) })} />
+    );
   if (view === "session") return <Chat key={item} sessionID={item} />;
   if (view === "browser") return <BrowserPanel key={item} sessionID={item} />;
   if (view === "agents") return <Board />;
@@ -29,7 +33,7 @@ function Notices() {
       {notices.value.map((notice) => (
         <div key={notice.text} class="notice">
           <p class={notice.problem ? "grows bad" : "grows"}>{notice.text}</p>
-          <IconButton icon="close" label="Dismiss the notice" onClick={() => dismiss(notice)} />
+          <IconButton icon="close" label={t("Dismiss the notice")} onClick={() => dismiss(notice)} />
         </div>
       ))}
     </div>
@@ -46,7 +50,7 @@ export function App() {
       {!narrow.value && (
         <header class="side">
           <button type="button" class="skip" onClick={focusMain}>
-            Skip to the content
+            {t("Skip to the content")}
           </button>
           <Sidebar />
         </header>
@@ -54,7 +58,7 @@ export function App() {
       <main ref={main} tabIndex={-1}>
         {!connected.value && (
           <p class="warning banner" role="alert">
-            The connection to kilogo is lost. Trying again…
+            {t("The connection to kilogo is lost. Trying again…")}
           </p>
         )}
         <View key={view} />

@@ -31,6 +31,11 @@ export function t(message: string, values: Record<string, string | number> = {})
   return fill(message, (name) => `${open}${values[name] ?? ""}${close}`).join("");
 }
 
+/** Is t for a message about a number. Only English has a singular; a translation of other fits any {count}. */
+export function counted(count: number, one: string, other: string): string {
+  return t(count === 1 && !catalog.value.messages[other] ? one : other, { count });
+}
+
 function fill<T>(message: string, value: (name: string) => T): (T | string)[] {
   const text = catalog.value.messages[message] ?? message;
   return text.split(/\{(\w+)\}/).map((piece, index) => (index % 2 ? value(piece) : piece));

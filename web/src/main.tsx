@@ -4,6 +4,7 @@ import { followEvents } from "./api/events";
 import { App } from "./app";
 import { followSent } from "./chat/send";
 import { joinEditor } from "./host/editor";
+import { showLanguage, t } from "./i18n";
 import { shown } from "./state/conversation";
 import { follow, loadOverview } from "./state/project";
 
@@ -11,8 +12,8 @@ function SignedOut() {
   return (
     <main class="welcome">
       <img src="/assets/icon.svg" alt="" width={44} height={44} />
-      <h1>This browser is not signed in</h1>
-      <p>A sign-in link works once, for five minutes. For a new one, run:</p>
+      <h1>{t("This browser is not signed in")}</h1>
+      <p>{t("A sign-in link works once, for five minutes. For a new one, run:")}</p>
       <code>kilogo web --attach {location.origin}</code>
     </main>
   );
@@ -27,7 +28,7 @@ addEventListener("hashchange", () => {
 joinEditor();
 
 try {
-  await redeemTicket();
+  await Promise.all([redeemTicket(), showLanguage()]);
 } finally {
   render(<Root />, document.body);
 }

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import * as api from "./api/routes";
 import { asset, host } from "./host/host";
+import { t } from "./i18n";
 import { busy, historyVersion, jobs, waiting } from "./state/project";
 import { chatLink, route } from "./state/route";
 import { theme } from "./state/theme";
@@ -21,23 +22,23 @@ function History() {
     <>
       <input
         type="search"
-        aria-label="Search history"
-        placeholder="Search history"
+        aria-label={t("Search history")}
+        placeholder={t("Search history")}
         value={search}
         onInput={(event) => setSearch(event.currentTarget.value)}
       />
       <div class="history">
         <Problem text={error} />
-        {sessions?.length === 0 && <p class="hint">{search ? "No session matches." : "No sessions yet."}</p>}
-        <ul aria-label="History">
+        {sessions?.length === 0 && <p class="hint">{search ? t("No session matches.") : t("No sessions yet.")}</p>}
+        <ul aria-label={t("History")}>
           {sessions?.map(({ id, title, time }) => (
             <li key={id}>
               <a href={chatLink(id)} aria-current={current(route.value.item === id)}>
-                <span class="subject">{title || "Untitled"}</span>
+                <span class="subject">{title || t("Untitled")}</span>
                 {waiting.value.some((each) => each.sessionID === id || each.parentID === id) ? (
-                  <span class="badge waiting-badge">Waiting</span>
+                  <span class="badge waiting-badge">{t("Needs you")}</span>
                 ) : busy.value.has(id) ? (
-                  <Icon name="spinner" label="Working" />
+                  <Icon name="spinner" label={t("Working")} />
                 ) : (
                   <span class="hint">{when(time.updated)}</span>
                 )}
@@ -47,7 +48,7 @@ function History() {
         </ul>
         {sessions?.length === limit && (
           <button type="button" class="quiet" onClick={() => setLimit(limit + pageSize)}>
-            Show older
+            {t("Show older")}
           </button>
         )}
       </div>
@@ -59,7 +60,7 @@ export function Sidebar() {
   const { view } = route.value;
   const needed = jobs.value.filter(({ state }) => state === "waiting" || state === "conflicted").length;
   return (
-    <nav class="sidebar" aria-label="Main" onClick={(event) => (event.target as Element).closest("a") && (drawerOpen.value = false)}>
+    <nav class="sidebar" aria-label={t("Main")} onClick={(event) => (event.target as Element).closest("a") && (drawerOpen.value = false)}>
       <p class="brand">
         <img src={asset("icon.svg")} alt="" width={22} height={22} />
         kilogo
@@ -67,31 +68,31 @@ export function Sidebar() {
       <div>
         <a href="#/" aria-current={current(view === "")}>
           <Icon name="plus" />
-          New chat
+          {t("New chat")}
         </a>
         <a href="#/agents" aria-current={current(view === "agents")}>
           <Icon name="agents" />
-          <span class="subject">Agent Manager</span>
+          <span class="subject">{t("Agent Manager")}</span>
           {needed > 0 && (
             <span class="badge waiting-badge">
               {needed}
-              <span class="unseen"> need you</span>
+              <span class="unseen"> {t("Needs you")}</span>
             </span>
           )}
         </a>
         <a href="#/settings" aria-current={current(view === "settings")}>
           <Icon name="settings" />
-          Settings
+          {t("Settings")}
         </a>
       </div>
       <History />
       {!host && (
-        <select class="quiet" aria-label="Theme" value={theme.value} onChange={(event) => (theme.value = event.currentTarget.value)}>
+        <select class="quiet" aria-label={t("Theme")} value={theme.value} onChange={(event) => (theme.value = event.currentTarget.value)}>
           <Options
             choices={[
-              ["system", "System theme"],
-              ["light", "Light theme"],
-              ["dark", "Dark theme"],
+              ["system", t("System theme")],
+              ["light", t("Light theme")],
+              ["dark", t("Dark theme")],
             ]}
           />
         </select>

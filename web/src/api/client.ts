@@ -2,6 +2,7 @@ import { signal } from "@preact/signals";
 import createClient from "openapi-fetch";
 import { host } from "../host/host";
 import { transport } from "../host/transport";
+import { t } from "../i18n";
 import { textAt } from "../ui/json";
 import type { paths } from "./schema.gen";
 
@@ -33,7 +34,8 @@ client.use({
 export async function unwrap<T>(call: Promise<{ data?: T; error?: unknown; response: Response }>): Promise<T> {
   const { data, error, response } = await call;
   if (response.status === 401) signedOut.value = true;
-  if (!response.ok) throw new Refusal(textAt(error, "data", "message") || `The server answered ${response.status}.`, response.status);
+  if (!response.ok)
+    throw new Refusal(textAt(error, "data", "message") || t("The server answered {status}.", { status: response.status }), response.status);
   return data as T;
 }
 

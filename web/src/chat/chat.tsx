@@ -21,14 +21,14 @@ import { TrustOffer } from "./trust";
 export function NewChat() {
   return (
     <>
-      <PageHead title="New chat" />
+      <PageHead title={t("New chat")} />
       <div class="welcome">
         <img src={asset("icon.svg")} alt="" width={44} height={44} />
-        <h2>What shall we work on?</h2>
+        <h2>{t("What shall we work on?")}</h2>
         <code class="hint">{project.value?.directory}</code>
         {models.value?.length === 0 && (
           <p>
-            <a href="#/settings/providers">Connect a provider</a> to begin.
+            <a href="#/settings/providers">{t("Connect a provider")}</a>
           </p>
         )}
       </div>
@@ -51,21 +51,21 @@ function SessionActions({ sessionID, title }: { sessionID: string; title: string
   };
   return (
     <>
-      <IconButton icon="undo" label="Checkpoints" onClick={() => (checkpointsAt.value = "")} />
-      <IconButton icon="edit" label="Rename" onClick={() => setOpen("rename")} />
-      <IconButton icon="trash" label="Delete" onClick={() => setOpen("delete")} />
+      <IconButton icon="undo" label={t("Checkpoints")} onClick={() => (checkpointsAt.value = "")} />
+      <IconButton icon="edit" label={t("Rename")} onClick={() => setOpen("rename")} />
+      <IconButton icon="trash" label={t("Delete")} onClick={() => setOpen("delete")} />
       {checkpointsAt.value !== undefined && <Checkpoints sessionID={sessionID} />}
       {open === "rename" && (
-        <Dialog title="Rename the session" onClose={close}>
-          <Form action="Save" submit={(value) => api.renameSession(sessionID, value("title")).then(close)}>
-            <TextField label="Title" name="title" initial={title} required />
+        <Dialog title={t("Rename the session")} onClose={close}>
+          <Form action={t("Save")} submit={(value) => api.renameSession(sessionID, value("title")).then(close)}>
+            <TextField label={t("Title")} name="title" initial={title} required />
           </Form>
         </Dialog>
       )}
       {open === "delete" && (
-        <Dialog title="Delete the session?" onClose={close}>
-          <Form action="Delete for good" submit={remove}>
-            <p>Its messages and checkpoints are removed. Your files stay as they are.</p>
+        <Dialog title={t("Delete the session?")} onClose={close}>
+          <Form action={t("Delete for good")} submit={remove}>
+            <p>{t("Its messages and checkpoints are removed. Your files stay as they are.")}</p>
           </Form>
         </Dialog>
       )}
@@ -80,7 +80,7 @@ export function Chat({ sessionID }: { sessionID: string }) {
   const requests = waiting.value.filter((each) => chat.includes(each.sessionID));
   return (
     <>
-      <PageHead title={info?.title || "Session"}>
+      <PageHead title={info?.title || t("Session")}>
         {usesBrowser(chat) && <IconButton icon="browser" label={t("Browser")} onClick={() => visit(browserLink(sessionID))} />}
         {info && <SessionActions sessionID={sessionID} title={info.title} />}
       </PageHead>
@@ -93,7 +93,7 @@ export function Chat({ sessionID }: { sessionID: string }) {
         <ReviewOffer sessionID={sessionID} />
         {info?.parentID ? (
           <p class="offer">
-            This is a subagent's session. <a href={chatLink(info.parentID)}>Back to its parent</a>
+            {t("This is a subagent's session.")} <a href={chatLink(info.parentID)}>{t("Back to its parent")}</a>
           </p>
         ) : (
           <Composer chat={chat} />

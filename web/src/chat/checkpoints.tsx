@@ -2,11 +2,12 @@ import { signal } from "@preact/signals";
 import { useState } from "preact/hooks";
 import * as api from "../api/routes";
 import type { Rewind, Turn } from "../api/types";
+import { counted, t } from "../i18n";
 import { notify } from "../state/notices";
 import { Dialog } from "../ui/dialog";
 import { FileChanges } from "../ui/diff";
 import { Field, Options, Problem } from "../ui/form";
-import { count, when } from "../ui/format";
+import { when } from "../ui/format";
 import { useAction, useLoad } from "../ui/load";
 import { restoreDraft } from "./draft";
 
@@ -15,7 +16,7 @@ export const checkpointsAt = signal<string>();
 
 const longestLabel = 80;
 const labelOf = (turn: Turn) =>
-  `${when(turn.time)} · ${turn.prompt.slice(0, longestLabel)} · ${count(turn.files.length, "file")}${turn.undone ? " · undone" : ""}`;
+  `${when(turn.time)} · ${turn.prompt.slice(0, longestLabel)} · ${counted(turn.files.length, "{count} file", "{count} files")}${turn.undone ? " · " + t("undone") : ""}`;
 
 function Changes({ sessionID, messageID }: { sessionID: string; messageID: string }) {
   const { value, error } = useLoad(() => api.turnDiff(sessionID, messageID), [messageID]);
@@ -35,18 +36,19 @@ export function Checkpoints({ sessionID }: { sessionID: string }) {
         return;
       }
       if (request.conversation && !request.redo) restoreDraft(sessionID, { text: prompt, files: [] });
-      notify(`${request.redo ? "Redone" : "Went back"}: ${count(files.length, "file")} restored.`);
-      if (left.length > 0) notify("Not restored: " + left.join("; "), true);
+      const restored = counted(files.length, "{count} file restored.", "{count} files restored.");
+      notify(`${request.redo ? t("Redone") : t("Went back")}: ${restored}`);
+      if (left.length > 0) notify(t("Not restored: {files}", { files: left.join("; ") }), true);
       close();
     });
   const all = turns.value ?? [];
   const turn = all.find((each) => each.messageID === checkpointsAt.value) ?? all.findLast((each) => !each.undone) ?? all.at(-1);
   const messageID = turn?.messageID;
   return (
-    <Dialog title="Checkpoints" kind="wide" onClose={close}>
-      {turns.value?.length === 0 && <p class="hint">There is no turn to go back from yet.</p>}
+    <Dialog title={t("Checkpoints")} kind="wide" onClose={close}>
+      {turns.value?.length === 0 && <p class="hint">{t("There is no turn to go back from yet.")}</p>}
       {turn && (
-        <Field label="Turn" hint="Going back undoes this turn and all that came after it. Redo brings them back.">
+        <Field label={t("Turn")} hint={t("Going back undoes this turn and all that came after it. Redo brings them back.")}>
           {(control) => (
             <select
               {...control}
@@ -65,27 +67,27 @@ export function Checkpoints({ sessionID }: { sessionID: string }) {
         {turn && !turn.undone && (
           <>
             <button type="button" class="primary" onClick={rewind({ messageID, files: true, conversation: true })}>
-              Undo files and conversation
+              {t("Undo files and conversation")}
             </button>
             <button type="button" onClick={rewind({ messageID, files: true })}>
-              Files only
+              {t("Files only")}
             </button>
             <button type="button" onClick={rewind({ messageID, conversation: true })}>
-              Conversation only
+              {t("Conversation only")}
             </button>
           </>
         )}
         <button type="button" onClick={rewind({ redo: true, files: true, conversation: true })}>
-          Redo
+          {t("Redo")}
         </button>
       </div>
       <Problem text={error || turns.error} />
       {blocked && (
         <div class="waiting" role="alert">
-          <p>Nothing was changed, because of these files: {blocked.conflicts.join(", ")}</p>
+          <p>{t("Nothing was changed, because of these files: {files}", { files: blocked.conflicts.join(", ") })}</p>
           <div class="actions">
             <button type="button" class="danger" onClick={rewind({ ...blocked.request, force: true })}>
-              Save a copy and overwrite
+              {t("Save a copy and overwrite")}
             </button>
           </div>
         </div>

@@ -1,6 +1,7 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import * as api from "../api/routes";
 import { FocusChip } from "../host/controls";
+import { t } from "../i18n";
 import type { Conversation } from "../state/conversation";
 import { attempt } from "../state/notices";
 import { models, project } from "../state/project";
@@ -33,26 +34,26 @@ function Pickers({ chat, picked, onPick }: { chat?: Conversation; picked: Choice
   const last = request?.afterwards ?? request;
   const model = picked.model ?? (last?.model ? `${last.model.providerID}/${last.model.modelID}` : (project.value?.model ?? ""));
   const variants = models.value?.find(({ ref }) => ref === model)?.variants ?? [];
-  const unset: Choice[] = model ? [] : [["", "Default model"]];
+  const unset: Choice[] = model ? [] : [["", t("Default model")]];
   return (
     <div class="pickers">
       <Picker
-        label="Agent"
+        label={t("Agent")}
         value={picked.agent ?? last?.agent ?? project.value?.agent ?? ""}
         choices={agentChoices()}
         onPick={(agent) => onPick({ ...picked, agent })}
       />
       <Picker
-        label="Model"
+        label={t("Model")}
         value={model}
         choices={[...unset, ...modelChoices()]}
         onPick={(ref) => onPick({ agent: picked.agent, model: ref })}
       />
       {variants.length > 0 && (
         <Picker
-          label="Effort"
+          label={t("Effort")}
           value={picked.variant ?? (picked.model ? "" : (last?.model?.variant ?? ""))}
-          choices={[["", "auto"], ...variants.map((name) => [name, name] as const)]}
+          choices={[["", t("auto")], ...variants.map((name) => [name, name] as const)]}
           onPick={(variant) => onPick({ ...picked, model, variant })}
         />
       )}
@@ -128,7 +129,7 @@ export function Composer({ chat }: { chat?: Conversation }) {
               <Attachment part={{ url: file.url, filename: file.name }} />
               <IconButton
                 icon="close"
-                label={`Remove ${file.name}`}
+                label={t("Remove {name}", { name: file.name })}
                 onClick={() => (draft.value = { text, files: files.filter((each) => each !== file) })}
               />
             </li>
@@ -138,12 +139,13 @@ export function Composer({ chat }: { chat?: Conversation }) {
       <textarea
         ref={box}
         id="message"
+        dir={text ? "auto" : undefined}
         rows={1}
         value={text}
-        aria-label="Message"
+        aria-label={t("Message")}
         aria-autocomplete="list"
         {...suggestions.attributes}
-        placeholder={busy ? "Steer the agent…" : "Ask, @file or /command"}
+        placeholder={busy ? t("Steer the agent…") : t("Ask, @file or /command")}
         onInput={(event) => typed(event.currentTarget)}
         onKeyUp={(event) => setCaret(event.currentTarget.selectionStart)}
         onClick={(event) => setCaret(event.currentTarget.selectionStart)}
@@ -167,14 +169,21 @@ export function Composer({ chat }: { chat?: Conversation }) {
             event.currentTarget.value = "";
           }}
         />
-        <IconButton icon="attach" label="Attach an image or file" onClick={() => chooser.current?.click()} />
+        <IconButton icon="attach" label={t("Attach an image or file")} onClick={() => chooser.current?.click()} />
         <Pickers chat={chat} picked={picked} onPick={setPicked} />
         {busy && (
-          <button type="button" class="square" aria-label="Stop" title="Stop (Esc)" onClick={stop}>
+          <button type="button" class="square" aria-label={t("Stop")} title={t("Stop") + " (Esc)"} onClick={stop}>
             <Icon name="stop" />
           </button>
         )}
-        <button type="button" class="primary square" aria-label="Send" title="Send (Enter)" aria-disabled={empty} onClick={submit}>
+        <button
+          type="button"
+          class="primary square"
+          aria-label={t("Send")}
+          title={t("Send") + " (Enter)"}
+          aria-disabled={empty}
+          onClick={submit}
+        >
           <Icon name="send" />
         </button>
       </div>

@@ -1,4 +1,5 @@
 import { signal, type Signal } from "@preact/signals";
+import { t } from "../i18n";
 
 export interface DraftFile {
   name: string;
@@ -39,10 +40,12 @@ const largestFileMB = 20;
 export function readFile(file: File): Promise<DraftFile> {
   return new Promise((resolve, reject) => {
     if (file.size > largestFileMB << 20)
-      throw new Error(`${file.name} is over ${largestFileMB} MB. Put it in the project and name it with @ instead.`);
+      throw new Error(
+        t("{name} is over {size} MB. Put it in the project and name it with @ instead.", { name: file.name, size: largestFileMB }),
+      );
     const reader = new FileReader();
     reader.onload = () => resolve({ name: file.name, url: reader.result as string });
-    reader.onerror = () => reject(new Error(`${file.name} cannot be read.`));
+    reader.onerror = () => reject(new Error(t("{name} cannot be read.", { name: file.name })));
     reader.readAsDataURL(file);
   });
 }

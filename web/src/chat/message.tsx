@@ -1,5 +1,6 @@
 import type { Signal } from "@preact/signals";
 import type { Message, Part } from "../api/types";
+import { t } from "../i18n";
 import { Markdown } from "../markdown/markdown";
 import type { Conversation } from "../state/conversation";
 import { IconButton } from "../ui/buttons";
@@ -7,17 +8,21 @@ import { checkpointsAt } from "./checkpoints";
 import { Attachment, Fold, ToolCard } from "./tool";
 
 function Request({ message: { info, parts } }: { message: Message }) {
-  if (parts.some((part) => part.type === "compaction")) return <p class="divider">Earlier messages were summarized</p>;
+  if (parts.some((part) => part.type === "compaction")) return <p class="divider">{t("Earlier messages were summarized")}</p>;
   const texts = parts.filter((part) => part.type === "text" && !part.synthetic);
   const files = parts.filter((part) => part.type === "file");
   if (texts.length + files.length === 0) return null;
   return (
     <div class="request">
-      {!info.steers && <IconButton icon="undo" label="Go back to before this message" onClick={() => (checkpointsAt.value = info.id)} />}
+      {!info.steers && (
+        <IconButton icon="undo" label={t("Go back to before this message")} onClick={() => (checkpointsAt.value = info.id)} />
+      )}
       <div class="bubble">
-        <span class="unseen">You: </span>
+        <span class="unseen">{t("You")}: </span>
         {texts.map((part) => (
-          <p class="verbatim">{part.text}</p>
+          <p class="verbatim" dir="auto">
+            {part.text}
+          </p>
         ))}
         {files.map((part) => (
           <Attachment part={part} />
@@ -35,7 +40,7 @@ function ReplyPart({ chat, part, summary }: { chat: Conversation; part: Part; su
   const text = <Markdown text={part.text} growing={growing} />;
   if (part.type === "text" && !summary) return text;
   return (
-    <Fold chat={chat} id={part.id} plain summary={part.type === "text" ? "Summary" : growing ? "Thinking…" : "Thought"}>
+    <Fold chat={chat} id={part.id} plain summary={part.type === "text" ? t("Summary") : growing ? t("Thinking") + "…" : t("Thought")}>
       {text}
     </Fold>
   );
@@ -50,7 +55,7 @@ export function MessageView({ chat, message }: { chat: Conversation; message: Si
       {parts.map((part) => (
         <ReplyPart key={part.id} chat={chat} part={part} summary={info.summary ?? false} />
       ))}
-      {info.error && <p class={stopped ? "hint" : "problem"}>{stopped ? "Stopped." : info.error.data.message}</p>}
+      {info.error && <p class={stopped ? "hint" : "problem"}>{stopped ? t("Stopped.") : info.error.data.message}</p>}
     </div>
   );
 }

@@ -2,6 +2,7 @@ import { useId } from "preact/hooks";
 import * as api from "../api/routes";
 import type { Answer, PermissionRequest, QuestionRequest, Waiting } from "../api/types";
 import { ProposalButton } from "../host/controls";
+import { rich, t } from "../i18n";
 import { Problem } from "../ui/form";
 import { revealed } from "../ui/format";
 import { Icon } from "../ui/icon";
@@ -33,35 +34,35 @@ function Approval({ request }: { request: PermissionRequest }) {
     <div class="waiting" role="group" aria-labelledby={id}>
       <p class="waiting-title" id={id}>
         <Icon name="shield" />
-        {metadata.sandboxEscalation ? "Your approval is needed" : "Permission needed"}: {permission}
+        {metadata.sandboxEscalation ? t("Your approval is needed") : t("Permission needed")}: {permission}
       </p>
       {metadata.reason && <p class="verbatim">{revealed(metadata.reason)}</p>}
       <Verbatim text={subject} />
       {command && command !== subject && <Verbatim text={"$ " + command} />}
       {input.length > 0 && (
         <details>
-          <summary>The whole call</summary>
+          <summary>{t("The whole call")}</summary>
           <Verbatim text={input.map(([key, value]) => `${key}: ${typeof value === "string" ? value : JSON.stringify(value)}`).join("\n")} />
         </details>
       )}
       {always.length > 0 && (
         <p class="hint" id={`${id}-always`}>
-          “Always” will allow <code>{revealed(always.join(", "))}</code>
+          {rich("“Always” will allow {rules}", { rules: <code>{revealed(always.join(", "))}</code> })}
         </p>
       )}
       <Problem text={error} />
       <div class="actions">
         <button type="button" class="primary" onClick={answer("once")}>
-          Allow once
+          {t("Allow once")}
         </button>
         <ProposalButton request={request} />
         {always.length > 0 && (
           <button type="button" aria-describedby={`${id}-always`} onClick={answer("always")}>
-            Always
+            {t("Always")}
           </button>
         )}
         <button type="button" onClick={answer("reject")}>
-          Reject
+          {t("Reject")}
         </button>
       </div>
     </div>
@@ -76,7 +77,7 @@ function Question({ request }: { request: QuestionRequest }) {
       const [chosen, own] = [texts(`choice${i}`), texts(`own${i}`)];
       return multiple || own.length === 0 ? [...chosen, ...own] : own;
     });
-    if (answers.some((each) => each.length === 0)) throw new Error("Answer each question, or dismiss them.");
+    if (answers.some((each) => each.length === 0)) throw new Error(t("Answer each question, or dismiss them."));
     await api.reply(request.id, answers);
     focusComposer();
   };
@@ -100,14 +101,14 @@ function Question({ request }: { request: QuestionRequest }) {
               </span>
             </label>
           ))}
-          <input name={`own${i}`} aria-label="Your own answer" placeholder="Your own answer" autocomplete="off" />
+          <input name={`own${i}`} aria-label={t("Your own answer")} placeholder={t("Your own answer")} autocomplete="off" />
         </fieldset>
       ))}
       <Problem text={error} />
       <div class="actions">
-        <button class="primary">Answer</button>
+        <button class="primary">{t("Answer")}</button>
         <button type="button" onClick={() => run(() => api.dismiss(request.id))}>
-          Dismiss
+          {t("Dismiss")}
         </button>
       </div>
     </form>

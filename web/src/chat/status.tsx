@@ -2,18 +2,19 @@ import { useEffect } from "preact/hooks";
 import * as api from "../api/routes";
 import type { Todo } from "../api/types";
 import { meters } from "../host/state";
+import { t } from "../i18n";
 import type { Conversation } from "../state/conversation";
 import { models, project } from "../state/project";
 import { compact, dollars } from "../ui/format";
 import { Icon, type IconName } from "../ui/icon";
 import { useLoad } from "../ui/load";
 
-const marks: Record<Todo["status"], [IconName, string]> = {
-  pending: ["circle", "To do"],
-  in_progress: ["chevron", "In progress"],
-  completed: ["check", "Done"],
-  cancelled: ["close", "Cancelled"],
-};
+const marks = (): Record<Todo["status"], [IconName, string]> => ({
+  pending: ["circle", t("To do")],
+  in_progress: ["chevron", t("In progress")],
+  completed: ["check", t("Done")],
+  cancelled: ["close", t("Cancelled")],
+});
 
 export function Todos({ chat }: { chat: Conversation }) {
   const todos = chat.todos.value;
@@ -25,14 +26,14 @@ export function Todos({ chat }: { chat: Conversation }) {
       <summary>
         <Icon name="chevron" />
         <span class="verb">
-          To-dos {todos.length - open.length}/{todos.length}
+          {t("To-dos")} {todos.length - open.length}/{todos.length}
         </span>
         <span class="subject">{current?.content}</span>
       </summary>
       <ul>
         {todos.map(({ content, status }) => (
           <li class={status}>
-            <Icon name={marks[status][0]} label={marks[status][1]} />
+            <Icon name={marks()[status][0]} label={marks()[status][1]} />
             {content}
           </li>
         ))}
@@ -51,7 +52,7 @@ function SandboxBadge({ chat }: { chat?: Conversation }) {
   return (
     <a href="#/settings/sandboxing" class={confined ? undefined : "bad"} title={value.reason}>
       <Icon name="shield" />
-      {confined ? "Sandboxed" : value.enabled ? "Sandbox unavailable" : "No sandbox"}
+      {confined ? t("Sandboxed") : value.enabled ? t("Sandbox unavailable") : t("No sandbox")}
     </a>
   );
 }
@@ -68,11 +69,11 @@ function Usage({ chat }: { chat: Conversation }) {
   return (
     <>
       <span class="context">
-        {size ? <meter aria-label="Context used" value={tokens} max={size} high={size * 0.8} /> : null}
-        {compact(tokens)} {size ? `/ ${compact(size)}` : "tokens"}
+        {size ? <meter aria-label={t("Context used")} value={tokens} max={size} high={size * 0.8} /> : null}
+        {size ? <bdi dir="ltr">{`${compact(tokens)} / ${compact(size)}`}</bdi> : t("{count} tokens", { count: compact(tokens) })}
       </span>
       <span>
-        <span class="unseen">Cost: </span>
+        <span class="unseen">{t("Cost")}: </span>
         {dollars(cost)}
       </span>
     </>
@@ -93,7 +94,10 @@ export function Progress({ chat, needsUser }: { chat: Conversation; needsUser: b
   const { type, attempt = 0, message = "", fallback } = chat.status.value;
   const failure = chat.failure.value;
   const shownAlready = chat.messages.value.at(-1)?.peek().info.error?.data.message === failure;
-  const doing = type === "retry" ? `Trying again${fallback ? ` with ${fallback}` : ""} (attempt ${attempt}): ${message}` : "Working…";
+  const retry = fallback
+    ? t("Trying again with {model} (attempt {attempt}): {error}", { model: fallback, attempt, error: message })
+    : t("Trying again (attempt {attempt}): {error}", { attempt, error: message });
+  const doing = type === "retry" ? retry : t("Working") + "…";
   return (
     <>
       {chat.outbox.value.map((text) => (
@@ -107,7 +111,7 @@ export function Progress({ chat, needsUser }: { chat: Conversation; needsUser: b
         ))}
         {failure && <p class={shownAlready ? "unseen" : "problem"}>{failure}</p>}
         {type === "idle" || needsUser ? (
-          <p class="unseen">{needsUser ? "The agent is waiting for your answer." : "The agent is idle."}</p>
+          <p class="unseen">{needsUser ? t("The agent is waiting for your answer.") : t("The agent is idle.")}</p>
         ) : (
           <p class="hint doing">
             <Icon name="spinner" />

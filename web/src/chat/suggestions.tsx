@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import * as api from "../api/routes";
 import { host } from "../host/host";
+import { t } from "../i18n";
 import { project } from "../state/project";
 import { useLoad } from "../ui/load";
 
@@ -45,7 +46,7 @@ export function useSuggestions(beforeCaret: string, directory: string | undefine
     return true;
   };
   const list = current && (
-    <ul class="suggestions" id="suggestions" role="listbox" aria-label="Suggestions">
+    <ul class="suggestions" id="suggestions" role="listbox" aria-label={t("Suggestions")}>
       {items.map(({ text, detail }, i) => (
         <li
           id={`suggestion${i}`}

@@ -39,24 +39,25 @@ export function Fold(props: {
 
 /** Shows an image that the part itself holds, and only the name of anything else. */
 export function Attachment({ part }: { part: Pick<Part, "url" | "filename"> }) {
-  const name = part.filename ?? "Attachment";
+  const name = part.filename ?? t("Attachment");
   return part.url?.startsWith("data:image/") ? <img class="attachment" src={part.url} alt={name} /> : <span class="chip">{name}</span>;
 }
 
-const verbs = new Map(
-  Object.entries({
-    bash: "Run",
-    read: "Read",
-    write: "Write",
-    edit: "Edit",
-    apply_patch: "Patch",
-    glob: "Find",
-    grep: "Search",
-    task: "Delegate",
-    todowrite: "To-dos",
-    question: "Ask",
-  }),
-);
+const verbs = () =>
+  new Map(
+    Object.entries({
+      bash: t("Run"),
+      read: t("Read"),
+      write: t("Write"),
+      edit: t("Edit"),
+      apply_patch: t("Patch"),
+      glob: t("Find"),
+      grep: t("Search"),
+      task: t("Delegate"),
+      todowrite: t("To-dos"),
+      question: t("Ask"),
+    }),
+  );
 
 /** Returns the part of a call's input that says most about it. */
 function subjectOf(input: unknown) {
@@ -81,18 +82,18 @@ export function ToolCard({ chat, part }: { chat: Conversation; part: Part }) {
   const running =
     state.status === "running" && chat.status.value.type !== "idle" && chat.messages.value.at(-1)?.peek().info.id === part.messageID;
   const exit = at(state.metadata, "exit");
-  const failure = state.status === "error" ? "Failed" : typeof exit === "number" && exit !== 0 ? `Exit ${exit}` : "";
+  const failure = state.status === "error" ? t("Failed") : typeof exit === "number" && exit !== 0 ? t("Exit {code}", { code: exit }) : "";
   const diff = textAt(state.metadata, "diff");
   const live = textAt(state.metadata, "output");
   const command = textAt(state.input, "command");
   const subagent = tool === "task" && textAt(state.metadata, "sessionId");
   const summary = (
     <>
-      <span class="verb">{isBrowserCall(part) ? t("Browser") : (verbs.get(tool) ?? tool)}</span>
+      <span class="verb">{isBrowserCall(part) ? t("Browser") : (verbs().get(tool) ?? tool)}</span>
       <code class="subject">{command || state.title || subjectOf(state.input)}</code>
-      {running && <Icon name="spinner" label="Running" />}
-      {!running && state.status === "running" && <span class="hint">Interrupted</span>}
-      {failure ? <span class="bad">{failure}</span> : state.status === "completed" && <Icon name="check" label="Done" />}
+      {running && <Icon name="spinner" label={t("Running")} />}
+      {!running && state.status === "running" && <span class="hint">{t("Interrupted")}</span>}
+      {failure ? <span class="bad">{failure}</span> : state.status === "completed" && <Icon name="check" label={t("Done")} />}
     </>
   );
   return (
@@ -105,14 +106,14 @@ export function ToolCard({ chat, part }: { chat: Conversation; part: Part }) {
       {command && <Output text={"$ " + command} />}
       {!command && !diff && !isBrowserCall(part) && <Output text={JSON.stringify(state.input, null, 2)} />}
       {diff ? <Patch patch={diff} /> : <Output text={state.error ?? state.output ?? live} />}
-      {diff && at(state.metadata, "truncated") === true && <p class="hint">This diff is cut short. Checkpoints has all of it.</p>}
+      {diff && at(state.metadata, "truncated") === true && <p class="hint">{t("This diff is cut short. Checkpoints has all of it.")}</p>}
       {state.attachments?.map((each) => (
         <Attachment part={each} />
       ))}
       {frameOf(part) && <Attachment part={{ url: frameOf(part), filename: t("Screenshot") }} />}
       {subagent && (
         <p>
-          <a href={chatLink(subagent)}>Open the subagent's session</a>
+          <a href={chatLink(subagent)}>{t("Open the subagent's session")}</a>
         </p>
       )}
     </Fold>

@@ -3,6 +3,7 @@ import type { Signal } from "@preact/signals";
 import { Component, createRef, type ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Message } from "../api/types";
+import { t } from "../i18n";
 import type { Conversation } from "../state/conversation";
 import { Icon } from "../ui/icon";
 import { MessageView } from "./message";
@@ -119,14 +120,14 @@ export function Transcript({ chat, children }: { chat: Conversation; children: C
   }, []);
   return (
     <div class="transcript-frame">
-      <div ref={scroller} class="transcript" tabIndex={0} role="region" aria-label="Conversation">
+      <div ref={scroller} class="transcript" tabIndex={0} role="region" aria-label={t("Conversation")}>
         <div class="column">
           {watcher && <Runs chat={chat} watcher={watcher} />}
           {children}
         </div>
       </div>
       {away && (
-        <button type="button" class="to-end square" aria-label="Go to the latest message" onClick={toEnd}>
+        <button type="button" class="to-end square" aria-label={t("Go to the latest message")} onClick={toEnd}>
           <Icon name="down" />
         </button>
       )}

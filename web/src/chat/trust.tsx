@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import * as api from "../api/routes";
+import { t } from "../i18n";
 import { loadProject } from "../state/project";
 import { Dialog } from "../ui/dialog";
 import { Form } from "../ui/form";
@@ -19,14 +20,18 @@ export function TrustOffer() {
   };
   return (
     <div class="offer">
-      <p>Some of this project's settings are ignored until you trust them.</p>
+      <p>{t("Some of this project's settings are ignored until you trust them.")}</p>
       <button type="button" onClick={() => setOpen(true)}>
-        Review
+        {t("Review")}
       </button>
       {open && (
-        <Dialog title="Trust this project?" kind="wide" onClose={() => setOpen(false)}>
-          <Form action="Trust these settings" submit={approve}>
-            <p>Whoever wrote {revealed(value.files.join(", "))} chose these. Any change to them withdraws your approval.</p>
+        <Dialog title={t("Trust this project?")} kind="wide" onClose={() => setOpen(false)}>
+          <Form action={t("Trust these settings")} submit={approve}>
+            <p>
+              {t("Whoever wrote {files} chose these. Any change to them withdraws your approval.", {
+                files: revealed(value.files.join(", ")),
+              })}
+            </p>
             <pre class="output" tabIndex={0}>
               {revealed(value.lines.join("\n"))}
             </pre>

@@ -2,22 +2,24 @@ import { useId, useState } from "preact/hooks";
 import * as api from "../api/routes";
 import type { Job } from "../api/types";
 import { Requests } from "../chat/requests";
+import { counted, t } from "../i18n";
 import { jobs, jobsProblem, waiting } from "../state/project";
 import { chatLink } from "../state/route";
+import { Badge } from "../ui/badge";
 import { agentChoices, modelChoices } from "../ui/choices";
 import { Dialog } from "../ui/dialog";
 import { Tally } from "../ui/diff";
 import { Form, Problem, SelectField, TextField } from "../ui/form";
-import { count, dollars } from "../ui/format";
+import { dollars } from "../ui/format";
 import { Icon } from "../ui/icon";
 import { useAction, useLoad } from "../ui/load";
 import { PageHead } from "../ui/page";
 import { Discard, Review } from "./review";
 
-const lanes: [string, Job["state"][]][] = [
-  ["Running", ["queued", "preparing", "working"]],
-  ["Needs you", ["waiting", "conflicted", "failed"]],
-  ["Finished", ["done", "stopped", "merged"]],
+const lanes = (): [string, Job["state"][]][] => [
+  [t("Running"), ["queued", "preparing", "working"]],
+  [t("Needs you"), ["waiting", "conflicted", "failed"]],
+  [t("Finished"), ["done", "stopped", "merged"]],
 ];
 
 interface Opened {
@@ -43,7 +45,7 @@ function Card({ job, open }: { job: Job; open: (opened: Opened) => void }) {
         <h3 id={id} class="subject">
           {sessionID ? <a href={chatLink(sessionID)}>{name}</a> : name}
         </h3>
-        <span class={`badge ${state}-badge`}>{state}</span>
+        <Badge state={state} />
       </div>
       <p class="excerpt">{job.prompt}</p>
       {job.detail && requests.length === 0 && <p class={state === "failed" || state === "conflicted" ? "problem" : "hint"}>{job.detail}</p>}
@@ -51,7 +53,7 @@ function Card({ job, open }: { job: Job; open: (opened: Opened) => void }) {
         <code class="subject">{job.branch}</code>
         {changes?.length ? (
           <span>
-            {count(changes.length, "file")} <Tally files={changes} />
+            {counted(changes.length, "{count} file", "{count} files")} <Tally files={changes} />
           </span>
         ) : null}
         <span>{dollars(job.cost)}</span>
@@ -59,20 +61,20 @@ function Card({ job, open }: { job: Job; open: (opened: Opened) => void }) {
       <Requests requests={requests} />
       <Problem text={error} />
       <div class="actions">
-        {state !== "merged" && button("Review", "review", state === "done" ? "primary" : undefined)}
+        {state !== "merged" && button(t("Review"), "review", state === "done" ? "primary" : undefined)}
         {state === "conflicted" && (
           <button type="button" class="primary" onClick={() => run(() => api.continueJob(name, ""))}>
-            Ask it to resolve
+            {t("Ask it to resolve")}
           </button>
         )}
         {active ? (
           <button type="button" onClick={() => run(() => api.stopJob(name))}>
-            Stop
+            {t("Stop")}
           </button>
         ) : (
           <>
-            {button("Continue", "continue")}
-            {button("Discard", "discard", "quiet")}
+            {button(t("Continue"), "continue")}
+            {button(t("Discard"), "discard", "quiet")}
           </>
         )}
       </div>
@@ -92,21 +94,21 @@ function NewJob({ onClose }: { onClose: () => void }) {
     onClose();
   };
   return (
-    <Dialog title="New agent" onClose={onClose}>
-      <Form action="Start" submit={start}>
+    <Dialog title={t("New agent")} onClose={onClose}>
+      <Form action={t("Start")} submit={start}>
         <TextField
-          label="Task"
+          label={t("Task")}
           name="prompt"
           kind="lines"
-          hint="It starts from your last commit, in a worktree and sandbox of its own."
+          hint={t("It starts from your last commit, in a worktree and sandbox of its own.")}
           required
         />
-        <TextField label="Name" name="name" hint="For its branch. Leave it empty to have one made from the task." />
+        <TextField label={t("Name")} name="name" hint={t("For its branch. Leave it empty to have one made from the task.")} />
         <div class="pair">
-          <SelectField label="Agent" name="agent" choices={[["", "Default"], ...agentChoices()]} />
-          <SelectField label="Model" name="model" choices={[["", "Default"], ...modelChoices()]} />
+          <SelectField label={t("Agent")} name="agent" choices={[["", t("Default")], ...agentChoices()]} />
+          <SelectField label={t("Model")} name="model" choices={[["", t("Default")], ...modelChoices()]} />
         </div>
-        <TextField label="Check" name="check" hint="A command that must pass before it counts as done, if you want one." />
+        <TextField label={t("Check")} name="check" hint={t("A command that must pass before it counts as done, if you want one.")} />
       </Form>
     </Dialog>
   );
@@ -119,23 +121,25 @@ export function Board() {
   const name = opened?.name ?? "";
   return (
     <>
-      <PageHead title="Agent Manager">
-        {all.length > 0 && <span class="hint total">{dollars(all.reduce((sum, job) => sum + job.cost, 0))} in all</span>}
+      <PageHead title={t("Agent Manager")}>
+        {all.length > 0 && (
+          <span class="hint total">{t("{cost} in all", { cost: dollars(all.reduce((sum, job) => sum + job.cost, 0)) })}</span>
+        )}
         <button type="button" class="primary" onClick={() => open({ dialog: "new" })}>
           <Icon name="plus" />
-          New agent
+          {t("New agent")}
         </button>
       </PageHead>
       <div class="page">
         <Problem text={jobsProblem.value} />
         {all.length === 0 ? (
           <div class="welcome">
-            <h2>Run several agents at once</h2>
-            <p class="hint">Each works on a branch of its own. Your checkout changes only when you merge.</p>
+            <h2>{t("Run several agents at once")}</h2>
+            <p class="hint">{t("Each works on a branch of its own. Your checkout changes only when you merge.")}</p>
           </div>
         ) : (
           <div class="lanes">
-            {lanes.map(([title, states]) => {
+            {lanes().map(([title, states]) => {
               const inLane = all.filter((job) => states.includes(job.state));
               return (
                 <section class="lane" aria-label={title}>
@@ -155,9 +159,9 @@ export function Board() {
       {opened?.dialog === "review" && <Review name={name} onClose={close} />}
       {opened?.dialog === "discard" && <Discard name={name} onClose={close} />}
       {opened?.dialog === "continue" && (
-        <Dialog title={`Continue ${name}`} onClose={close}>
-          <Form action="Send" submit={(value) => api.continueJob(name, value("text")).then(close)}>
-            <TextField label="Message" name="text" kind="lines" hint="Leave it empty to repeat a task that never ran." />
+        <Dialog title={t("Continue {name}", { name })} onClose={close}>
+          <Form action={t("Send")} submit={(value) => api.continueJob(name, value("text")).then(close)}>
+            <TextField label={t("Message")} name="text" kind="lines" hint={t("Leave it empty to repeat a task that never ran.")} />
           </Form>
         </Dialog>
       )}

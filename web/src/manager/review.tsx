@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { Refusal } from "../api/client";
 import * as api from "../api/routes";
+import { t } from "../i18n";
 import { notify } from "../state/notices";
 import { Dialog } from "../ui/dialog";
 import { FileChanges } from "../ui/diff";
@@ -19,17 +20,20 @@ export function Review({ name, onClose }: Props) {
     if (conflicts.length > 0) {
       reload();
       throw new Error(
-        `Your checkout is unchanged, because of conflicts in ${conflicts.join(", ")}. Ask the agent to resolve them, or do so in its worktree, and merge again.`,
+        t(
+          "Your checkout is unchanged, because of conflicts in {files}. Ask the agent to resolve them, or do so in its worktree, and merge again.",
+          { files: conflicts.join(", ") },
+        ),
       );
     }
-    notify(`Merged ${name}.`);
+    notify(t("Merged {name}.", { name }));
     onClose();
   };
   return (
-    <Dialog title={`Review ${name}`} kind="wide" onClose={onClose}>
+    <Dialog title={t("Review {name}", { name })} kind="wide" onClose={onClose}>
       <Problem text={error} />
       {changes && (
-        <Form action="Merge into my branch" submit={merge}>
+        <Form action={t("Merge into my branch")} submit={merge}>
           <FileChanges files={changes} />
         </Form>
       )}
@@ -50,11 +54,11 @@ export function Discard({ name, onClose }: Props) {
     }
   };
   return (
-    <Dialog title={`Discard ${name}?`} onClose={onClose}>
+    <Dialog title={t("Discard {name}?", { name })} onClose={onClose}>
       {/* The key takes the focus off the button, so that pressing Enter twice loses nothing. */}
-      <Form key={unmerged} action={unmerged ? "Discard the unmerged work" : "Remove the worktree"} submit={discard}>
-        <p>Its worktree and branch are removed.</p>
-        <Problem text={unmerged ? "It has work that is not merged, and that cannot be brought back." : ""} />
+      <Form key={unmerged} action={unmerged ? t("Discard the unmerged work") : t("Remove the worktree")} submit={discard}>
+        <p>{t("Its worktree and branch are removed.")}</p>
+        <Problem text={unmerged ? t("It has work that is not merged, and that cannot be brought back.") : ""} />
       </Form>
     </Dialog>
   );

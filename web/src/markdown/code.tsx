@@ -1,6 +1,7 @@
 import { signal } from "@preact/signals";
 import type { ComponentChild } from "preact";
 import { useMemo } from "preact/hooks";
+import { t } from "../i18n";
 import { attempt } from "../state/notices";
 import { CopyButton } from "../ui/buttons";
 import type { highlight, Span } from "./highlight";
@@ -27,7 +28,7 @@ export function CodeBlock({ code, language }: { code: string; language: string }
     <div class="code">
       <div class="code-head">
         <span>{language}</span>
-        <CopyButton text={code} label="Copy code" />
+        <CopyButton text={code} label={t("Copy code")} />
       </div>
       <pre tabIndex={0}>
         <code>{content}</code>

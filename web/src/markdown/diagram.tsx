@@ -1,5 +1,6 @@
 import { host } from "../host/host";
 import { transport } from "../host/transport";
+import { t } from "../i18n";
 import { dark } from "../state/theme";
 import { useLoad } from "../ui/load";
 import { CodeBlock } from "./code";
@@ -25,7 +26,7 @@ async function startRenderer(): Promise<HTMLIFrameElement> {
   return new Promise((resolve) => {
     const frame = document.createElement("iframe");
     frame.sandbox.add("allow-scripts");
-    Object.assign(frame, { className: "offstage", title: "Diagram renderer", inert: true }, content);
+    Object.assign(frame, { className: "offstage", title: t("Diagram renderer"), inert: true }, content);
     frame.onload = () => resolve(frame);
     document.body.append(frame);
   });
@@ -37,7 +38,7 @@ async function draw(request: DrawRequest): Promise<Drawing> {
   frame.contentWindow?.postMessage(request, "*", [port2]);
   const reply = await new Promise<DrawReply>((resolve) => {
     port1.onmessage = (event: MessageEvent<DrawReply>) => resolve(event.data);
-    setTimeout(resolve, patience, { error: "Drawing it took too long." });
+    setTimeout(resolve, patience, { error: t("Drawing it took too long.") });
   });
   port1.close();
   if ("error" in reply) throw new Error(reply.error);
@@ -53,7 +54,7 @@ export function Diagram({ source }: { source: string }) {
     return (
       <>
         {code}
-        {error && <p class="hint">This diagram cannot be drawn: {error}</p>}
+        {error && <p class="hint">{t("This diagram cannot be drawn: {error}", { error })}</p>}
       </>
     );
   }
@@ -63,10 +64,10 @@ export function Diagram({ source }: { source: string }) {
         src={"data:image/svg+xml," + encodeURIComponent(value.svg)}
         width={value.width}
         height={value.height}
-        alt="Diagram; its source follows"
+        alt={t("Diagram; its source follows")}
       />
       <details>
-        <summary>Source</summary>
+        <summary>{t("Source")}</summary>
         {code}
       </details>
     </figure>

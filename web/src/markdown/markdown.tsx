@@ -3,6 +3,7 @@ import { decodeHTMLStrict } from "entities/decode";
 import type { MarkedToken, Token, Tokens } from "marked";
 import type { ComponentChild } from "preact";
 import { useMemo } from "preact/hooks";
+import { t } from "../i18n";
 import { ExternalLink } from "../ui/buttons";
 import { CodeBlock } from "./code";
 import { Diagram } from "./diagram";
@@ -43,7 +44,7 @@ function node(any: Token, growing: boolean): ComponentChild {
     case "blockquote":
       return <blockquote>{nodes(token.tokens)}</blockquote>;
     case "checkbox":
-      return <input type="checkbox" checked={token.checked} disabled aria-label="Done" />;
+      return <input type="checkbox" checked={token.checked} disabled aria-label={t("Done")} />;
     case "list": {
       const items = token.items.map((item) => <li>{nodes(item.tokens)}</li>);
       return token.ordered ? <ol start={Number(token.start)}>{items}</ol> : <ul>{items}</ul>;
@@ -54,7 +55,11 @@ function node(any: Token, growing: boolean): ComponentChild {
       return <ExternalLink href={decodeHTMLStrict(token.href)}>{nodes(token.tokens)}</ExternalLink>;
     case "image":
       // Fetching it would send whatever the model put in its address to that host.
-      return <ExternalLink href={decodeHTMLStrict(token.href)}>Image: {token.text || token.href}</ExternalLink>;
+      return (
+        <ExternalLink href={decodeHTMLStrict(token.href)}>
+          {t("Image")}: {token.text || token.href}
+        </ExternalLink>
+      );
     case "code": {
       const language = token.lang?.split(/\s/)[0]?.toLowerCase() ?? "";
       return language === "mermaid" && !growing ? <Diagram source={token.text} /> : <CodeBlock code={token.text} language={language} />;
@@ -105,9 +110,14 @@ function tokensOf(lexer: Lexer, text: string, growing: boolean): Token[] | undef
 export function Markdown({ text, growing = false }: { text: string; growing?: boolean }) {
   const lexer = useMemo(() => new Lexer(), []);
   const tokens = useMemo(() => tokensOf(lexer, text, growing), [text, growing]);
-  if (!tokens) return <p class="verbatim">{text}</p>;
+  if (!tokens)
+    return (
+      <p class="verbatim" dir="auto">
+        {text}
+      </p>
+    );
   return (
-    <div class="markdown">
+    <div class="markdown" dir="auto">
       {tokens.map((token, i) => (
         <Block token={token} growing={growing && i === tokens.length - 1} />
       ))}

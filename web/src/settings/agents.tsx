@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { t } from "../i18n";
 import { project } from "../state/project";
 import { IconButton } from "../ui/buttons";
 import { agentChoices } from "../ui/choices";
@@ -18,12 +19,12 @@ function AgentDialog({ editor, name, onClose }: { editor: Editor; name: string; 
     onClose();
   };
   return (
-    <Dialog title={name ? `Edit ${name}` : "Add an agent"} onClose={onClose}>
-      <Form action="Save" submit={save}>
-        {!name && <TextField label="Name" name="name" required />}
-        <TextField label="Description" {...field("description")} hint="Tells other agents when to hand work to it." />
-        <TextField label="Model" {...field("model")} hint="As provider/model. Leave it empty for the session's." />
-        <TextField label="Prompt" {...field("prompt")} kind="lines" hint="Its instructions. Leave it empty for the usual ones." />
+    <Dialog title={name ? t("Edit {name}", { name }) : t("Add an agent")} onClose={onClose}>
+      <Form action={t("Save")} submit={save}>
+        {!name && <TextField label={t("Name")} name="name" required />}
+        <TextField label={t("Description")} {...field("description")} hint={t("Tells other agents when to hand work to it.")} />
+        <TextField label={t("Model")} {...field("model")} hint={t("As provider/model. Leave it empty for the session's.")} />
+        <TextField label={t("Prompt")} {...field("prompt")} kind="lines" hint={t("Its instructions. Leave it empty for the usual ones.")} />
       </Form>
     </Dialog>
   );
@@ -33,13 +34,13 @@ export function Agents({ editor }: { editor: Editor }) {
   const [editing, setEditing] = useState<string>();
   const { run, error } = useAction();
   return (
-    <Section title="Agents">
+    <Section title={t("Agents")}>
       <ChoiceSetting
         editor={editor}
         keys={["default_agent"]}
-        choices={[["", "Not set"], ...agentChoices()]}
-        label="Default agent"
-        hint="For new sessions."
+        choices={[["", t("Not set")], ...agentChoices()]}
+        label={t("Default agent")}
+        hint={t("For new sessions.")}
       />
       <ul class="rows">
         {project.value?.agents
@@ -47,20 +48,25 @@ export function Agents({ editor }: { editor: Editor }) {
           .map(({ name, description, mode, model }) => (
             <li key={name}>
               <div class="grows">
-                <strong>{name}</strong> {mode === "subagent" && <span class="badge">subagent</span>} <code class="hint">{model}</code>
+                <strong>{name}</strong> {mode === "subagent" && <span class="badge">{t("Subagent")}</span>}{" "}
+                <code class="hint">{model}</code>
                 <p class="hint">{description}</p>
               </div>
               {at(editor.settings.own, "agent", name) !== undefined && (
-                <IconButton icon="trash" label={`Remove my settings for ${name}`} onClick={() => run(() => editor.save(["agent", name]))} />
+                <IconButton
+                  icon="trash"
+                  label={t("Remove my settings for {name}", { name })}
+                  onClick={() => run(() => editor.save(["agent", name]))}
+                />
               )}
-              <IconButton icon="edit" label={`Edit ${name}`} onClick={() => setEditing(name)} />
+              <IconButton icon="edit" label={t("Edit {name}", { name })} onClick={() => setEditing(name)} />
             </li>
           ))}
       </ul>
       <Problem text={error} />
       <div class="actions">
         <button type="button" onClick={() => setEditing("")}>
-          Add an agent
+          {t("Add an agent")}
         </button>
       </div>
       {editing !== undefined && <AgentDialog editor={editor} name={editing} onClose={() => setEditing(undefined)} />}

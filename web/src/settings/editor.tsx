@@ -2,6 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Settings } from "../api/types";
+import { t } from "../i18n";
 import { IconButton } from "../ui/buttons";
 import { Field, Options, type Choice } from "../ui/form";
 import { listAt, textAt } from "../ui/json";
@@ -21,7 +22,7 @@ interface Props {
   locked?: boolean;
 }
 
-export const lockedHint = (hint: string, locked?: boolean) => (locked ? hint + " An administrator has fixed this setting." : hint);
+export const lockedHint = (hint: string, locked?: boolean) => (locked ? hint + " " + t("An administrator has fixed this setting.") : hint);
 
 export function Section({ title, children }: { title: string; children: ComponentChildren }) {
   return (
@@ -38,7 +39,8 @@ export function ChoiceSetting({ editor, keys, label, hint, locked, choices }: Pr
   const inForce = textAt(editor.settings.effective, ...keys);
   const own = textAt(editor.settings.global, ...keys);
   const value = wanted ?? (locked ? inForce : own || inForce);
-  const overruled = !locked && own && inForce && own !== inForce ? ` Here, another source sets it to "${inForce}".` : "";
+  const overruled =
+    !locked && own && inForce && own !== inForce ? " " + t("Here, another source sets it to {value}.", { value: `"${inForce}"` }) : "";
   const latest = useRef("");
   // The arrow keys change a closed list at every press, also while a value is being saved.
   const saveLatest = async () => {
@@ -75,8 +77,8 @@ export function ListSetting({ editor, keys, label, hint, locked, example, addsUp
   const items = listAt(editor.settings[locked ? "effective" : addsUp ? "own" : "global"], ...keys);
   const add = async () => {
     const item = text.trim();
-    if (!item) throw new Error(`Enter one first, such as ${example}.`);
-    if (items.includes(item)) throw new Error(`${item} is in the list already.`);
+    if (!item) throw new Error(t("Enter one first, such as {example}.", { example }));
+    if (items.includes(item)) throw new Error(t("{name} is in the list already.", { name: item }));
     await editor.save(keys, [...items, item]);
     setText("");
   };
@@ -90,11 +92,13 @@ export function ListSetting({ editor, keys, label, hint, locked, example, addsUp
       {(control) => (
         <>
           {items.length > 0 && (
-            <ul class="rows" aria-label={`Saved: ${label}`}>
+            <ul class="rows" aria-label={t("Saved: {list}", { list: label })}>
               {items.map((item) => (
                 <li key={item}>
                   <code class="grows">{item}</code>
-                  {!locked && <IconButton icon="close" label={`Remove ${item}`} onClick={() => run(() => remove(item))} />}
+                  {!locked && (
+                    <IconButton icon="close" label={t("Remove {name}", { name: item })} onClick={() => run(() => remove(item))} />
+                  )}
                 </li>
               ))}
             </ul>
@@ -117,8 +121,8 @@ export function ListSetting({ editor, keys, label, hint, locked, example, addsUp
               spellcheck={false}
               onInput={(event) => setText(event.currentTarget.value)}
             />
-            <button disabled={locked} aria-label={`Add to ${label}`}>
-              Add
+            <button disabled={locked} aria-label={t("Add to {list}", { list: label })}>
+              {t("Add")}
             </button>
           </form>
         </>

@@ -1,6 +1,8 @@
 import { useEffect, useState } from "preact/hooks";
 import * as api from "../api/routes";
 import type { SignInStep } from "../api/types";
+import { t } from "../i18n";
+import { Badge } from "../ui/badge";
 import { ExternalLink, IconButton } from "../ui/buttons";
 import { Form, Problem, TextField } from "../ui/form";
 import { at } from "../ui/json";
@@ -17,8 +19,8 @@ export function McpServers({ editor }: { editor: Editor }) {
     const timer = setTimeout(reload, 500);
     return () => clearTimeout(timer);
   }, [servers]);
-  const button = (label: string, name: string, act: (name: string) => Promise<unknown>) => (
-    <button type="button" aria-label={`${label} ${name}`} onClick={() => action.run(() => act(name).finally(reload))}>
+  const button = (label: string, name: string, act: (name: string) => Promise<unknown>, spoken = `${label} ${name}`) => (
+    <button type="button" aria-label={spoken} onClick={() => action.run(() => act(name).finally(reload))}>
       {label}
     </button>
   );
@@ -30,36 +32,40 @@ export function McpServers({ editor }: { editor: Editor }) {
   };
   return (
     <>
-      <Section title="MCP servers">
-        {servers?.length === 0 && <p class="hint">There are none yet.</p>}
+      <Section title={t("MCP servers")}>
+        {servers?.length === 0 && <p class="hint">{t("There are none yet.")}</p>}
         <ul class="rows">
           {servers?.map(({ name, status, error: problem }) => (
             <li key={name}>
               <div class="grows">
-                <strong>{name}</strong> <span class={`badge ${status}-badge`}>{status.replace("_", " ")}</span>
+                <strong>{name}</strong> <Badge state={status} />
                 <p class="hint">{problem}</p>
               </div>
-              {status === "needs_auth" && button("Sign in to", name, signIn)}
-              {status === "connected" && button("Disconnect", name, api.disconnectMcp)}
-              {(status === "failed" || status === "disabled") && button("Connect", name, api.connectMcp)}
+              {status === "needs_auth" && button(t("Sign in"), name, signIn, t("Sign in to {name}", { name }))}
+              {status === "connected" && button(t("Disconnect"), name, api.disconnectMcp)}
+              {(status === "failed" || status === "disabled") && button(t("Connect"), name, api.connectMcp)}
               {at(editor.settings.own, "mcp", name) !== undefined && (
-                <IconButton icon="trash" label={`Remove ${name}`} onClick={() => action.run(() => editor.save(["mcp", name]))} />
+                <IconButton
+                  icon="trash"
+                  label={t("Remove {name}", { name })}
+                  onClick={() => action.run(() => editor.save(["mcp", name]))}
+                />
               )}
             </li>
           ))}
         </ul>
         {step?.url && (
           <p role="status">
-            Continue on <ExternalLink href={step.url}>the server's sign-in page</ExternalLink>.
+            <ExternalLink href={step.url}>{t("Continue on the sign-in page")}</ExternalLink>
           </p>
         )}
         <Problem text={error ?? action.error} />
       </Section>
-      <Section title="Add a server">
-        <Form action="Add the server" submit={add}>
-          <TextField label="Name" name="name" required />
-          <TextField label="URL or program" name="target" hint="A program runs in a sandbox of its own." required />
-          <TextField label="Arguments" name="arguments" kind="lines" hint="For a program, one on each line." />
+      <Section title={t("Add a server")}>
+        <Form action={t("Add the server")} submit={add}>
+          <TextField label={t("Name")} name="name" required />
+          <TextField label={t("URL or program")} name="target" hint={t("A program runs in a sandbox of its own.")} required />
+          <TextField label={t("Arguments")} name="arguments" kind="lines" hint={t("For a program, one on each line.")} />
         </Form>
       </Section>
     </>

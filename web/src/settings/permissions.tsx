@@ -1,3 +1,5 @@
+import { t } from "../i18n";
+import { Badge, stateName } from "../ui/badge";
 import { IconButton } from "../ui/buttons";
 import { Form, Problem, SelectField, TextField } from "../ui/form";
 import { at, fields } from "../ui/json";
@@ -17,24 +19,26 @@ export function Permissions({ editor }: { editor: Editor }) {
     editor.save(["permission", value("tool")], { [value("pattern") || "*"]: value("action") });
   return (
     <>
-      <Section title="Your rules">
-        <p class="hint">Inside the sandbox, agents work without asking unless a rule says otherwise. The last rule that matches wins.</p>
+      <Section title={t("Your rules")}>
+        <p class="hint">
+          {t("Inside the sandbox, agents work without asking unless a rule says otherwise. The last rule that matches wins.")}
+        </p>
         {rules.length > 0 && (
-          <ul class="rows" aria-label="Permission rules">
+          <ul class="rows" aria-label={t("Permission rules")}>
             {rules.map(({ keys, action }) => {
               const [tool = "*", pattern = "*"] = keys;
               return (
                 <li>
-                  <span class={`badge ${action}-badge`}>{action}</span>
+                  <Badge state={action} />
                   <span class="grows">
                     {tool} <code>{pattern}</code>
                   </span>
                   {at(editor.settings.own, "permission", ...keys) === undefined ? (
-                    <span class="hint">from another file</span>
+                    <span class="hint">{t("from another file")}</span>
                   ) : (
                     <IconButton
                       icon="close"
-                      label={`Remove ${tool} ${pattern}`}
+                      label={t("Remove {name}", { name: `${tool} ${pattern}` })}
                       onClick={() => run(() => editor.save(["permission", ...keys]))}
                     />
                   )}
@@ -45,11 +49,11 @@ export function Permissions({ editor }: { editor: Editor }) {
         )}
         <Problem text={error} />
       </Section>
-      <Section title="Add a rule">
-        <Form action="Add the rule" submit={add}>
-          <TextField label="Tool" name="tool" hint="Such as bash, edit, read or an MCP tool." required />
-          <TextField label="Pattern" name="pattern" hint="A command or path, with * for anything. Leave it empty for all." />
-          <SelectField label="Action" name="action" choices={["ask", "deny", "allow"].map((action) => [action, action])} />
+      <Section title={t("Add a rule")}>
+        <Form action={t("Add the rule")} submit={add}>
+          <TextField label={t("Tool")} name="tool" hint={t("Such as bash, edit, read or an MCP tool.")} required />
+          <TextField label={t("Pattern")} name="pattern" hint={t("A command or path, with * for anything. Leave it empty for all.")} />
+          <SelectField label={t("Action")} name="action" choices={["ask", "deny", "allow"].map((action) => [action, stateName(action)])} />
         </Form>
       </Section>
     </>

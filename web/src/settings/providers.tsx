@@ -1,8 +1,10 @@
 import { useState } from "preact/hooks";
 import * as api from "../api/routes";
 import type { Provider, SignInStep } from "../api/types";
+import { t } from "../i18n";
 import { notify } from "../state/notices";
 import { loadProject } from "../state/project";
+import { Badge } from "../ui/badge";
 import { ExternalLink } from "../ui/buttons";
 import { Dialog } from "../ui/dialog";
 import { Form, Problem, TextField } from "../ui/form";
@@ -19,27 +21,33 @@ function SignIn({ provider, onClose, onDone }: { provider: Provider; onClose: ()
     } finally {
       setStep(undefined);
     }
-    notify(`Connected ${provider.name}.`);
+    notify(t("Connected to {name}.", { name: provider.name }));
     onDone();
   };
   const offers = (method: string) => provider.methods.includes(method);
   return (
-    <Dialog title={`Sign in to ${provider.name}`} onClose={onClose}>
+    <Dialog title={t("Sign in to {name}", { name: provider.name })} onClose={onClose}>
       {(["browser", "device"] as const).filter(offers).map((method) => (
         <button type="button" onClick={() => run(() => signIn(method))}>
-          {method === "browser" ? "Sign in with the browser" : "Sign in with a code"}
+          {method === "browser" ? t("Sign in with the browser") : t("Sign in with a code")}
         </button>
       ))}
       {step?.url && (
         <p role="status">
-          Continue on <ExternalLink href={step.url}>{provider.name}'s page</ExternalLink>
-          {step.code ? `, with the code ${step.code}.` : "."}
+          <ExternalLink href={step.url}>{t("Continue on the sign-in page")}</ExternalLink>
+          {step.code && " · " + t("Your code is {code}", { code: step.code })}
         </p>
       )}
       <Problem text={error} />
       {offers("key") && (
-        <Form action="Save the key" submit={(value) => signIn("key", value("key"))}>
-          <TextField label="API key" name="key" kind="password" hint="It is stored on this computer, and never shown again." required />
+        <Form action={t("Save the key")} submit={(value) => signIn("key", value("key"))}>
+          <TextField
+            label={t("API key")}
+            name="key"
+            kind="password"
+            hint={t("It is stored on this computer, and never shown again.")}
+            required
+          />
         </Form>
       )}
     </Dialog>
@@ -65,11 +73,11 @@ export function Providers({ editor }: { editor: Editor }) {
     });
   return (
     <>
-      <Section title="Providers">
+      <Section title={t("Providers")}>
         <input
           type="search"
-          aria-label="Filter providers"
-          placeholder="Filter providers"
+          aria-label={t("Filter providers")}
+          placeholder={t("Filter providers")}
           value={filter}
           onInput={(event) => setFilter(event.currentTarget.value)}
         />
@@ -78,22 +86,22 @@ export function Providers({ editor }: { editor: Editor }) {
           {matching.map((provider) => (
             <li key={provider.id}>
               <span class="grows">
-                {provider.name} {provider.through && <span class="hint">through {provider.through}</span>}
+                {provider.name} {provider.through && <span class="hint">{t("through {source}", { source: provider.through })}</span>}
               </span>
-              {provider.through && <span class="badge done-badge">connected</span>}
+              {provider.through && <Badge state="connected" />}
               {provider.through && (
                 <button
                   type="button"
                   class="quiet"
-                  aria-label={`Sign out of ${provider.name}`}
+                  aria-label={t("Sign out of {name}", { name: provider.name })}
                   onClick={() => action.run(() => api.signOut(provider.id).then(changed))}
                 >
-                  Sign out
+                  {t("Sign out")}
                 </button>
               )}
               {provider.methods.length > 0 && (
-                <button type="button" aria-label={`Sign in to ${provider.name}`} onClick={() => setConnecting(provider)}>
-                  Sign in
+                <button type="button" aria-label={t("Sign in to {name}", { name: provider.name })} onClick={() => setConnecting(provider)}>
+                  {t("Sign in")}
                 </button>
               )}
             </li>
@@ -101,13 +109,13 @@ export function Providers({ editor }: { editor: Editor }) {
         </ul>
         {connecting && <SignIn provider={connecting} onClose={() => setConnecting(undefined)} onDone={changed} />}
       </Section>
-      <Section title="Add an OpenAI-compatible server">
-        <Form action="Add the server" submit={addServer}>
+      <Section title={t("Add an OpenAI-compatible server")}>
+        <Form action={t("Add the server")} submit={addServer}>
           <div class="pair">
-            <TextField label="Provider name" name="id" required />
-            <TextField label="Model name" name="model" required />
+            <TextField label={t("Provider name")} name="id" required />
+            <TextField label={t("Model name")} name="model" required />
           </div>
-          <TextField label="Base URL" name="url" hint="It usually ends in /v1." required />
+          <TextField label={t("Base URL")} name="url" hint={t("It usually ends in /v1.")} required />
         </Form>
       </Section>
     </>

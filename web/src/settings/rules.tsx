@@ -1,11 +1,12 @@
 import * as api from "../api/routes";
+import { t } from "../i18n";
 import { project } from "../state/project";
 import { Problem } from "../ui/form";
 import { useLoad } from "../ui/load";
 import { ListSetting, Section, type Editor } from "./editor";
 
 function Described({ label, items }: { label: string; items: [name: string, description: string][] }) {
-  if (items.length === 0) return <p class="hint">There are none.</p>;
+  if (items.length === 0) return <p class="hint">{t("There are none.")}</p>;
   return (
     <ul class="rows" aria-label={label}>
       {items.map(([name, description]) => (
@@ -26,12 +27,15 @@ export function RulesAndSkills({ editor }: { editor: Editor }) {
   const commands = project.value?.commands.filter(({ source }) => source !== "skill") ?? [];
   return (
     <>
-      <Section title="Rules">
+      <Section title={t("Rules")}>
         <Problem text={rules.error} />
         {rules.value && (
           <Described
-            label="Rule files in force"
-            items={rules.value.files.map(({ path, agent }) => [path, agent ? `For the ${agent} agent` : "For every agent"])}
+            label={t("Rule files in force")}
+            items={rules.value.files.map(({ path, agent }) => [
+              path,
+              agent ? t("For the {name} agent", { name: agent }) : t("For every agent"),
+            ])}
           />
         )}
         {rules.value?.warnings.map((warning) => (
@@ -43,24 +47,24 @@ export function RulesAndSkills({ editor }: { editor: Editor }) {
           editor={editor}
           keys={["instructions"]}
           addsUp
-          label="Instruction files"
-          hint="Read in every session, besides AGENTS.md and the rules folders. A path or a glob."
+          label={t("Instruction files")}
+          hint={t("Read in every session, besides AGENTS.md and the rules folders. A path or a glob.")}
           example="~/notes/style.md"
         />
       </Section>
-      <Section title="Skills">
+      <Section title={t("Skills")}>
         <Problem text={skills.error} />
-        {skills.value && <Described label="Skills" items={skills.value.map(({ name, description }) => [name, description])} />}
+        {skills.value && <Described label={t("Skills")} items={skills.value.map(({ name, description }) => [name, description])} />}
         <ListSetting
           editor={editor}
           keys={["skills", "paths"]}
-          label="Skill folders"
-          hint="Searched for SKILL.md files, besides the usual folders."
+          label={t("Skill folders")}
+          hint={t("Searched for SKILL.md files, besides the usual folders.")}
           example="~/skills"
         />
       </Section>
-      <Section title="Commands">
-        <Described label="Commands" items={commands.map(({ name, description }) => ["/" + name, description])} />
+      <Section title={t("Commands")}>
+        <Described label={t("Commands")} items={commands.map(({ name, description }) => ["/" + name, description])} />
       </Section>
     </>
   );

@@ -1,8 +1,9 @@
 import * as api from "../api/routes";
+import { rich, t } from "../i18n";
 import { lastSession } from "../state/route";
 import { ExternalLink } from "../ui/buttons";
 import { Field, Form, Problem, TextField } from "../ui/form";
-import { revealed } from "../ui/format";
+import { revealed, timeOfDay } from "../ui/format";
 import { at } from "../ui/json";
 import { useAction, useLoad } from "../ui/load";
 import { ChoiceSetting, ListSetting, lockedHint, Section, type Editor } from "./editor";
@@ -12,11 +13,12 @@ function Switch({ editor, locked }: { editor: Editor; locked: boolean }) {
   const isOn = (settings: unknown) => at(settings, "sandbox", "enabled") !== false;
   const inForce = isOn(editor.settings.effective);
   const on = locked ? inForce : isOn(editor.settings.global);
-  const hint = lockedHint("The kernel keeps commands and file tools to this project and what you allow below.", locked);
-  const overruled = on === inForce ? "" : ` Here, a flag or another source switches it ${inForce ? "on" : "off"}.`;
+  const hint = lockedHint(t("The kernel keeps commands and file tools to this project and what you allow below."), locked);
+  const source = inForce ? t("Here, a flag or another source switches it on.") : t("Here, a flag or another source switches it off.");
+  const overruled = on === inForce ? "" : " " + source;
   return (
     <div class="switch-field">
-      <Field label="Run agents in the sandbox" hint={hint + overruled} error={error}>
+      <Field label={t("Run agents in the sandbox")} hint={hint + overruled} error={error}>
         {(control) => (
           <button
             {...control}
@@ -28,7 +30,7 @@ function Switch({ editor, locked }: { editor: Editor; locked: boolean }) {
           />
         )}
       </Field>
-      {!inForce && <p class="warning">With no sandbox, a command that you allow can do anything that you can.</p>}
+      {!inForce && <p class="warning">{t("With no sandbox, a command that you allow can do anything that you can.")}</p>}
     </div>
   );
 }
@@ -43,37 +45,40 @@ function SessionLog({ sessionID }: { sessionID: string }) {
     <>
       <div class="row">
         <p class="grows hint">
-          Mode: {sandbox.mode}. Network: {sandbox.network}.
-          {sandbox.log.length > mostEvents && ` The latest ${mostEvents} events are shown.`}
+          {t("Mode")}: {sandbox.mode}. {t("Network")}: {sandbox.network}.
+          {sandbox.log.length > mostEvents && " " + t("The latest {count} events are shown.", { count: mostEvents })}
         </p>
         <button type="button" onClick={reload}>
-          Refresh
+          {t("Refresh")}
         </button>
       </div>
       <Problem text={sandbox.problem} />
       {events.length === 0 ? (
-        <p class="hint">Nothing has been reached, granted or refused.</p>
+        <p class="hint">{t("Nothing has been reached, granted or refused.")}</p>
       ) : (
-        <ul class="rows" aria-label="Sandbox log">
+        <ul class="rows" aria-label={t("Sandbox log")}>
           {events.map(({ time, kind, target, detail }) => (
             <li>
               <span class="badge">{kind}</span>
               <span class="grows">
                 <code>{revealed(target)}</code> <span class="hint">{revealed(detail ?? "")}</span>
               </span>
-              <span class="hint">{new Date(time).toLocaleTimeString()}</span>
+              <span class="hint">{timeOfDay(time)}</span>
             </li>
           ))}
         </ul>
       )}
       {Object.entries(sandbox.forwards).map(([port, url]) => (
-        <p>
-          Port {port} is at <ExternalLink href={url}>{url}</ExternalLink>
-        </p>
+        <p>{rich("Port {port} is at {address}", { port, address: <ExternalLink href={url}>{url}</ExternalLink> })}</p>
       ))}
       {sandbox.mode !== "off" && (
-        <Form action="Forward" submit={(value) => api.forward(sessionID, Number(value("port"))).then(reload)}>
-          <TextField label="Port" name="port" hint="Lets your browser reach a server that runs in this session's sandbox." required />
+        <Form action={t("Forward")} submit={(value) => api.forward(sessionID, Number(value("port"))).then(reload)}>
+          <TextField
+            label={t("Port")}
+            name="port"
+            hint={t("Lets your browser reach a server that runs in this session's sandbox.")}
+            required
+          />
         </Form>
       )}
     </>
@@ -85,34 +90,34 @@ export function Sandboxing({ editor }: { editor: Editor }) {
   const sessionID = lastSession.value;
   return (
     <>
-      <Section title="Sandbox">
-        <p class="hint">A change holds from each session's next turn, which starts its sandbox afresh.</p>
+      <Section title={t("Sandbox")}>
+        <p class="hint">{t("A change holds from each session's next turn, which starts its sandbox afresh.")}</p>
         <Switch {...setting("enabled")} />
         <ChoiceSetting
           {...setting("network")}
-          label="Network mode"
-          hint="What happens when a command connects to a host that is not allowed below."
+          label={t("Network mode")}
+          hint={t("What happens when a command connects to a host that is not allowed below.")}
           choices={[
-            ["ask", "Ask me"],
-            ["deny", "Deny"],
-            ["allow", "Allow"],
+            ["ask", t("Ask me")],
+            ["deny", t("Deny")],
+            ["allow", t("Allow")],
           ]}
         />
         <ListSetting
           {...setting("writable_paths")}
-          label="Writable paths"
-          hint="Files and folders that commands may change, besides the project. ~ is your home folder."
+          label={t("Writable paths")}
+          hint={t("Files and folders that commands may change, besides the project. ~ is your home folder.")}
           example="~/datasets"
         />
         <ListSetting
           {...setting("allowed_hosts")}
-          label="Allowed hosts"
-          hint="Reached without asking: host, host:port, *.domain or localhost:PORT."
+          label={t("Allowed hosts")}
+          hint={t("Reached without asking: host, host:port, *.domain or localhost:PORT.")}
           example="git.example.org"
         />
       </Section>
-      <Section title="This session's sandbox log">
-        {sessionID ? <SessionLog sessionID={sessionID} /> : <p class="hint">Open a session to see its log here.</p>}
+      <Section title={t("This session's sandbox log")}>
+        {sessionID ? <SessionLog sessionID={sessionID} /> : <p class="hint">{t("Open a session to see its log here.")}</p>}
       </Section>
     </>
   );

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import { t } from "../i18n";
 import { attempt } from "../state/notices";
 import { Icon, type IconName } from "./icon";
 
@@ -18,7 +19,7 @@ export function CopyButton({ text, label }: { text: string; label: string }) {
     setCopied(true);
     setTimeout(setCopied, 1500, false);
   };
-  return <IconButton icon={copied ? "check" : "copy"} label={copied ? "Copied" : label} onClick={() => attempt(copy)} />;
+  return <IconButton icon={copied ? "check" : "copy"} label={copied ? t("Copied") : label} onClick={() => attempt(copy)} />;
 }
 
 /** Links to a web or mail address. Any other kind stays text. */

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { t } from "../i18n";
 import { IconButton } from "./buttons";
 
 /** A modal dialog, open for as long as it is rendered. Closing it gives the focus back. */
@@ -16,7 +17,7 @@ export function Dialog(props: { title: string; kind?: "wide" | "drawer"; onClose
     <dialog ref={ref} class={props.kind} aria-labelledby={id} onClose={props.onClose}>
       <div class="dialog-head">
         <h2 id={id}>{props.title}</h2>
-        <IconButton icon="close" label="Close" onClick={props.onClose} />
+        <IconButton icon="close" label={t("Close")} onClick={props.onClose} />
       </div>
       <div class="dialog-body">{props.children}</div>
     </dialog>

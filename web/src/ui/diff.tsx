@@ -1,6 +1,7 @@
 import { useMemo, useState } from "preact/hooks";
 import type { FileDiff } from "../api/types";
-import { count, revealed } from "./format";
+import { counted, t } from "../i18n";
+import { revealed } from "./format";
 import { Icon } from "./icon";
 
 interface Line {
@@ -48,7 +49,7 @@ export function Patch({ patch }: { patch: string }) {
       </div>
       {lines.length > limit && (
         <button type="button" class="quiet" onClick={() => setLimit(limit * 4)}>
-          Show more of {count(lines.length - limit, "line")}
+          {counted(lines.length - limit, "Show more of {count} line", "Show more of {count} lines")}
         </button>
       )}
     </div>
@@ -80,7 +81,7 @@ function FileChange({ file, initiallyOpen }: { file: FileDiff; initiallyOpen: bo
 
 export function FileChanges({ files }: { files: FileDiff[] }) {
   const mostOpen = 10;
-  if (files.length === 0) return <p class="hint">No file has changed.</p>;
+  if (files.length === 0) return <p class="hint">{t("No file has changed.")}</p>;
   return (
     <div class="stack tight">
       {files.map((file, i) => (

@@ -1,13 +1,18 @@
+import { catalog } from "../i18n";
+
+/** The browser's own locale, with its region's habits, unless the page is in another language. */
+const locale = () => (navigator.language.startsWith(catalog.value.code) ? navigator.language : catalog.value.code);
+
 export const dollars = (amount: number) => "$" + amount.toFixed(amount > 0 && amount < 0.1 ? 3 : 2);
 
-export const compact = (amount: number) => amount.toLocaleString("en", { notation: "compact" });
+export const compact = (amount: number) => amount.toLocaleString(catalog.value.code, { notation: "compact" });
 
-export const count = (amount: number, noun: string) => `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+export const timeOfDay = (time: number) => new Date(time).toLocaleTimeString(locale());
 
 export function when(time: number) {
   const date = new Date(time);
   const today = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString(undefined, today ? { timeStyle: "short" } : { month: "short", day: "numeric" });
+  return date.toLocaleString(locale(), today ? { timeStyle: "short" } : { month: "short", day: "numeric" });
 }
 
 /** Spells out the characters that would hide or reorder a part of what the user is asked to judge. */

@@ -2,6 +2,7 @@ import { signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 import { host } from "../host/host";
+import { t } from "../i18n";
 import { waiting } from "../state/project";
 import { narrow } from "../state/theme";
 import { IconButton } from "./buttons";
@@ -16,7 +17,7 @@ export function PageHead({ title, children }: { title: string; children?: Compon
   }, [title, pending]);
   return (
     <div class="page-head">
-      {narrow.value && host?.surface !== "panel" && <IconButton icon="menu" label="Menu" onClick={() => (drawerOpen.value = true)} />}
+      {narrow.value && host?.surface !== "panel" && <IconButton icon="menu" label={t("Menu")} onClick={() => (drawerOpen.value = true)} />}
       <h1>{title}</h1>
       {children}
     </div>
