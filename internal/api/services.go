@@ -98,8 +98,9 @@ type Project struct {
 	ID        string    `json:"id"`
 	Directory string    `json:"directory"`
 	Root      string    `json:"root"`
-	Model     string    `json:"model"` // the default "provider/model"; empty if none is configured
-	Agent     string    `json:"agent"` // the default
+	Model     string    `json:"model"`              // the default "provider/model"; empty if none is configured
+	Agent     string    `json:"agent"`              // the default
+	Language  string    `json:"language,omitempty"` // the setting, as it was written
 	Agents    []Agent   `json:"agents"`
 	Commands  []Command `json:"commands"`
 	Warnings  []string  `json:"warnings"`

@@ -15,6 +15,7 @@ type Settings struct {
 	SubagentDepth     int                  `json:"subagent_depth" project:"lower" doc:"How many levels of subagents there may be."`
 	FallbackModels    []string             `json:"fallback_models" doc:"Models to try, in order, when the model keeps failing."`
 	DefaultAgent      string               `json:"default_agent" doc:"The agent of a new session."`
+	Language          string               `json:"language" doc:"The language of the interface and of the model's replies, such as de or pt-BR. Without it, the interface follows the system."`
 	EnabledProviders  []string             `json:"enabled_providers" project:"intersect" doc:"If set, the only providers that may be used."` // nil allows all, empty none
 	DisabledProviders []string             `json:"disabled_providers" project:"union" doc:"Providers that may not be used."`
 	Provider          map[string]Provider  `json:"provider" doc:"Providers by id: new ones, and changes to known ones."`

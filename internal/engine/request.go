@@ -13,6 +13,7 @@ import (
 	"kilogo/internal/config"
 	"kilogo/internal/conversation"
 	"kilogo/internal/hooks"
+	"kilogo/internal/i18n"
 	"kilogo/internal/mentions"
 	"kilogo/internal/prompt"
 	"kilogo/internal/roles"
@@ -82,14 +83,17 @@ func attachment(text string) api.Part {
 	return api.Part{Type: api.TextPart, Synthetic: true, Text: text}
 }
 
-// briefing tells the model all that depends on the agent. In the system prompt, that would cost the
-// cache at each change of agent.
+// briefing tells the model all that depends on the agent and the language. In the system prompt, that
+// would cost the cache at each change of either.
 func (t *turn) briefing() ([]api.Part, error) {
 	rules, warnings, err := prompt.ModeRules(t.cfg, t.role.Name)
 	t.warnAll(warnings)
 	text := joinLines(t.role.Briefing(t.lastRequest().Agent), strings.TrimSpace(rules))
 	if own := slices.DeleteFunc(t.shelf().Skills, func(skill skills.Skill) bool { return skill.Agent == "" }); len(own) > 0 {
 		text += "\nYou have these skills too:" + skills.Listing(own)
+	}
+	if language := i18n.Describe(t.cfg.Language); language != "" {
+		text += "\nAnswer this request in " + language + ", unless it asks for another language. That does not apply to code, commands and files."
 	}
 	if t.rules.commandsReadOnly {
 		text += "\nCommands cannot change the workspace during this request."

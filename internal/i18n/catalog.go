@@ -1,6 +1,7 @@
 package i18n
 
 import (
+	"cmp"
 	"embed"
 	"encoding/json"
 	"fmt"
@@ -24,7 +25,7 @@ type Language struct {
 
 // Catalog is a language's file.
 type Catalog struct {
-	Language
+	Language `json:"language"`
 	Messages map[string]string `json:"messages"` // by their English text
 }
 
@@ -36,24 +37,36 @@ func codes() (all []string) {
 	return all
 }
 
-func decode[T any](code string) (value T) {
-	content, err := files.ReadFile("catalog/" + code + ".json")
-	if err == nil {
-		err = json.Unmarshal(content, &value)
-	}
+// mustRead panics on an error, since the files are part of the build and its tests read them all.
+func mustRead(code string, err error) {
 	if err != nil {
 		panic(fmt.Sprintf("the built-in catalog %q is damaged: %v", code, err))
 	}
-	return value
 }
 
 // Load reads the catalog for a code that Match or Offered has returned.
-func Load(code string) *Catalog { return decode[*Catalog](code) }
+func Load(code string) (catalog *Catalog) {
+	content, err := files.ReadFile("catalog/" + code + ".json")
+	mustRead(code, cmp.Or(err, json.Unmarshal(content, &catalog)))
+	return catalog
+}
+
+// heading reads no further than a file's first member, which describes its language.
+func heading(code string) (language Language) {
+	file, err := files.Open("catalog/" + code + ".json")
+	mustRead(code, err)
+	defer file.Close()
+	decoder := json.NewDecoder(file)
+	_, braceErr := decoder.Token()
+	_, keyErr := decoder.Token()
+	mustRead(code, cmp.Or(braceErr, keyErr, decoder.Decode(&language)))
+	return language
+}
 
 // Offered lists the languages, by code.
 func Offered() (all []Language) {
 	for _, code := range codes() {
-		all = append(all, decode[Language](code))
+		all = append(all, heading(code))
 	}
 	return all
 }

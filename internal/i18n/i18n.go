@@ -3,6 +3,7 @@
 package i18n
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -20,13 +21,25 @@ func Use(locales ...string) {
 	}
 }
 
+// Count is T for a message about a number. Only English has a singular; a translation of other fits any {count}.
+func Count(count int, one, other string) string {
+	if count == 1 && translation(other) == "" {
+		return T(one, "count", count)
+	}
+	return T(other, "count", count)
+}
+
+func translation(message string) string {
+	if catalog := shown.Load(); catalog != nil {
+		return catalog.Messages[message]
+	}
+	return ""
+}
+
 // T translates message, which must be a literal, and fills its placeholders from pairs of a name
 // and a value: T("Saved {path}.", "path", path).
 func T(message string, pairs ...any) string {
-	if catalog := shown.Load(); catalog != nil && catalog.Messages[message] != "" {
-		message = catalog.Messages[message]
-	}
-	if len(pairs) == 0 {
+	if message = cmp.Or(translation(message), message); len(pairs) == 0 {
 		return message
 	}
 	swaps := make([]string, 0, len(pairs))

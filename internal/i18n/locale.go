@@ -2,19 +2,48 @@ package i18n
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 )
 
-// Match returns the code of the first of locales that is offered, or else English. It reads BCP 47
-// tags such as zh-Hant and POSIX names such as pt_BR.UTF-8.
+// Auto is the value of the language setting that means the same as none.
+const Auto = "auto"
+
+// Match returns the code of the first of locales that is offered, or else English.
 func Match(locales ...string) string {
 	for _, locale := range locales {
-		if code := codeOf(locale); code == English || code != "" && slices.Contains(codes(), code) {
+		if code := Find(locale); code != "" {
 			return code
 		}
 	}
 	return English
+}
+
+// Find returns the code of the offered language for a BCP 47 tag such as zh-Hant, a POSIX locale such
+// as pt_BR.UTF-8 or a name such as Deutsch, or else "".
+func Find(locale string) string {
+	code := codeOf(locale)
+	if code == "" || code == English || slices.Contains(codes(), code) {
+		return code
+	}
+	for _, each := range Offered() {
+		if name := strings.TrimSpace(locale); strings.EqualFold(name, each.Name) || strings.EqualFold(name, each.EnglishName) {
+			return each.Code
+		}
+	}
+	return ""
+}
+
+// Describe names, for a model, the language that a setting asks for. It is "" if that asks for none.
+func Describe(setting string) string {
+	switch setting = strings.TrimSpace(setting); {
+	case setting == "" || strings.EqualFold(setting, Auto):
+		return ""
+	case slices.Contains(codes(), setting):
+		return heading(setting).EnglishName
+	}
+	return fmt.Sprintf("the language %.40q", setting) // a model knows more languages and regions than the catalog
 }
 
 // codeOf returns the name that locale's file has if there is one. The tables of x/text/language

@@ -64,6 +64,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	case r.Method == http.MethodPost && r.URL.EscapedPath() == redeemPath:
 		limit = 1 << 10
+	case reads && r.URL.EscapedPath() == messagesPath: // it holds nothing of the user's, and tells a browser how to sign in
+		limit = 0
 	case !s.authorized(r):
 		// Asked for a password, a browser would keep it, and send it along for any page that it shows.
 		if r.Header.Get("Sec-Fetch-Site") == "" {

@@ -66,6 +66,7 @@ func New(options Options) *Server {
 	s.sandboxRoutes()
 	s.projectRoutes()
 	s.settingsRoutes()
+	s.languageRoutes()
 	s.providerRoutes()
 	s.fileRoutes()
 	s.mcpRoutes()

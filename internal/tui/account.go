@@ -2,12 +2,12 @@ package tui
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
 
 	"kilogo/internal/api"
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/dialog"
 )
 
@@ -23,7 +23,7 @@ type Organization struct{ ID, Name string }
 
 func (a *app) withAccount(then func(Account)) {
 	if a.options.Account == nil {
-		a.log.Fail(errors.New("the account is the server's; run `kilogo profile` where that runs"))
+		a.log.Fail(errors.New(i18n.T("the account is the server's; run `kilogo profile` where that runs")))
 		return
 	}
 	fetch(a, a.options.Account, then)
@@ -35,8 +35,8 @@ func (a *app) showAccount(string) {
 
 func (a *app) pickOrganization(wanted string) {
 	choose := func(organization string) {
-		chore(a, "Changing the account", func() (string, error) { return a.options.SelectAccount(organization) }, func(name string) {
-			a.log.Note("Using the account: " + name + ". /models lists what it offers.")
+		chore(a, i18n.T("Changing the account"), func() (string, error) { return a.options.SelectAccount(organization) }, func(name string) {
+			a.log.Note(i18n.T("Using the account: {name}. /models lists what it offers.", "name", name))
 			fetch(a, a.bench.Project, func(project api.Project) { a.project = project })
 		})
 	}
@@ -50,35 +50,35 @@ func (a *app) pickOrganization(wanted string) {
 		for i, each := range account.Organizations {
 			items = append(items, dialog.Item{Label: each.Name, Pick: func() { choose(each.ID) }})
 			if each.Name == account.Current {
-				current, items[i].Detail = i, "current"
+				current, items[i].Detail = i, i18n.T("current")
 			}
 		}
-		a.dialog = (&dialog.List{Title: "Who pays?"}).Fill(items, current)
+		a.dialog = (&dialog.List{Title: i18n.T("Who pays?")}).Fill(items, current)
 	})
 }
 
 func (a *app) setCostAlert(amount string) {
 	if amount == "" {
-		a.dialog = &dialog.Input{Title: "Tell me when the session has cost", Hint: "US dollars; 0 for never", Accept: a.setCostAlert}
+		a.dialog = &dialog.Input{Title: i18n.T("Tell me when the session has cost"), Hint: i18n.T("US dollars; 0 for never"), Accept: a.setCostAlert}
 		return
 	}
 	limit, err := strconv.ParseFloat(strings.TrimPrefix(amount, "$"), 64)
 	switch {
 	case amount == "off" || err == nil && limit == 0:
 		a.alertAt = 0
-		a.log.Note("There is no cost alert now.")
+		a.log.Note(i18n.T("There is no cost alert now."))
 	case err != nil || limit < 0 || math.IsNaN(limit) || math.IsInf(limit, 0):
-		a.log.Fail(errors.New("write an amount in US dollars, such as /cost-alert 2.50, or /cost-alert off"))
+		a.log.Fail(errors.New(i18n.T("write an amount in US dollars, such as /cost-alert 2.50, or /cost-alert off")))
 	default:
 		a.alertAt = limit
-		a.log.Note(fmt.Sprintf("You will be told at %s. That stops nothing; the setting max_cost does.", dollars(limit)))
+		a.log.Note(i18n.T("You will be told at {cost}. That stops nothing; the setting max_cost does.", "cost", dollars(limit)))
 	}
 }
 
 func (a *app) watchCost() {
 	if a.alertAt > 0 && a.log.Cost >= a.alertAt {
-		a.log.Warn(fmt.Sprintf("This session has cost %s, and your alert was at %s.", dollars(a.log.Cost), dollars(a.alertAt)))
+		a.log.Warn(i18n.T("This session has cost {cost}, and your alert was at {limit}.", "cost", dollars(a.log.Cost), "limit", dollars(a.alertAt)))
 		a.alertAt = 0
-		a.callUser("kilogo has reached your cost alert")
+		a.callUser(i18n.T("kilogo has reached your cost alert"))
 	}
 }

@@ -2,12 +2,12 @@ package tui
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"kilogo/internal/api"
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/dialog"
 	"kilogo/internal/tui/style"
 )
@@ -29,16 +29,16 @@ func (a *app) dropAsk(id string) {
 func approvalTitle(approval *api.Approval) string {
 	switch {
 	case approval.Permission == "network":
-		return "Let a command connect to this host?"
+		return i18n.T("Let a command connect to this host?")
 	case approval.Tool == "request_access":
-		return "Widen the sandbox for this session?"
+		return i18n.T("Widen the sandbox for this session?")
 	case approval.Permission == "doom_loop":
-		return "The agent keeps making the same call. Let it go on?"
+		return i18n.T("The agent keeps making the same call. Let it go on?")
 	case approval.Permission == "external_directory":
-		return "Reach outside the workspace?"
+		return i18n.T("Reach outside the workspace?")
 	}
-	titles := map[string]string{"bash": "Run this command?", "edit": "Make this change?", "read": "Read this file?"}
-	return cmp.Or(titles[approval.Permission], "Allow "+approval.Permission+"?")
+	titles := map[string]string{"bash": i18n.T("Run this command?"), "edit": i18n.T("Make this change?"), "read": i18n.T("Read this file?")}
+	return cmp.Or(titles[approval.Permission], i18n.T("Allow {name}?", "name", approval.Permission))
 }
 
 func (a *app) askApproval(approval *api.Approval, bySubagent bool) {
@@ -50,34 +50,34 @@ func (a *app) askApproval(approval *api.Approval, bySubagent bool) {
 		return func() {
 			a.dropAsk(approval.ID)
 			if a.bench.Answer(approval.ID, answer); answer == api.Always {
-				a.log.Note("Always allowed: " + strings.Join(approval.Always, "; "))
+				a.log.Note(i18n.T("Always allowed: {rules}", "rules", strings.Join(approval.Always, "; ")))
 			}
 		}
 	}
-	items := []dialog.Item{{Label: "Yes", Pick: answer(api.Once)}}
+	items := []dialog.Item{{Label: i18n.T("Yes"), Pick: answer(api.Once)}}
 	rules, body := strings.Join(approval.Always, "; "), func(int) []style.Row { return a.log.Proposal(approval) }
 	if len(rules) > maxRulesInline || strings.Contains(rules, "\n") {
-		rules, body = "the rules shown above", func(width int) []style.Row {
-			rows := a.env.Theme.Faint.Wrap("Always would save:\n"+strings.Join(approval.Always, "\n"), width-2)
+		rules, body = i18n.T("the rules shown above"), func(width int) []style.Row {
+			rows := a.env.Theme.Faint.Wrap(i18n.T("Always would save:")+"\n"+strings.Join(approval.Always, "\n"), width-2)
 			return append(a.log.Proposal(approval), style.Hang("  ", rows)...)
 		}
 	}
 	if rules != "" {
-		items = append(items, dialog.Item{Label: "Always", Detail: "saves: " + rules, Pick: answer(api.Always)})
+		items = append(items, dialog.Item{Label: i18n.T("Always"), Detail: i18n.T("saves: {rules}", "rules", rules), Pick: answer(api.Always)})
 	}
 	list := &dialog.List{
-		Title: approvalTitle(approval), Hint: "enter confirms · esc refuses", Cancel: answer(api.Reject), Body: body,
+		Title: approvalTitle(approval), Hint: i18n.T("enter confirms · esc refuses"), Cancel: answer(api.Reject), Body: body,
 	}
 	if bySubagent {
-		list.Title = "A subagent asks: " + list.Title
+		list.Title = i18n.T("A subagent asks: {question}", "question", list.Title)
 	}
-	a.asks = append(a.asks, ask{approval.ID, list.Fill(append(items, dialog.Item{Label: "No", Pick: answer(api.Reject)}), 0), time.Now()})
-	a.callUser("kilogo needs your approval")
+	a.asks = append(a.asks, ask{approval.ID, list.Fill(append(items, dialog.Item{Label: i18n.T("No"), Pick: answer(api.Reject)}), 0), time.Now()})
+	a.callUser(i18n.T("kilogo needs your approval"))
 }
 
 func (a *app) askQuestion(question *api.Question) {
 	a.askItem(question, nil)
-	a.callUser("kilogo has a question")
+	a.callUser(i18n.T("kilogo has a question"))
 }
 
 // askItem asks the first item that has no answer yet, or replies if there is none.
@@ -88,7 +88,7 @@ func (a *app) askItem(question *api.Question, answers [][]string) {
 	}
 	item := question.Items[len(answers)]
 	list := &dialog.List{
-		Title: item.Question, Multiple: item.Multiple, Hint: "enter answers · esc dismisses",
+		Title: item.Question, Multiple: item.Multiple, Hint: i18n.T("enter answers · esc dismisses"),
 		Answer: func(given []string) { a.askItem(question, append(answers, given)) },
 		Cancel: func() {
 			a.dropAsk(question.ID)
@@ -96,12 +96,12 @@ func (a *app) askItem(question *api.Question, answers [][]string) {
 		},
 	}
 	if len(style.None.Wrap(item.Question, a.env.Width)) > maxTitleRows { // only a body can go to the scrollback
-		list.Title, list.Body = "The agent asks", func(width int) []style.Row {
+		list.Title, list.Body = i18n.T("The agent asks"), func(width int) []style.Row {
 			return style.Hang("  ", style.None.Wrap(item.Question, width-2))
 		}
 	}
 	if len(question.Items) > 1 {
-		list.Title += fmt.Sprintf(" (%d of %d)", len(answers)+1, len(question.Items))
+		list.Title += " (" + i18n.T("{number} of {total}", "number", len(answers)+1, "total", len(question.Items)) + ")"
 	}
 	var options []dialog.Item
 	for _, option := range item.Options {

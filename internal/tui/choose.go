@@ -2,11 +2,11 @@ package tui
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"kilogo/internal/api"
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/dialog"
 )
 
@@ -20,7 +20,7 @@ func agentPosition(agents []api.Agent, name string) int {
 
 func (a *app) setAgent(name string) {
 	if a.choice.Agent = name; a.env.Plain {
-		a.log.Note("The agent is now " + name + ".")
+		a.log.Note(i18n.T("The agent is now {name}.", "name", name))
 	}
 }
 
@@ -40,7 +40,7 @@ func (a *app) pickAgent(name string) {
 	for _, each := range agents {
 		items = append(items, dialog.Item{Label: each.Name, Detail: oneLine(each.Description), Pick: func() { a.setAgent(each.Name) }})
 	}
-	a.dialog = (&dialog.List{Title: "Agent", Search: true, Empty: "All are disabled."}).Fill(items, agentPosition(agents, a.agent()))
+	a.dialog = (&dialog.List{Title: i18n.T("Agent"), Search: true, Empty: i18n.T("All are disabled.")}).Fill(items, agentPosition(agents, a.agent()))
 }
 
 func (a *app) models() ([]api.Model, error) { return a.bench.Models(a.ctx) }
@@ -49,11 +49,11 @@ func (a *app) models() ([]api.Model, error) { return a.bench.Models(a.ctx) }
 func (a *app) pickModel(wanted string) {
 	if provider, model, _ := strings.Cut(wanted, "/"); provider != "" && model != "" {
 		a.choice.Model, a.choice.Variant = wanted, ""
-		a.log.Note("Using " + wanted + " for now.")
+		a.log.Note(i18n.T("Using {model} for now.", "model", wanted))
 		return
 	}
-	list := &dialog.List{Title: "Model", Search: true, Hint: "enter chooses it, also for new sessions · esc closes"}
-	fill(a, list, "There are none. /connect adds a provider.", a.models, func(models []api.Model) (items []dialog.Item, chosen int) {
+	list := &dialog.List{Title: i18n.T("Model"), Search: true, Hint: i18n.T("enter chooses it, also for new sessions · esc closes")}
+	fill(a, list, i18n.T("There are none. /connect adds a provider."), a.models, func(models []api.Model) (items []dialog.Item, chosen int) {
 		current, _ := a.modelRef()
 		for _, each := range models {
 			if !strings.Contains(each.Ref, wanted) {
@@ -61,10 +61,10 @@ func (a *app) pickModel(wanted string) {
 			}
 			item := dialog.Item{Label: each.Ref, Pick: func() { a.setModel(each) }}
 			if each.Context > 0 {
-				item.Detail = shortCount(each.Context) + " context"
+				item.Detail = i18n.T("{size} context", "size", shortCount(each.Context))
 			}
 			if each.Ref == current {
-				chosen, item.Detail = len(items), strings.TrimPrefix(item.Detail+" · current", " · ")
+				chosen, item.Detail = len(items), strings.TrimPrefix(item.Detail+" · "+i18n.T("current"), " · ")
 			}
 			items = append(items, item)
 		}
@@ -74,7 +74,7 @@ func (a *app) pickModel(wanted string) {
 
 func (a *app) setModel(model api.Model) {
 	a.choice.Model, a.choice.Variant, a.model = model.Ref, "", model
-	a.perform(func() error { return a.bench.Set([]string{"model"}, model.Ref) }, func() { a.log.Note("Using " + model.Ref + ".") })
+	a.perform(func() error { return a.bench.Set([]string{"model"}, model.Ref) }, func() { a.log.Note(i18n.T("Using {model}.", "model", model.Ref)) })
 }
 
 // withVariants passes on the current model's variants, after "" for its default.
@@ -83,7 +83,7 @@ func (a *app) withVariants(use func(variants []string, current int, set func(str
 	fetch(a, a.models, func(models []api.Model) {
 		i := slices.IndexFunc(models, func(each api.Model) bool { return each.Ref == ref })
 		if i < 0 || len(models[i].Variants) == 0 {
-			a.log.Note(fmt.Sprintf("%s has no known variants.", cmp.Or(ref, "The model")))
+			a.log.Note(i18n.T("{model} has no known variants.", "model", cmp.Or(ref, i18n.T("The model"))))
 			return
 		}
 		_, current := a.modelRef()
@@ -100,8 +100,8 @@ func (a *app) pickVariant(string) {
 	a.withVariants(func(variants []string, current int, set func(string)) {
 		var items []dialog.Item
 		for _, each := range variants {
-			items = append(items, dialog.Item{Label: cmp.Or(each, "default"), Pick: func() { set(each) }})
+			items = append(items, dialog.Item{Label: cmp.Or(each, i18n.T("default")), Pick: func() { set(each) }})
 		}
-		a.dialog = (&dialog.List{Title: "Reasoning effort"}).Fill(items, current)
+		a.dialog = (&dialog.List{Title: i18n.T("Reasoning effort")}).Fill(items, current)
 	})
 }

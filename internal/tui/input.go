@@ -3,7 +3,6 @@ package tui
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
@@ -13,6 +12,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"kilogo/internal/api"
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/clipboard"
 	"kilogo/internal/tui/composer"
 	"kilogo/internal/tui/dialog"
@@ -177,7 +177,7 @@ func (a *app) listFiles() {
 		files := composer.Index(names)
 		return func() {
 			if a.prompt.SetFiles(files); err != nil {
-				a.log.Fail(fmt.Errorf("cannot list the files for @: %w", err))
+				a.log.Fail(errors.New(i18n.T("cannot list the files for @: {error}", "error", err)))
 			}
 		}
 	})
@@ -208,7 +208,7 @@ func (a *app) editOutside(string) {
 		err = errors.Join(err, file.Close())
 	}
 	if err != nil {
-		a.log.Fail(fmt.Errorf("cannot make a file for the editor: %w", err))
+		a.log.Fail(errors.New(i18n.T("cannot make a file for the editor: {error}", "error", err)))
 		return
 	}
 	program := cmp.Or(strings.TrimSpace(a.options.Getenv("VISUAL")), strings.TrimSpace(a.options.Getenv("EDITOR")))
@@ -222,7 +222,7 @@ func (a *app) editOutside(string) {
 		os.Remove(file.Name())
 		return step(func() {
 			if a.comeBack(); cmp.Or(failure, err) != nil {
-				a.log.Fail(fmt.Errorf("the editor failed (%w), so the draft is unchanged; $VISUAL or $EDITOR chooses it", cmp.Or(failure, err)))
+				a.log.Fail(errors.New(i18n.T("the editor failed ({error}), so the draft is unchanged; $VISUAL or $EDITOR chooses it", "error", cmp.Or(failure, err))))
 				return
 			}
 			a.prompt.Field.Set(strings.TrimRight(strings.TrimPrefix(strings.ReplaceAll(string(text), "\r\n", "\n"), "\uFEFF"), "\n"))

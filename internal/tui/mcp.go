@@ -2,15 +2,14 @@ package tui
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"kilogo/internal/api"
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/dialog"
 	"kilogo/internal/tui/style"
-	"kilogo/internal/tui/transcript"
 )
 
 // The engine has no event for a server's state, so it is asked while one is starting.
@@ -32,21 +31,22 @@ func (a *app) watchMCP() {
 }
 
 func (a *app) showMCP(string) {
-	list := &dialog.List{Title: "MCP servers", Search: true}
+	list := &dialog.List{Title: i18n.T("MCP servers"), Search: true}
 	get := func() ([]api.MCPServer, error) { return a.bench.MCPServers(), nil }
-	fill(a, list, "There are none. `kilogo mcp add` adds one.", get, func(servers []api.MCPServer) (items []dialog.Item, _ int) {
+	fill(a, list, i18n.T("There are none. `kilogo mcp add` adds one."), get, func(servers []api.MCPServer) (items []dialog.Item, _ int) {
 		for _, server := range servers {
 			item := dialog.Item{Label: server.Name, Pick: func() { a.connectMCP(server) }}
 			switch server.Status {
 			case api.MCPConnected:
-				item.Detail = "connected, " + transcript.Count(len(server.Tools), "tool") + " · enter disconnects"
+				item.Detail = i18n.Count(len(server.Tools), "connected, {count} tool · enter disconnects", "connected, {count} tools · enter disconnects")
 				item.Pick = func() {
 					a.perform(func() error { return a.bench.DisconnectMCP(server.Name) }, func() { a.showMCP("") })
 				}
 			case api.MCPNeedsAuth:
-				item.Detail = "needs a sign-in · enter starts it"
+				item.Detail = i18n.T("needs a sign-in · enter starts it")
 			default:
-				item.Detail = fmt.Sprintf("%s · enter connects", server.Status)
+				states := map[api.MCPStatus]string{api.MCPStarting: i18n.T("starting"), api.MCPDisabled: i18n.T("disabled"), api.MCPFailed: i18n.T("failed")}
+				item.Detail = states[server.Status] + " · " + i18n.T("enter connects")
 			}
 			item.Preview = func(width, _ int) []style.Row {
 				if server.Error != "" {

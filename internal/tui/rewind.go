@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"kilogo/internal/api"
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/composer"
 	"kilogo/internal/tui/dialog"
 	"kilogo/internal/tui/diffview"
 	"kilogo/internal/tui/style"
-	"kilogo/internal/tui/transcript"
 )
 
 const maxNamedFiles = 8
@@ -32,7 +32,7 @@ func (a *app) rewind(request api.Rewind) {
 		}
 		return result, err
 	}
-	chore(a, "Rewinding", work, func(result outcome) {
+	chore(a, i18n.T("Rewinding"), work, func(result outcome) {
 		if len(result.Conflicts) > 0 {
 			a.askToOverwrite(request, result.Conflicts)
 			return
@@ -40,7 +40,7 @@ func (a *app) rewind(request api.Rewind) {
 		a.log.Count(result.messages)
 		a.log.Note(describeRewind(request, result.Rewound))
 		if len(result.Left) > 0 {
-			a.log.Warn("Not restored: " + strings.Join(result.Left, "; "))
+			a.log.Warn(i18n.T("Not restored: {files}", "files", strings.Join(result.Left, "; ")))
 		}
 		if request.Redo && slices.ContainsFunc(result.messages, func(each api.Message) bool { return each.StartsTurn() && each.Text() == a.prompt.Expanded() }) {
 			a.prompt.Field.Set("") // the undo had put it there
@@ -51,33 +51,33 @@ func (a *app) rewind(request api.Rewind) {
 }
 
 func describeRewind(request api.Rewind, result api.Rewound) string {
-	files := "No file changed."
+	files := i18n.T("No file changed.")
 	if n := len(result.Files); n > 0 {
-		files = "Restored " + strings.Join(result.Files[:min(n, maxNamedFiles)], ", ") + "."
-		if n > maxNamedFiles {
-			files = fmt.Sprintf("%s and %d more.", strings.TrimSuffix(files, "."), n-maxNamedFiles)
+		named := strings.Join(result.Files[:min(n, maxNamedFiles)], ", ")
+		if files = i18n.T("Restored {files}.", "files", named); n > maxNamedFiles {
+			files = i18n.T("Restored {files} and {count} more.", "files", named, "count", n-maxNamedFiles)
 		}
 	}
 	prompt := fmt.Sprintf("%.60q", oneLine(result.Prompt))
 	switch {
 	case request.Redo:
-		return "Brought back what was undone. " + files
+		return i18n.T("Brought back what was undone.") + " " + files
 	case !request.Conversation:
-		return "The files are as before " + prompt + ", and the conversation stays. " + files + " /redo reverses this."
+		return i18n.T("The files are as before {prompt}, and the conversation stays.", "prompt", prompt) + " " + files + " " + i18n.T("/redo reverses this.")
 	}
-	return "Went back to before " + prompt + ". " + files + " /redo reverses this."
+	return i18n.T("Went back to before {prompt}.", "prompt", prompt) + " " + files + " " + i18n.T("/redo reverses this.")
 }
 
 func (a *app) askToOverwrite(request api.Rewind, conflicts []string) {
 	request.Force = true
 	a.dialog = (&dialog.List{
-		Title: "These files have changed since. Overwrite them?",
+		Title: i18n.T("These files have changed since. Overwrite them?"),
 		Body: func(width int) []style.Row {
 			return style.Hang("  ", style.None.Wrap(strings.Join(conflicts, "\n"), width-2))
 		},
 	}).Fill([]dialog.Item{
-		{Label: "No", Detail: "change nothing"},
-		{Label: "Yes", Detail: "what they hold now is saved first", Pick: func() { a.rewind(request) }},
+		{Label: i18n.T("No"), Detail: i18n.T("change nothing")},
+		{Label: i18n.T("Yes"), Detail: i18n.T("what they hold now is saved first"), Pick: func() { a.rewind(request) }},
 	}, 0)
 }
 
@@ -92,14 +92,14 @@ func patchOf(diffs []api.FileDiff) diffview.Diff {
 // pickTurn lists the session's turns, the latest first, with the chosen one's changes below.
 func (a *app) pickTurn(string) {
 	id := a.session.ID
-	list := &dialog.List{Title: "Rewind to before…", Search: true}
-	fill(a, list, "This session has no turns yet.", func() ([]api.Turn, error) { return a.bench.Turns(id) }, func(turns []api.Turn) (items []dialog.Item, _ int) {
+	list := &dialog.List{Title: i18n.T("Rewind to before…"), Search: true}
+	fill(a, list, i18n.T("This session has no turns yet."), func() ([]api.Turn, error) { return a.bench.Turns(id) }, func(turns []api.Turn) (items []dialog.Item, _ int) {
 		for _, each := range slices.Backward(turns) {
-			detail := transcript.Count(len(each.Files), "file") + " · " + age(each.Time)
+			detail := i18n.Count(len(each.Files), "{count} file", "{count} files") + " · " + age(each.Time)
 			if each.Undone {
-				detail += " · undone"
+				detail += " · " + i18n.T("undone")
 			}
-			item := dialog.Item{Label: cmp.Or(oneLine(each.Prompt), "(an image)"), Detail: detail, Pick: func() { a.pickRewind(each) }}
+			item := dialog.Item{Label: cmp.Or(oneLine(each.Prompt), i18n.T("(an image)")), Detail: detail, Pick: func() { a.pickRewind(each) }}
 			if len(each.Files) > 0 {
 				item.Preview = a.previewTurn(each)
 			}
@@ -127,12 +127,12 @@ func (a *app) pickRewind(turn api.Turn) {
 	to := func(files, conversation bool) func() {
 		return func() { a.rewind(api.Rewind{MessageID: turn.MessageID, Files: files, Conversation: conversation}) }
 	}
-	a.dialog = (&dialog.List{Title: fmt.Sprintf("Go back to before %.60q?", oneLine(turn.Prompt)), Cancel: func() { a.pickTurn("") }}).Fill([]dialog.Item{
-		{Label: "Files and conversation", Detail: "undoes it and every later turn", Pick: to(true, true)},
-		{Label: "Files only", Pick: to(true, false)},
-		{Label: "Conversation only", Pick: to(false, true)},
-		{Label: "Fork from there", Detail: "in a copy; no file changes", Pick: func() { a.fork(turn.MessageID, turn.Prompt) }},
-		{Label: "Read its changes", Pick: func() {
+	a.dialog = (&dialog.List{Title: i18n.T("Go back to before {prompt}?", "prompt", fmt.Sprintf("%.60q", oneLine(turn.Prompt))), Cancel: func() { a.pickTurn("") }}).Fill([]dialog.Item{
+		{Label: i18n.T("Files and conversation"), Detail: i18n.T("undoes it and every later turn"), Pick: to(true, true)},
+		{Label: i18n.T("Files only"), Pick: to(true, false)},
+		{Label: i18n.T("Conversation only"), Pick: to(false, true)},
+		{Label: i18n.T("Fork from there"), Detail: i18n.T("in a copy; no file changes"), Pick: func() { a.fork(turn.MessageID, turn.Prompt) }},
+		{Label: i18n.T("Read its changes"), Pick: func() {
 			a.pageChanges(func() ([]api.Turn, error) { return []api.Turn{turn}, nil }, func() { a.pickRewind(turn) })
 		}},
 	}, 0)
@@ -165,10 +165,10 @@ func (a *app) pageChanges(list func() ([]api.Turn, error), back func()) {
 	}
 	fetch(a, get, func(changes []change) {
 		if len(changes) == 0 {
-			a.log.Note("No file was changed.")
+			a.log.Note(i18n.T("No file was changed."))
 			return
 		}
-		a.page(&dialog.Pager{Title: "Changes", Close: back, Content: func(width int) (rows []style.Row) {
+		a.page(&dialog.Pager{Title: i18n.T("Changes"), Close: back, Content: func(width int) (rows []style.Row) {
 			mark, _ := a.env.Marks()
 			for _, each := range changes {
 				body, _ := each.diff.Rows(a.env.Theme, width, math.MaxInt)

@@ -15,6 +15,7 @@ import (
 	"github.com/charmbracelet/colorprofile"
 
 	"kilogo/internal/api"
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/screen"
 	"kilogo/internal/tui/style"
 )
@@ -67,6 +68,7 @@ type Settings struct {
 func Run(connect func() (api.Workbench, error), options Options) (sessionID string, err error) {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
+	i18n.Use(i18n.System(options.Getenv)...)
 	a := newApp(ctx, options)
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, append(screen.ResizeSignals(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)...)

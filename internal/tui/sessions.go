@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"kilogo/internal/api"
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/clipboard"
 	"kilogo/internal/tui/composer"
 	"kilogo/internal/tui/dialog"
@@ -43,7 +44,7 @@ func (a *app) enter(next opened) {
 	a.log.Count(next.messages)
 	hidden := max(len(next.messages)-a.options.Replay, 0)
 	if hidden > 0 {
-		a.log.Note(transcript.Count(hidden, "earlier message") + "; /transcript shows more.")
+		a.log.Note(i18n.Count(hidden, "{count} earlier message; /transcript shows more.", "{count} earlier messages; /transcript shows more."))
 	}
 	a.log.Replay(next.messages[hidden:])
 }
@@ -51,14 +52,14 @@ func (a *app) enter(next opened) {
 // switchTo leaves the current session for another, and starts the prompt with draft.
 func (a *app) switchTo(target api.Target, draft string) {
 	previous := a.session.ID
-	chore(a, "Opening the session", func() (opened, error) { return a.open(target) }, func(next opened) {
+	chore(a, i18n.T("Opening the session"), func() (opened, error) { return a.open(target) }, func(next opened) {
 		if next.session.ID == previous {
 			return
 		}
 		a.perform(func() error { return a.bench.Release(previous) }, func() {})
-		title := cmp.Or(next.session.Title, "New session")
+		title := cmp.Or(next.session.Title, i18n.T("New session"))
 		if target.Fork {
-			title = "A copy of the session: " + title
+			title = i18n.T("A copy of the session: {title}", "title", title)
 		} else if target.SessionID != "" {
 			a.choice = api.Prompt{} // it goes on with its own agent and model
 		}
@@ -74,7 +75,7 @@ func (a *app) switchTo(target api.Target, draft string) {
 // fork goes on in a copy that ends before the given message, or is whole.
 func (a *app) fork(beforeID, draft string) {
 	if a.log.Request.ID == "" {
-		a.log.Fail(errors.New("there is no conversation to copy yet"))
+		a.log.Fail(errors.New(i18n.T("there is no conversation to copy yet")))
 		return
 	}
 	a.switchTo(api.Target{SessionID: a.session.ID, Fork: true, ForkBefore: beforeID, Title: a.session.Title + " (fork)"}, draft)
@@ -83,22 +84,22 @@ func (a *app) fork(beforeID, draft string) {
 func age(when int64) string {
 	switch since := time.Since(time.UnixMilli(when)); {
 	case since < time.Minute:
-		return "just now"
+		return i18n.T("just now")
 	case since < time.Hour:
-		return fmt.Sprintf("%d min ago", int(since.Minutes()))
+		return i18n.T("{count} min ago", "count", int(since.Minutes()))
 	case since < 24*time.Hour:
-		return fmt.Sprintf("%d h ago", int(since.Hours()))
+		return i18n.T("{count} h ago", "count", int(since.Hours()))
 	}
 	return time.UnixMilli(when).Format(time.DateOnly)
 }
 
 // pickSession lists this project's sessions, or those in which words were said.
 func (a *app) pickSession(words string) {
-	list := &dialog.List{Title: strings.TrimSpace("Sessions " + words), Search: true, Hint: "enter opens · ctrl+d deletes · esc closes"}
+	list := &dialog.List{Title: strings.TrimSpace(i18n.T("Sessions") + " " + words), Search: true, Hint: i18n.T("enter opens · ctrl+d deletes · esc closes")}
 	get := func() ([]api.Session, error) {
 		return a.bench.Sessions(api.SessionQuery{Search: words, Limit: maxListedSessions})
 	}
-	fill(a, list, "There are none.", get, func(sessions []api.Session) (items []dialog.Item, _ int) {
+	fill(a, list, i18n.T("There are none."), get, func(sessions []api.Session) (items []dialog.Item, _ int) {
 		for _, each := range sessions {
 			item := dialog.Item{
 				Label: cmp.Or(each.Title, each.ID), Detail: age(each.Time.Updated),
@@ -106,7 +107,7 @@ func (a *app) pickSession(words string) {
 				Keys: map[string]func(){"ctrl+d": func() { a.deleteSession(each, func() { a.pickSession(words) }) }},
 			}
 			if each.ID == a.session.ID {
-				item.Detail += " · current"
+				item.Detail += " · " + i18n.T("current")
 			}
 			items = append(items, item)
 		}
@@ -116,22 +117,22 @@ func (a *app) pickSession(words string) {
 
 func (a *app) deleteSession(session api.Session, back func()) {
 	if session.ID == a.session.ID {
-		a.log.Fail(errors.New("that is the current session; leave it first, with /new"))
+		a.log.Fail(errors.New(i18n.T("that is the current session; leave it first, with /new")))
 		return
 	}
 	remove := func() { a.perform(func() error { return a.bench.Delete(session.ID) }, back) }
-	a.dialog = (&dialog.List{Title: fmt.Sprintf("Delete %q for good?", session.Title), Cancel: back}).Fill([]dialog.Item{
-		{Label: "Keep it", Pick: back}, {Label: "Delete it", Detail: "its turns can then no longer be undone", Pick: remove},
+	a.dialog = (&dialog.List{Title: i18n.T("Delete {title} for good?", "title", fmt.Sprintf("%q", session.Title)), Cancel: back}).Fill([]dialog.Item{
+		{Label: i18n.T("Keep it"), Pick: back}, {Label: i18n.T("Delete it"), Detail: i18n.T("its turns can then no longer be undone"), Pick: remove},
 	}, 0)
 }
 
 func (a *app) rename(title string) {
 	id := a.session.ID
 	if title != "" {
-		a.perform(func() error { return a.bench.Rename(id, title) }, func() { a.log.Note("This session is now called " + title) })
+		a.perform(func() error { return a.bench.Rename(id, title) }, func() { a.log.Note(i18n.T("This session is now called {title}", "title", title)) })
 		return
 	}
-	input := &dialog.Input{Title: "Title of this session", Accept: a.rename}
+	input := &dialog.Input{Title: i18n.T("Title of this session"), Accept: a.rename}
 	input.Field.Set(a.session.Title)
 	a.dialog = input
 }
@@ -143,12 +144,12 @@ func (a *app) showTranscript(string) {
 		return messages, err
 	}
 	fetch(a, get, func(messages []api.Message) {
-		a.page(&dialog.Pager{Title: "Transcript", AtEnd: true, Content: func(width int) []style.Row {
+		a.page(&dialog.Pager{Title: i18n.T("Transcript"), AtEnd: true, Content: func(width int) []style.Row {
 			whole := transcript.Transcript{Look: a.log.Look}
 			whole.Width, whole.Expanded, whole.Thinking = width, true, true
 			hidden := max(len(messages)-maxPagedMessages, 0)
 			if hidden > 0 {
-				whole.Note(transcript.Count(hidden, "earlier message") + "; /export saves them all.")
+				whole.Note(i18n.Count(hidden, "{count} earlier message; /export saves them all.", "{count} earlier messages; /export saves them all."))
 			}
 			whole.Replay(messages[hidden:])
 			return whole.Take()
@@ -172,7 +173,7 @@ func (a *app) olderRequests() func() ([]string, bool) {
 			remaining = remaining[1:]
 		}
 		if err != nil {
-			a.log.Warn("some earlier messages cannot be read: " + err.Error())
+			a.log.Warn(i18n.T("some earlier messages cannot be read: {error}", "error", err))
 		}
 		for _, message := range slices.Backward(messages) {
 			if message.Info.Role == api.User && message.Text() != "" {
@@ -188,7 +189,7 @@ func (a *app) searchHistory(string) {
 	for _, text := range a.prompt.History.All() {
 		items = append(items, dialog.Item{Label: oneLine(text), Pick: func() { a.prompt.Restore(composer.Message{Text: text}) }})
 	}
-	a.dialog = (&dialog.List{Title: "Earlier messages", Search: true, Empty: "There are none yet."}).Fill(items, 0)
+	a.dialog = (&dialog.List{Title: i18n.T("Earlier messages"), Search: true, Empty: i18n.T("There are none yet.")}).Fill(items, 0)
 }
 
 func oneLine(text string) string {
@@ -198,23 +199,23 @@ func oneLine(text string) string {
 func (a *app) copyReply(string) {
 	reply := a.log.Reply
 	if reply == "" {
-		a.log.Fail(errors.New("there is no reply to copy yet"))
+		a.log.Fail(errors.New(i18n.T("there is no reply to copy yet")))
 		return
 	}
 	fetch(a, func() (bool, error) { return clipboard.Copy(a.options.Getenv, reply), nil }, func(copied bool) {
 		if copied {
-			a.log.Note("Copied the last reply.")
+			a.log.Note(i18n.T("Copied the last reply."))
 			return
 		}
 		a.screen.Copy(reply)
-		a.log.Note("Sent the last reply to your terminal's clipboard. In tmux, that needs set-clipboard on.")
+		a.log.Note(i18n.T("Sent the last reply to your terminal's clipboard. In tmux, that needs set-clipboard on."))
 	})
 }
 
 // export never replaces a file, nor follows a link that a command may have left in its place.
 func (a *app) export(name string) {
 	if a.options.Export == nil || a.log.Request.ID == "" {
-		a.log.Fail(errors.New("there is no conversation here to export"))
+		a.log.Fail(errors.New(i18n.T("there is no conversation here to export")))
 		return
 	}
 	id, path := a.session.ID, cmp.Or(name, a.session.ID+".md")
@@ -228,11 +229,11 @@ func (a *app) export(name string) {
 		}
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
-			return fmt.Errorf("%w; name another file, as in /export notes.md", err)
+			return errors.New(i18n.T("{error}; name another file, as in /export notes.md", "error", err))
 		}
 		_, err = file.WriteString(document)
 		return errors.Join(err, file.Close())
 	}, func() {
-		a.log.Note("Saved " + a.log.Relative(path) + ". Known secrets are masked; read it before you pass it on.")
+		a.log.Note(i18n.T("Saved {path}. Known secrets are masked; read it before you pass it on.", "path", a.log.Relative(path)))
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"kilogo/internal/api"
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/composer"
 	"kilogo/internal/tui/dialog"
 	"kilogo/internal/tui/style"
@@ -29,6 +30,7 @@ func (a *app) load() (first opened, err error) {
 	if a.project, err = a.bench.Project(); err != nil {
 		return first, err
 	}
+	a.useLanguage()
 	a.log.Directory, a.prompt.History.Older = a.project.Directory, a.olderRequests()
 	return a.open(a.options.Target)
 }
@@ -55,7 +57,7 @@ func (a *app) settleIn() {
 	}
 	if name := a.choice.Agent; name != "" && agentPosition(a.primaryAgents(), name) < 0 {
 		a.choice.Agent = ""
-		a.log.Warn("There is no agent " + name + " to talk to; /agents lists them.")
+		a.log.Warn(i18n.T("There is no agent {name} to talk to; /agents lists them.", "name", name))
 	}
 	a.watchSandbox()
 	a.watchMCP()
@@ -90,7 +92,8 @@ func (a *app) askTrust(then func()) {
 			a.log.Fail(err)
 		} else {
 			a.project = project
-			a.log.Note("This project's configuration is trusted, until it changes.")
+			a.useLanguage()
+			a.log.Note(i18n.T("This project's configuration is trusted, until it changes."))
 		}
 		then()
 	}
@@ -99,7 +102,7 @@ func (a *app) askTrust(then func()) {
 		for _, file := range review.Files {
 			files = append(files, a.log.Relative(file))
 		}
-		rows := a.env.Theme.Faint.Wrap("These settings in "+strings.Join(files, ", ")+" apply only if you do:", width-2)
+		rows := a.env.Theme.Faint.Wrap(i18n.T("These settings in {files} apply only if you do:", "files", strings.Join(files, ", ")), width-2)
 		for _, line := range review.Lines {
 			// Each line ends with its place, where the folder says nothing new. A value stays as it is.
 			if at := strings.LastIndex(line, "  # "); at >= 0 {
@@ -110,25 +113,25 @@ func (a *app) askTrust(then func()) {
 		return style.Hang("  ", rows)
 	}
 	// The safe answer comes first: this appears at once, perhaps under a finger that is still on enter.
-	a.dialog = (&dialog.List{Title: "Trust this project's configuration?", Body: body, Cancel: then}).Fill([]dialog.Item{
-		{Label: "Not now", Detail: "work without those settings", Pick: then},
-		{Label: "Trust it", Detail: "you are asked again if they change", Pick: trust},
+	a.dialog = (&dialog.List{Title: i18n.T("Trust this project's configuration?"), Body: body, Cancel: then}).Fill([]dialog.Item{
+		{Label: i18n.T("Not now"), Detail: i18n.T("work without those settings"), Pick: then},
+		{Label: i18n.T("Trust it"), Detail: i18n.T("you are asked again if they change"), Pick: trust},
 	}, 0)
 }
 
 // pickProvider offers each way of signing in as an item of its own, which saves a screen.
 func (a *app) pickProvider(firstStart bool) {
-	list := &dialog.List{Title: "Connect a provider", Search: true}
+	list := &dialog.List{Title: i18n.T("Connect a provider"), Search: true}
 	if firstStart {
-		list.Title = "Welcome. Where should the model come from?"
+		list.Title = i18n.T("Welcome. Where should the model come from?")
 	}
-	ways := map[string]string{"key": "paste an API key", "browser": "sign in with a browser", "device": "sign in with a code"}
+	ways := map[string]string{"key": i18n.T("paste an API key"), "browser": i18n.T("sign in with a browser"), "device": i18n.T("sign in with a code")}
 	get := func() ([]api.Provider, error) { return a.bench.Providers(a.ctx) }
-	fill(a, list, "All providers are disabled.", get, func(providers []api.Provider) ([]dialog.Item, int) {
+	fill(a, list, i18n.T("All providers are disabled."), get, func(providers []api.Provider) ([]dialog.Item, int) {
 		var ready, others []dialog.Item
 		for _, each := range providers {
 			if each.Through != "" {
-				ready = append(ready, dialog.Item{Label: each.Name, Detail: "ready: " + each.Through, Pick: func() { a.pickModel(each.ID + "/") }})
+				ready = append(ready, dialog.Item{Label: each.Name, Detail: i18n.T("ready: {source}", "source", each.Through), Pick: func() { a.pickModel(each.ID + "/") }})
 			}
 			for _, method := range each.Methods {
 				others = append(others, dialog.Item{Label: each.Name, Detail: cmp.Or(ways[method], method), Pick: func() {
@@ -137,7 +140,7 @@ func (a *app) pickProvider(firstStart bool) {
 			}
 		}
 		if firstStart {
-			ready = append(ready, dialog.Item{Label: "Watch the demo", Detail: "no key, no network", Pick: func() { a.leaving, a.outcome = true, ErrDemo }})
+			ready = append(ready, dialog.Item{Label: i18n.T("Watch the demo"), Detail: i18n.T("no key, no network"), Pick: func() { a.leaving, a.outcome = true, ErrDemo }})
 		}
 		return append(ready, others...), 0
 	})
@@ -154,7 +157,7 @@ func (a *app) signIn(provider api.Provider, method string, back func()) {
 			return
 		}
 		a.choice.Model, a.choice.Variant = model, ""
-		a.log.Note("Connected to " + provider.Name + ". Using " + model + "; /models chooses another.")
+		a.log.Note(i18n.T("Connected to {name}. Using {model}; /models chooses another.", "name", provider.Name, "model", model))
 	})
 }
 
@@ -185,13 +188,13 @@ type signInSteps struct {
 }
 
 func (s signInSteps) wait(instructions string) {
-	s.app.dialog = &dialog.List{Title: "Connecting to " + s.name, Empty: cmp.Or(instructions, "One moment…"), Hint: "esc cancels", Cancel: s.abandon}
+	s.app.dialog = &dialog.List{Title: i18n.T("Connecting to {name}", "name", s.name), Empty: cmp.Or(instructions, i18n.T("One moment…")), Hint: i18n.T("esc cancels"), Cancel: s.abandon}
 }
 
 // abandon leaves a dialog up until the sign-in has ended, so that nothing is sent meanwhile.
 func (s signInSteps) abandon() {
 	s.cancel()
-	s.wait("Cancelling…")
+	s.wait(i18n.T("Cancelling…"))
 }
 
 func (s signInSteps) Secret(question string) (string, error) {
@@ -213,8 +216,8 @@ func (s signInSteps) Secret(question string) (string, error) {
 func (s signInSteps) Visit(address, code string) {
 	s.app.post(func() {
 		s.app.log.Add(s.app.env.Theme.Underline.Paint(address)) // unbroken, so that it can be clicked or copied
-		if s.wait("Open the address above."); code != "" {
-			s.wait("Open the address above. Your code is " + code)
+		if s.wait(i18n.T("Open the address above.")); code != "" {
+			s.wait(i18n.T("Open the address above.") + " " + i18n.T("Your code is {code}", "code", code))
 		}
 	})
 	s.app.options.Browse(address)

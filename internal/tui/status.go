@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/keys"
 	"kilogo/internal/tui/style"
 )
@@ -35,9 +36,9 @@ func (a *app) modelRef() (ref, variant string) {
 
 func (a *app) placeholder() string {
 	if a.turn.cancel != nil {
-		return fmt.Sprintf("%s steers the agent, %s queues for later", a.env.Keys.Name(keys.Submit), a.env.Keys.Name(keys.Queue))
+		return i18n.T("{send} steers the agent, {queue} queues for later", "send", a.env.Keys.Name(keys.Submit), "queue", a.env.Keys.Name(keys.Queue))
 	}
-	return "Ask anything · / commands · @ files · ! shell"
+	return i18n.T("Ask anything · / commands · @ files · ! shell")
 }
 
 // progressRows say what the agent is doing, and what waits for it.
@@ -50,36 +51,36 @@ func (a *app) progressRows() []style.Row {
 		label = a.log.Activity()
 	}
 	if len(a.asks) > 0 {
-		label = "Needs you, once you stop typing"
+		label = i18n.T("Needs you, once you stop typing")
 	}
 	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇") // nine, so that a tick of a second turns it too
 	hint := " " + elapsed.Truncate(time.Second).String()
 	if a.turn.label == working {
-		hint += " · " + a.env.Keys.Name(keys.Interrupt) + " interrupts"
+		hint += " · " + i18n.T("{key} interrupts", "key", a.env.Keys.Name(keys.Interrupt))
 	}
 	spinner := theme.Accent.Paint(string(frames[int(elapsed/spinTime)%len(frames)]))
-	row := spinner + " " + style.None.Paint(label).Cut(a.env.Width-2-len(hint)) + theme.Faint.Paint(hint)
+	row := spinner + " " + style.None.Paint(label).Cut(a.env.Width-2-style.None.Paint(hint).Width()) + theme.Faint.Paint(hint)
 	return append([]style.Row{"", row}, a.waitingRows()...)
 }
 
 func (a *app) waitingRows() (rows []style.Row) {
 	theme := a.env.Theme
 	if retry := a.turn.retry; retry != nil {
-		when := "trying again"
+		text := i18n.T("trying again (attempt {attempt})", "attempt", retry.Attempt)
 		if wait := time.Until(a.turn.retryAt).Round(time.Second); wait > 0 && !a.env.Plain {
-			when += " in " + wait.String()
+			text = i18n.T("trying again in {time} (attempt {attempt})", "time", wait, "attempt", retry.Attempt)
 		}
-		rows = style.Hang("  ", theme.Caution.Wrap(fmt.Sprintf("%.300s; %s (attempt %d)", retry.Error.Error(), when, retry.Attempt), a.env.Width-2))
+		rows = style.Hang("  ", theme.Caution.Wrap(fmt.Sprintf("%.300s; %s", retry.Error.Error(), text), a.env.Width-2))
 	}
 	waits := func(label, text string) {
 		first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 		rows = append(rows, "  "+theme.Faint.Paint(fmt.Sprintf("%s: %.400s", label, first)))
 	}
 	for _, text := range a.turn.steering {
-		waits("For the next step", text)
+		waits(i18n.T("For the next step"), text)
 	}
 	for _, each := range a.turn.queue {
-		waits("Queued", each.Typed)
+		waits(i18n.T("Queued"), each.Typed)
 	}
 	return rows
 }
@@ -105,33 +106,33 @@ func (a *app) sandboxState() style.Span {
 	theme := a.env.Theme
 	switch mode := a.sandbox.Mode; {
 	case a.sandbox.Problem != "":
-		return style.Span{Text: "sandbox failed", Style: theme.Bad}
+		return style.Span{Text: i18n.T("sandbox failed"), Style: theme.Bad}
 	case mode == "off":
-		return style.Span{Text: "NO SANDBOX", Style: theme.Bad.With(theme.Bold)}
+		return style.Span{Text: i18n.T("NO SANDBOX"), Style: theme.Bad.With(theme.Bold)}
 	case mode == "":
-		return style.Span{Text: "sandbox …", Style: theme.Faint}
+		return style.Span{Text: i18n.T("sandbox …"), Style: theme.Faint}
 	case mode == "reduced":
-		return style.Span{Text: "sandbox reduced", Style: theme.Faint}
+		return style.Span{Text: i18n.T("sandbox reduced"), Style: theme.Faint}
 	}
-	return style.Span{Text: "sandbox on", Style: theme.Faint}
+	return style.Span{Text: i18n.T("sandbox on"), Style: theme.Faint}
 }
 
 func (a *app) statusItems() []style.Span {
 	theme, tally := a.env.Theme, a.log.Tally
 	ref, variant := a.modelRef()
-	items := []style.Span{{Text: a.agent(), Style: theme.Accent}, {Text: strings.TrimSpace(cmp.Or(ref, "no model") + " " + variant), Style: theme.Faint}}
+	items := []style.Span{{Text: a.agent(), Style: theme.Accent}, {Text: strings.TrimSpace(cmp.Or(ref, i18n.T("no model")) + " " + variant), Style: theme.Faint}}
 	add := func(look style.Style, text string) { items = append(items, style.Span{Text: text, Style: look}) }
 	if window := a.model.Context; window > 0 && a.model.Ref == ref && tally.Context > 0 {
 		percent := tally.Context * 100 / window
-		add(map[bool]style.Style{false: theme.Faint, true: theme.Caution}[percent >= 80], fmt.Sprintf("%d%% of %s", percent, shortCount(window)))
+		add(map[bool]style.Style{false: theme.Faint, true: theme.Caution}[percent >= 80], i18n.T("{number} of {total}", "number", fmt.Sprint(percent, "%"), "total", shortCount(window)))
 	} else if tally.Context > 0 {
-		add(theme.Faint, shortCount(tally.Context)+" tokens")
+		add(theme.Faint, i18n.T("{count} tokens", "count", shortCount(tally.Context)))
 	}
 	if tally.Cost > 0 {
 		add(theme.Faint, dollars(tally.Cost))
 	}
 	if tally.Cached > 0 {
-		add(theme.Faint, fmt.Sprintf("%d%% cached", tally.Cached*100/tally.Input))
+		add(theme.Faint, i18n.T("{percent}% cached", "percent", tally.Cached*100/tally.Input))
 	}
 	if a.options.Auto {
 		add(theme.Caution, "auto-approve")
@@ -142,7 +143,7 @@ func (a *app) statusItems() []style.Span {
 // statusRows take a second row where one is too narrow, so that nothing is left out.
 func (a *app) statusRows() []style.Row {
 	if a.typing.armed != "" {
-		return []style.Row{"  " + a.env.Theme.Caution.Paint("Press "+a.typing.armed+" again to exit")}
+		return []style.Row{"  " + a.env.Theme.Caution.Paint(i18n.T("Press {key} again to exit", "key", a.typing.armed))}
 	}
 	if a.typing.led {
 		return style.Hang("  ", a.env.Theme.Faint.Wrap(a.ledKeys(), a.env.Width-2))
@@ -162,18 +163,19 @@ func (a *app) statusRows() []style.Row {
 func (a *app) showStatus(string) {
 	tally := a.log.Tally
 	ref, variant := a.modelRef()
-	context := fmt.Sprint(tally.Context, " tokens")
+	context := i18n.T("{count} tokens", "count", tally.Context)
 	if a.model.Ref == ref && a.model.Context > 0 {
-		context = fmt.Sprint(tally.Context, " of ", a.model.Context, " tokens")
+		context = i18n.T("{count} of {total} tokens", "count", tally.Context, "total", a.model.Context)
 	}
 	a.log.Add(a.table(a.env.Width, [][2]string{
-		{"Session", strings.TrimSpace(a.session.ID + " " + a.session.Title)},
-		{"Folder", a.project.Directory},
-		{"Agent", a.agent()},
-		{"Model", strings.TrimSpace(cmp.Or(ref, "none chosen") + " " + variant)},
-		{"Context", context},
-		{"Usage", fmt.Sprintf("%d tokens in (%d cached), %d out, %s", tally.Input, tally.Cached, tally.Output, dollars(tally.Cost))},
-		{"Sandbox", cmp.Or(a.sandbox.Problem, a.sandbox.Mode, "starting")},
+		{i18n.T("Session"), strings.TrimSpace(a.session.ID + " " + a.session.Title)},
+		{i18n.T("Folder"), a.project.Directory},
+		{i18n.T("Agent"), a.agent()},
+		{i18n.T("Model"), strings.TrimSpace(cmp.Or(ref, i18n.T("none chosen")) + " " + variant)},
+		{i18n.T("Context"), context},
+		{i18n.T("Usage"), i18n.T("{input} tokens in ({cached} cached), {output} out, {cost}",
+			"input", tally.Input, "cached", tally.Cached, "output", tally.Output, "cost", dollars(tally.Cost))},
+		{i18n.T("Sandbox"), cmp.Or(a.sandbox.Problem, a.sandbox.Mode, i18n.T("starting"))},
 	})...)
 }
 
@@ -181,7 +183,7 @@ func (a *app) showStatus(string) {
 func (a *app) table(width int, entries [][2]string) (rows []style.Row) {
 	column := 0
 	for _, entry := range entries {
-		column = min(max(column, len(entry[0])+2), width/2)
+		column = min(max(column, style.None.Paint(entry[0]).Width()+2), width/2)
 	}
 	for _, entry := range entries {
 		name := "  " + (a.env.Theme.Accent.Paint(entry[0]) + " ").Pad(column)

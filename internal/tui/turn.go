@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"kilogo/internal/api"
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/composer"
 	"kilogo/internal/tui/keys"
 )
@@ -42,7 +42,8 @@ type request struct {
 	prompt api.Prompt
 }
 
-const working = "Working"
+// working is the label of a request, in whose place the agent's activity is shown.
+const working = "working"
 
 // submit sends the draft. During a turn it steers that, unless later says to wait for its end.
 func (a *app) submit(later bool) {
@@ -51,8 +52,8 @@ func (a *app) submit(later bool) {
 		return
 	}
 	if name, _ := splitCommand(typed); name != "" && !a.knows(name) {
-		advice := cmp.Or(insteadOf(name), "type / to see them, or start with a space to send this as it is")
-		a.log.Fail(fmt.Errorf("there is no command /%s; %s", name, advice))
+		advice := cmp.Or(insteadOf(name), i18n.T("type / to see them, or start with a space to send this as it is"))
+		a.log.Fail(errors.New(i18n.T("there is no command {command}; {advice}", "command", "/"+name, "advice", advice)))
 		return
 	}
 	next := request{Message: a.prompt.Take()}
@@ -147,7 +148,7 @@ func (a *app) endTurn(sent request, err error) {
 	}
 	interrupted := err != nil && api.AsError(err).Name == api.AbortedError
 	if len(a.turn.queue) == 0 && !interrupted && (a.focus == blurred || a.env.Plain || time.Since(a.turn.started) > longTurn) {
-		a.callUser("kilogo has finished")
+		a.callUser(i18n.T("kilogo has finished"))
 	}
 	if a.sandbox.Problem != "" {
 		a.watchSandbox()
@@ -156,13 +157,13 @@ func (a *app) endTurn(sent request, err error) {
 
 func (a *app) fail(err error) {
 	if a.log.Fail(err); api.AsError(err).NeedsSignIn() {
-		a.log.Note("/connect signs in, and /models chooses another model.")
+		a.log.Note(i18n.T("/connect signs in, and /models chooses another model."))
 	}
 }
 
 func (a *app) interrupt() {
 	if a.turn.cancel != nil {
-		a.turn.label = "Stopping"
+		a.turn.label = i18n.T("Stopping")
 		a.turn.cancel()
 	}
 }
@@ -170,7 +171,7 @@ func (a *app) interrupt() {
 // chore keeps the session busy while work runs off the loop. Messages wait for it.
 func chore[T any](a *app, label string, work func() (T, error), then func(T)) {
 	if a.turn.label != "" {
-		a.log.Fail(errors.New("the agent is still at work; wait for it, or stop it with " + a.env.Keys.Name(keys.Interrupt)))
+		a.log.Fail(errors.New(i18n.T("the agent is still at work; wait for it, or stop it with {key}", "key", a.env.Keys.Name(keys.Interrupt))))
 		return
 	}
 	a.turn.label, a.turn.started = label, time.Now()
@@ -212,7 +213,7 @@ func (a *app) notice(event api.Event, own bool) {
 	case event.Retry != nil:
 		a.turn.retry, a.turn.retryAt = event.Retry, time.Now().Add(event.Retry.Wait)
 		if event.Retry.Fallback != "" {
-			a.log.Warn(fmt.Sprintf("%v; trying %s", event.Retry.Error, event.Retry.Fallback))
+			a.log.Warn(i18n.T("{error}; trying {model}", "error", event.Retry.Error, "model", event.Retry.Fallback))
 		}
 	case event.Delta != nil, event.Part != nil:
 		a.turn.retry = nil

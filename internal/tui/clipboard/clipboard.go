@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"strings"
 	"time"
+
+	"kilogo/internal/i18n"
 )
 
 const patience = 5 * time.Second
@@ -60,16 +62,16 @@ func Copy(getenv func(string) string, text string) bool {
 func Image(getenv func(string) string) ([]byte, error) {
 	d, found := find(getenv)
 	if !found {
-		return nil, errors.New("there is no desktop clipboard here; paste the image's path instead")
+		return nil, errors.New(i18n.T("there is no desktop clipboard here; paste the image's path instead"))
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	output, err := exec.CommandContext(ctx, d.image[0], d.image[1:]...).Output()
 	if errors.Is(err, exec.ErrNotFound) {
-		return nil, errors.New("pasting an image needs " + d.image[0] + "; install it, or paste the image's path instead")
+		return nil, errors.New(i18n.T("pasting an image needs {program}; install it, or paste the image's path instead", "program", d.image[0]))
 	}
 	if image, undecoded := d.decode(string(output)); err == nil && undecoded == nil && strings.HasPrefix(string(image), "\x89PNG") {
 		return image, nil
 	}
-	return nil, errors.New("the clipboard holds no image; paste text with your terminal's own key")
+	return nil, errors.New(i18n.T("the clipboard holds no image; paste text with your terminal's own key"))
 }

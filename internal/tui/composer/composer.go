@@ -2,6 +2,7 @@
 package composer
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"kilogo/internal/api"
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/dialog"
 	"kilogo/internal/tui/editor"
 	"kilogo/internal/tui/screen"
@@ -53,7 +55,7 @@ func (c *Composer) Paste(text string) error {
 	case isImage:
 		c.Attach(attachment)
 	case len(text) > maxPasteBytes:
-		return fmt.Errorf("that paste is over %d MiB; save it as a file, and name the file", maxPasteBytes>>20)
+		return errors.New(i18n.T("that paste is over {size} MiB; save it as a file, and name the file", "size", maxPasteBytes>>20))
 	case countLines(text) > maxInlineLines || len(text) > maxInlineBytes:
 		c.Field.Insert(c.label(text))
 	default:

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/dialog"
 	"kilogo/internal/tui/fuzzy"
 	"kilogo/internal/tui/style"
@@ -135,7 +136,7 @@ func mention(path string) string {
 func (c *Composer) menuRows(env dialog.Env) []style.Row {
 	m := &c.menu
 	if c.refresh(); strings.HasPrefix(m.word, "@") && m.files == nil {
-		return []style.Row{"  " + env.Theme.Faint.Paint("Listing files…")}
+		return []style.Row{"  " + env.Theme.Faint.Paint(i18n.T("Listing files…"))}
 	}
 	room := max(min(menuRows, env.Height-8), 1)
 	first := max(min(m.chosen-room/2, len(m.items)-room), 0)

@@ -4,6 +4,7 @@ package dialog
 import (
 	"strings"
 
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/editor"
 	"kilogo/internal/tui/keys"
 	"kilogo/internal/tui/screen"
@@ -104,6 +105,6 @@ func (d *Input) View(env Env) screen.Frame {
 	}
 	mark, _ := env.Marks()
 	addField(&frame, env, mark, field, "")
-	frame.Rows = append(frame.Rows, env.hint(strings.TrimPrefix(d.Hint+" · enter accepts · esc cancels", " · "))...)
+	frame.Rows = append(frame.Rows, env.hint(strings.TrimPrefix(d.Hint+" · "+i18n.T("enter accepts · esc cancels"), " · "))...)
 	return frame
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/editor"
 	"kilogo/internal/tui/fuzzy"
 	"kilogo/internal/tui/screen"
@@ -162,11 +163,11 @@ func (l *List) View(env Env) screen.Frame {
 	}
 	if l.Body != nil && len(title)+len(l.body)+len(choices)+len(hint)+2 > env.Height {
 		frame.Settled = slices.Concat([]style.Row{""}, title, l.body[:len(l.body)-1])
-		l.Body, l.body = nil, append(env.hint(fmt.Sprintf("(the %d rows above; scroll up to read them all)", len(l.body)-1)), "")
+		l.Body, l.body = nil, append(env.hint(i18n.T("(the {count} rows above; scroll up to read them all)", "count", len(l.body)-1)), "")
 	}
 	frame.Rows = append(frame.Rows, l.body...)
 	if l.Search {
-		addField(&frame, env, "  ", &l.field, "type to search")
+		addField(&frame, env, "  ", &l.field, i18n.T("type to search"))
 	}
 	frame.Rows = append(frame.Rows, choices...)
 	if l.Answer != nil {
@@ -174,7 +175,7 @@ func (l *List) View(env Env) screen.Frame {
 		if l.ownAnswer() != "" || len(l.items) == 0 {
 			mark = chosen
 		}
-		addField(&frame, env, mark, &l.field, "type your own answer")
+		addField(&frame, env, mark, &l.field, i18n.T("type your own answer"))
 	}
 	frame.Rows = append(frame.Rows, hint...)
 	if len(l.matches) > 0 && !env.Plain {
@@ -188,12 +189,12 @@ func (l *List) View(env Env) screen.Frame {
 }
 
 func (l *List) hint() string {
-	parts := []string{cmp.Or(l.Hint, "enter chooses · esc closes")}
+	parts := []string{cmp.Or(l.Hint, i18n.T("enter chooses · esc closes"))}
 	if l.Multiple {
-		parts = slices.Insert(parts, 0, "space checks")
+		parts = slices.Insert(parts, 0, i18n.T("space checks"))
 	}
 	if l.Search && len(l.matches) > maxVisible {
-		parts = slices.Insert(parts, 0, fmt.Sprintf("%d of %d", l.chosen+1, len(l.matches)))
+		parts = slices.Insert(parts, 0, i18n.T("{number} of {total}", "number", l.chosen+1, "total", len(l.matches)))
 	}
 	return strings.Join(parts, " · ")
 }
@@ -201,9 +202,9 @@ func (l *List) hint() string {
 func (l *List) choices(env Env) (rows []style.Row) {
 	if len(l.matches) == 0 && l.Answer == nil {
 		if len(l.items) > 0 {
-			return env.hint("Nothing matches.")
+			return env.hint(i18n.T("Nothing matches."))
 		}
-		return env.hint(cmp.Or(l.Empty, "Loading…"))
+		return env.hint(cmp.Or(l.Empty, i18n.T("Loading…")))
 	}
 	room := max(min(maxVisible, env.Height-6), 1)
 	first := max(min(l.chosen-room/2, len(l.matches)-room), 0)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/editor"
 	"kilogo/internal/tui/screen"
 	"kilogo/internal/tui/style"
@@ -98,9 +99,9 @@ func (p *Pager) View(env Env) screen.Frame {
 		addField(&frame, env, "/", &p.query, "")
 		return frame
 	}
-	footer := fmt.Sprintf(" %s · %d%% · q closes · / searches · ↑↓ pgup pgdown ", p.Title, end*100/max(len(p.rows), 1))
+	footer := fmt.Sprintf(" %s · %d%% · %s · ↑↓ pgup pgdown ", p.Title, end*100/max(len(p.rows), 1), i18n.T("q closes · / searches"))
 	if p.missed {
-		footer = " Not found: " + p.query.Text() + " "
+		footer = " " + i18n.T("Not found: {text}", "text", p.query.Text()) + " "
 	}
 	frame.Rows = append(frame.Rows, env.Theme.Inverse.Paint(footer))
 	return frame

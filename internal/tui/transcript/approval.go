@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"kilogo/internal/api"
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/diffview"
 	"kilogo/internal/tui/style"
 	"kilogo/internal/tui/syntax"
@@ -29,20 +30,20 @@ func (l Look) Proposal(approval *api.Approval) []style.Row {
 		}
 		rows = style.Hang(l.Theme.Faint.Paint("$ "), syntax.Block(l.Theme, "bash", in.Command, width-2))
 		if subjects = slices.DeleteFunc(subjects, func(each string) bool { return each == in.Command }); in.Workdir != "" {
-			rows = append(rows, l.Theme.Faint.Wrap("in "+in.Workdir, width)...)
+			rows = append(rows, l.Theme.Faint.Wrap(i18n.T("in {folder}", "folder", in.Workdir), width)...)
 		}
 	case "edit":
 		if diff(diffview.Replacement(in.FilePath, in.OldString, in.NewString)); in.ReplaceAll {
-			rows = append(rows, l.Theme.Caution.Wrap("Everywhere that it occurs in the file.", width)...)
+			rows = append(rows, l.Theme.Caution.Wrap(i18n.T("Everywhere that it occurs in the file."), width)...)
 		}
 	case "write":
 		diff(diffview.Replacement(in.FilePath, "", in.Content))
-		rows = append(rows, l.Theme.Faint.Wrap("This replaces all that the file holds, if it exists.", width)...)
+		rows = append(rows, l.Theme.Faint.Wrap(i18n.T("This replaces all that the file holds, if it exists."), width)...)
 	case "apply_patch":
 		diff(diffview.Parse(in.PatchText))
 	case "request_access":
 		if in.Reason != "" {
-			rows = l.Theme.Faint.Wrap("The agent says: "+in.Reason, width)
+			rows = l.Theme.Faint.Wrap(i18n.T("The agent says: {reason}", "reason", in.Reason), width)
 		}
 	case "", "read":
 	default:
@@ -58,12 +59,12 @@ func (l Look) Proposal(approval *api.Approval) []style.Row {
 		}
 	}
 	if in.Command != "" && len(named) > 0 {
-		rows = slices.Concat(rows, l.Theme.Faint.Wrap("Approval is needed for:", width), named)
+		rows = slices.Concat(rows, l.Theme.Faint.Wrap(i18n.T("Approval is needed for:"), width), named)
 	} else {
 		rows = append(named, rows...)
 	}
 	if approval.Reason != "" {
-		rows = append(rows, l.Theme.Faint.Wrap("Why you are asked: "+approval.Reason, width)...)
+		rows = append(rows, l.Theme.Faint.Wrap(i18n.T("Why you are asked: {reason}", "reason", approval.Reason), width)...)
 	}
 	return style.Hang("  ", rows)
 }

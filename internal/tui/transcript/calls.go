@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"kilogo/internal/api"
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/style"
 	"kilogo/internal/tui/syntax"
 )
@@ -47,6 +48,8 @@ type child struct {
 	calls  int
 	latest api.Part
 }
+
+func (c *child) progress() string { return i18n.Count(c.calls, "{count} call", "{count} calls") }
 
 func (t *Transcript) follow(event api.Event) {
 	part := event.Part
@@ -89,28 +92,28 @@ func (l Look) Relative(path string) string {
 func (t *Transcript) subject(part api.Part, in input) (name, subject string) {
 	switch part.Tool {
 	case "bash":
-		return "Run", in.Command
+		return i18n.T("Run"), in.Command
 	case "read", "edit", "write":
-		return strings.ToUpper(part.Tool[:1]) + part.Tool[1:], t.Relative(in.FilePath)
+		return map[string]string{"read": i18n.T("Read"), "edit": i18n.T("Edit"), "write": i18n.T("Write")}[part.Tool], t.Relative(in.FilePath)
 	case "apply_patch":
-		return "Edit", part.State.Title
+		return i18n.T("Edit"), part.State.Title
 	case "grep", "glob":
 		if in.Path != "" {
-			in.Pattern += " in " + t.Relative(in.Path)
+			in.Pattern += " " + i18n.T("in {folder}", "folder", t.Relative(in.Path))
 		}
-		return map[string]string{"grep": "Search", "glob": "Find"}[part.Tool], in.Pattern
+		return map[string]string{"grep": i18n.T("Search"), "glob": i18n.T("Find")}[part.Tool], in.Pattern
 	case "task":
-		return "Subagent", in.Agent + ": " + in.Description
+		return i18n.T("Subagent"), in.Agent + ": " + in.Description
 	case "todowrite":
-		return "To-dos", part.State.Title
+		return i18n.T("To-dos"), part.State.Title
 	case "question":
-		return "Question", ""
+		return i18n.T("Question"), ""
 	case "plan_exit":
-		return "Plan", part.State.Title
+		return i18n.T("Plan"), part.State.Title
 	case "request_access":
-		return "Access", cmp.Or(part.State.Title, in.Kind+" "+in.Target)
+		return i18n.T("Access"), cmp.Or(part.State.Title, in.Kind+" "+in.Target)
 	case "background_process":
-		return "Background", in.Action + " " + cmp.Or(in.Command, in.ID)
+		return i18n.T("Background"), in.Action + " " + cmp.Or(in.Command, in.ID)
 	case "call_tool":
 		if in.Name != "" && in.Name != part.Tool {
 			part.Tool, part.State = in.Name, &api.ToolState{Input: in.Arguments, Title: part.State.Title}
@@ -155,21 +158,9 @@ func (t *Transcript) runningRows(part api.Part) []style.Row {
 	}
 	if worker := t.childOf(part.State); worker != nil {
 		name, subject := t.subject(worker.latest, parseInput(worker.latest.State.Input))
-		rows = append(rows, (t.gutter() + t.Theme.Faint.Paint(fmt.Sprintf("%s · %s %s", Count(worker.calls, "call"), name, subject))).Cut(t.Width))
+		rows = append(rows, (t.gutter() + t.Theme.Faint.Paint(fmt.Sprintf("%s · %s %s", worker.progress(), name, subject))).Cut(t.Width))
 	}
 	return rows
-}
-
-// Count returns a number with its noun.
-func Count(n int, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "ch"):
-		noun += "es"
-	default:
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
 
 func (t *Transcript) addCall(part api.Part) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"kilogo/internal/api"
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/diffview"
 	"kilogo/internal/tui/style"
 )
@@ -47,12 +48,12 @@ func (t *Transcript) resultOf(part api.Part, in input) (r result) {
 	exit, ran := metadata[int](state, "exit")
 	switch {
 	case state.Status != api.Completed:
-		r.failed, r.body = true, t.output(cmp.Or(state.Error, "It did not finish."), outputLineCap)
+		r.failed, r.body = true, t.output(cmp.Or(state.Error, i18n.T("It did not finish.")), outputLineCap)
 	case patch != "":
 		t.showDiff(&r, diffview.Parse(patch))
 	case ran || part.Tool == "background_process":
 		if r.failed = exit != 0; exit > 0 && !strings.Contains(state.Output, "[Killed: ") {
-			r.say(t.Theme.Bad, fmt.Sprintf("(exit %d)", exit))
+			r.say(t.Theme.Bad, i18n.T("(exit {code})", "code", exit))
 		}
 		output := strings.Replace(strings.TrimPrefix(state.Output, "[no output]"), fmt.Sprintf("[exit code %d]", exit), "", 1)
 		r.body = t.output(output, map[bool]int{false: outputLineCap, true: userOutputCap}[t.userShell])
@@ -66,11 +67,11 @@ func (t *Transcript) resultOf(part api.Part, in input) (r result) {
 		}
 	default:
 		if n, ok := metadata[int](state, "matches"); ok {
-			r.say(t.Theme.Faint, "("+Count(n, "match")+")")
+			r.say(t.Theme.Faint, "("+i18n.Count(n, "{count} match", "{count} matches")+")")
 		} else if n, ok := metadata[int](state, "count"); ok {
-			r.say(t.Theme.Faint, "("+Count(n, "file")+")")
+			r.say(t.Theme.Faint, "("+i18n.Count(n, "{count} file", "{count} files")+")")
 		} else if worker := t.childOf(state); worker != nil {
-			r.say(t.Theme.Faint, "("+Count(worker.calls, "call")+")")
+			r.say(t.Theme.Faint, "("+worker.progress()+")")
 		}
 		if t.Expanded {
 			r.body = t.output(state.Output, 0)
@@ -108,7 +109,7 @@ func lastLines(lines []string, n int) []string { return lines[max(len(lines)-n, 
 func (t *Transcript) output(text string, limit int) (rows []style.Row) {
 	lines, gutter := outputLines(text), t.gutter()
 	if earlier := len(lines) - limit; earlier > 1 && !t.Expanded {
-		lines = append([]string{fmt.Sprintf("… %d earlier lines", earlier)}, lastLines(lines, limit)...)
+		lines = append([]string{i18n.T("… {count} earlier lines", "count", earlier)}, lastLines(lines, limit)...)
 	}
 	width := t.Width - gutter.Width()
 	for _, line := range lines {
@@ -126,7 +127,7 @@ func (t *Transcript) output(text string, limit int) (rows []style.Row) {
 func (t *Transcript) todos(in input) (rows []style.Row) {
 	t.todo = ""
 	for _, item := range in.Todos {
-		mark, look := t.mark(t.Theme.Faint, "□", "To do: "), style.None
+		mark, look := t.mark(t.Theme.Faint, "□", i18n.T("To do")+": "), style.None
 		switch item.Status {
 		case "completed":
 			mark, look = t.mark(t.Theme.Good, "✓", "Done: "), t.Theme.Faint

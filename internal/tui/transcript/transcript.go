@@ -4,11 +4,11 @@ package transcript
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"kilogo/internal/api"
+	"kilogo/internal/i18n"
 	"kilogo/internal/tui/markdown"
 	"kilogo/internal/tui/style"
 )
@@ -109,7 +109,7 @@ func (t *Transcript) Warn(text string) {
 // Fail tells the user why something did not happen.
 func (t *Transcript) Fail(err error) {
 	if api.AsError(err).Name == api.AbortedError {
-		t.Add(t.marked(t.Theme.Caution, "■", "", "Interrupted. Say what to do instead.", t.Theme.Faint)...)
+		t.Add(t.marked(t.Theme.Caution, "■", "", i18n.T("Interrupted. Say what to do instead."), t.Theme.Faint)...)
 	} else {
 		t.Add(t.marked(t.Theme.Bad, "✗", "Error: ", err.Error(), t.Theme.Bad)...)
 	}
@@ -131,7 +131,7 @@ func (t *Transcript) request(text string) {
 }
 
 func (t *Transcript) more(lines int) style.Row {
-	return t.Theme.Faint.Paint(fmt.Sprintf("… %d more lines", lines))
+	return t.Theme.Faint.Paint(i18n.T("… {count} more lines", "count", lines))
 }
 
 // EndTurn settles what is left of a turn, and reports whether its request was stored.
@@ -193,14 +193,14 @@ func (t *Transcript) part(part api.Part) {
 	isProse := part.Type == api.TextPart || part.Type == api.ReasoningPart
 	switch {
 	case part.Type == api.CompactionPart:
-		t.Note("The conversation so far was summarized, to make room.")
+		t.Note(i18n.T("The conversation so far was summarized, to make room."))
 	case part.Type == api.ToolPart && part.State != nil:
 		t.closeDraft()
 		t.call(part)
 	case t.hidden || part.Synthetic:
 	case part.Type == api.FilePart:
 		if !t.echoed {
-			t.Note("Attached " + cmp.Or(part.Filename, part.MIME))
+			t.Note(i18n.T("Attached {name}", "name", cmp.Or(part.Filename, part.MIME)))
 		}
 	case isProse && t.message.Role == api.User:
 		if t.echoed && !t.message.Steers {
@@ -279,7 +279,7 @@ func (t *Transcript) closeDraft() {
 // retract drops a reply that broke off. What is in the scrollback cannot be taken back.
 func (t *Transcript) retract() {
 	if t.draft != nil && t.draft.begun {
-		t.Note("That reply broke off, and does not count.")
+		t.Note(i18n.T("That reply broke off, and does not count."))
 	}
 	t.draft = nil
 	t.begin(t.message)
@@ -309,7 +309,7 @@ func (t *Transcript) Live(height int) (rows []style.Row) {
 // Activity says in a word or a few what the agent is doing.
 func (t *Transcript) Activity() string {
 	if t.draft != nil && t.draft.kind == api.ReasoningPart {
-		return "Thinking"
+		return i18n.T("Thinking")
 	}
-	return cmp.Or(t.todo, "Working")
+	return cmp.Or(t.todo, i18n.T("Working"))
 }
