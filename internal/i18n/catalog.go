@@ -25,7 +25,7 @@ type Language struct {
 
 // Catalog is a language's file.
 type Catalog struct {
-	Language `json:"language"`
+	Language Language          `json:"language"`
 	Messages map[string]string `json:"messages"` // by their English text
 }
 

@@ -16,7 +16,7 @@ var shown atomic.Pointer[Catalog]
 func Use(locales ...string) {
 	if code := Match(locales...); code == English {
 		shown.Store(nil)
-	} else if current := shown.Load(); current == nil || current.Code != code {
+	} else if current := shown.Load(); current == nil || current.Language.Code != code {
 		shown.Store(Load(code))
 	}
 }

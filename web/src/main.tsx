@@ -4,8 +4,9 @@ import { followEvents } from "./api/events";
 import { App } from "./app";
 import { followSent } from "./chat/send";
 import { joinEditor } from "./host/editor";
-import { showLanguage, t } from "./i18n";
+import { t } from "./i18n";
 import { shown } from "./state/conversation";
+import { followLanguage } from "./state/language";
 import { follow, loadOverview } from "./state/project";
 
 function SignedOut() {
@@ -28,7 +29,7 @@ addEventListener("hashchange", () => {
 joinEditor();
 
 try {
-  await Promise.all([redeemTicket(), showLanguage()]);
+  await Promise.all([redeemTicket(), followLanguage()]);
 } finally {
   render(<Root />, document.body);
 }

@@ -9,6 +9,8 @@ export const overview = () => unwrap(GET("/kilogo/overview"));
 export const project = () => unwrap(GET("/kilogo/project"));
 export const models = () => unwrap(GET("/kilogo/model"));
 export const instructions = () => unwrap(GET("/kilogo/instructions"));
+export const languages = () => unwrap(GET("/kilogo/languages"));
+export const messages = (locales: string) => unwrap(GET("/kilogo/messages", { params: { query: { locales } } }));
 export const skills = () => unwrap(GET("/skill"));
 export const findFiles = (query: string, limit: number, directory?: string) =>
   unwrap(GET("/find/file", { params: { query: { query, limit, directory } } }));

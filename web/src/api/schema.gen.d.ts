@@ -518,6 +518,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/kilogo/languages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the languages of the interface */
+        get: operations["kilogo.languages"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/kilogo/mcp/{name}/signin": {
         parameters: {
             query?: never;
@@ -546,6 +563,23 @@ export interface paths {
         put?: never;
         /** Wait for the end of that sign-in; hanging up cancels it */
         post: operations["kilogo.awaitSignInMCP"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/kilogo/messages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get the interface's messages in the first locale that is offered; needs no password */
+        get: operations["kilogo.messages"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1629,6 +1663,12 @@ export interface components {
             callID: string;
             messageID: string;
         };
+        Catalog: {
+            language: components["schemas"]["Language"];
+            messages: {
+                [key: string]: string;
+            };
+        };
         Change: {
             keys: string[];
             /** @description An object is merged into what is there. Leave it out to remove the key */
@@ -2012,6 +2052,13 @@ export interface components {
             /** @enum {string} */
             source: "custom";
         };
+        Language: {
+            code: string;
+            direction: string;
+            englishName: string;
+            name: string;
+            origin: string;
+        };
         MCPServer: {
             error?: string;
             name: string;
@@ -2223,6 +2270,7 @@ export interface components {
             commands: components["schemas"]["Command"][];
             directory: string;
             id: string;
+            language?: string;
             model: string;
             root: string;
             warnings: string[];
@@ -3697,6 +3745,35 @@ export interface operations {
             };
         };
     };
+    "kilogo.languages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Language"][];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     "kilogo.signInMCP": {
         parameters: {
             query?: {
@@ -3750,6 +3827,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["SignInStep"];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    "kilogo.messages": {
+        parameters: {
+            query?: {
+                locales?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Catalog"];
                 };
             };
             /** @description A failure */

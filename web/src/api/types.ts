@@ -3,6 +3,7 @@ import type { components } from "./schema.gen";
 type Schemas = components["schemas"];
 
 export type Answer = Schemas["PermissionReply"]["reply"];
+export type Catalog = Schemas["Catalog"];
 export type FileDiff = Schemas["FileDiff"];
 export type Job = Schemas["Job"];
 export type JobRequest = Schemas["JobRequest"];

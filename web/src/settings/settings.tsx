@@ -11,6 +11,7 @@ import { useLoad } from "../ui/load";
 import { PageHead } from "../ui/page";
 import { Agents } from "./agents";
 import type { Editor } from "./editor";
+import { Language } from "./language";
 import { McpServers } from "./mcp";
 import { Models } from "./models";
 import { Permissions } from "./permissions";
@@ -27,6 +28,7 @@ const tabs = () =>
     ["mcp", "MCP", McpServers],
     ["rules", t("Rules and skills"), RulesAndSkills],
     ["sandboxing", t("Sandboxing"), Sandboxing],
+    ["language", t("Language"), Language],
   ] as const satisfies [string, string, FunctionComponent<{ editor: Editor }>][];
 
 export function SettingsPage() {

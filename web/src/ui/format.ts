@@ -1,11 +1,14 @@
 import { catalog } from "../i18n";
 
 /** The browser's own locale, with its region's habits, unless the page is in another language. */
-const locale = () => (navigator.language.startsWith(catalog.value.code) ? navigator.language : catalog.value.code);
+function locale() {
+  const { code } = catalog.value.language;
+  return navigator.language.startsWith(code) ? navigator.language : code;
+}
 
 export const dollars = (amount: number) => "$" + amount.toFixed(amount > 0 && amount < 0.1 ? 3 : 2);
 
-export const compact = (amount: number) => amount.toLocaleString(catalog.value.code, { notation: "compact" });
+export const compact = (amount: number) => amount.toLocaleString(catalog.value.language.code, { notation: "compact" });
 
 export const timeOfDay = (time: number) => new Date(time).toLocaleTimeString(locale());
 
