@@ -103,7 +103,7 @@ func (l *loader) combine(flags Flags) error {
 			restricted = append(restricted, tree)
 			continue
 		case trusted:
-			restricted = append(restricted, takeAll(tree, "sandbox", "retention"))
+			restricted = append(restricted, takeAll(tree, "sandbox", "retention", "telemetry"))
 		case inline:
 			restricted = append(restricted, takeAll(tree, "sandbox"))
 		case personal:

@@ -166,7 +166,7 @@ func (t *turn) work(ctx context.Context) error {
 		Done:         func() bool { return t.planApproved },
 		AllowRepeats: t.rules.decide(policy.Repeat("*")).Action == policy.Allow,
 	}
-	err := loop.Run(ctx)
+	err := t.runCounted(ctx, &loop)
 	// What the user sent just before a failure is kept for the next turn.
 	for added := true; added; {
 		var failure error
