@@ -14,6 +14,11 @@ binary deb:
 dist:
 	CGO_ENABLED=0 go run ./packaging/dist all $(TARGET)
 
+# The pages that come from the code.
+.PHONY: docs
+docs:
+	go run ./packaging/docs
+
 test:
 	go test ./...
 
@@ -33,7 +38,8 @@ e2e: packages
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint
 lint: packages
 	golangci-lint run --build-tags e2e ./...
-	shellcheck .ci/*
+	shellcheck .ci/* packaging/debian/p*
+	go run ./packaging/docs -check
 	npm run --prefix web typecheck
 	npm run --prefix web lint
 	npm run --prefix web check-current

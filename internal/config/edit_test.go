@@ -120,7 +120,7 @@ func TestCommittedSchemaIsCurrentAndAgreesWithLoad(t *testing.T) {
 	committed, err := os.ReadFile("../../docs/kilogo.schema.json")
 	m.must(err)
 	if strings.ReplaceAll(string(committed), "\r\n", "\n") != string(generated) {
-		t.Error("the schema is stale; run: go run ./cmd/kilogo config schema > docs/kilogo.schema.json")
+		t.Error("the schema is stale; run: make docs")
 	}
 	var schema jsonschema.Schema
 	m.must(json.Unmarshal(generated, &schema))
