@@ -14,6 +14,7 @@ type Workbench interface {
 	Sandboxes
 	Setup
 	MCP
+	Scribe
 }
 
 // Archive is the stored sessions.
@@ -104,6 +105,7 @@ type Project struct {
 	Agents    []Agent   `json:"agents"`
 	Commands  []Command `json:"commands"`
 	Warnings  []string  `json:"warnings"`
+	Dictation bool      `json:"dictation"` // whether Transcribe has a service
 }
 
 // Agent is a role that a turn can run as.

@@ -21,10 +21,10 @@ func addKiloKeys(root *shape) {
 	}
 	inert(root, "free", `$schema logLevel username theme keybinds tui layout console watcher autoupdate privacy_mode
 		auto_collapse_reasoning reasoning_display terminal_command_display code_edit_display mcp_tool_display commit_message`)
-	inert(root, "", `server share autoshare enterprise remote_control shared_agent_board attachment
+	inert(root, "", `server share autoshare enterprise remote_control shared_agent_board
 		subagent_variant_overrides hide_prompt_training_models`)
-	inert(experimental, "", `batch_tool code_mode image_generation image_generation_model native_notebook_tools
-		task_model_selection speech_to_text_model speech_to_text_base_url speech_to_text_api_key openTelemetry
+	inert(experimental, "", `batch_tool code_mode native_notebook_tools
+		task_model_selection openTelemetry
 		primary_tools disable_paste_summary semantic_indexing codebase_search shared_agent_board agent_requirements`)
 	inert(agent, "free", "name requirements")
 	inert(root.fields["provider"].elem, "", "id")

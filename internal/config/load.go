@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -103,7 +104,7 @@ func (l *loader) combine(flags Flags) error {
 			restricted = append(restricted, tree)
 			continue
 		case trusted:
-			restricted = append(restricted, takeAll(tree, "sandbox", "retention", "telemetry"))
+			restricted = append(restricted, takeAll(tree, "sandbox", "retention", "telemetry"), takePersonal(settingsShape(), tree))
 		case inline:
 			restricted = append(restricted, takeAll(tree, "sandbox"))
 		case personal:
@@ -168,6 +169,23 @@ func takeAll(tree *jsonc.Node, keys ...string) *jsonc.Node {
 	for _, key := range keys {
 		if value := tree.Take(key); value != nil {
 			taken.Set(key, value)
+		}
+	}
+	return taken
+}
+
+// takePersonal takes out the settings that no project may make.
+func takePersonal(s *shape, tree *jsonc.Node) *jsonc.Node {
+	taken := &jsonc.Node{Kind: jsonc.Object}
+	for _, key := range slices.Sorted(maps.Keys(s.fields)) {
+		switch member := s.fields[key]; {
+		case tree.Get(key) == nil:
+		case member.project == "never":
+			taken.Set(key, tree.Take(key))
+		case member.project == "each":
+			if inner := takePersonal(member, tree.Get(key)); !inner.Empty() {
+				taken.Set(key, inner)
+			}
 		}
 	}
 	return taken

@@ -19,6 +19,7 @@ import (
 //	new        any value, for an agent or command of the project's own
 //	each       whatever its members' own tags allow
 //	tighten    as each, and trust does not lift it
+//	never      nothing, and trust does not lift it
 //	model      a model of the provider that the user chose
 //	true       true
 //	lower      a lower limit; steps, one that is also within max_steps
@@ -61,6 +62,9 @@ func (r restriction) value(s *shape, rule string, n, base, late *jsonc.Node, at 
 	case !n.Given():
 		why = "it would remove your own value"
 	case (rule == "free" || rule == "model") && late.Given():
+		return nil
+	case rule == "never":
+		r.warnings.add(n.Pos, "%s is ignored: only your own configuration can set it", at)
 		return nil
 	case rule == "free", rule == "true" && n.Text == "true":
 		return n

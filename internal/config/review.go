@@ -83,7 +83,7 @@ func needsTrust(at path) bool {
 			return false
 		}
 		if s.fields != nil && member.project != "each" {
-			return member.project != "free" && member.project != "tighten"
+			return member.project != "free" && member.project != "tighten" && member.project != "never"
 		}
 		s = member
 	}

@@ -31,6 +31,7 @@ type Settings struct {
 	MCP               map[string]MCPServer `json:"mcp" doc:"MCP servers by name."`
 	Shell             string               `json:"shell" doc:"The shell that runs commands."`
 	ToolOutput        ToolOutput           `json:"tool_output" project:"each" doc:"How much of a tool's output the model gets at once."`
+	Attachment        Attachment           `json:"attachment" project:"each" doc:"How files are sent to the model."`
 	Compaction        Compaction           `json:"compaction" doc:"How a long conversation is shortened."`
 	MaxSteps          int                  `json:"max_steps" project:"lower" doc:"Model calls allowed in one turn; 0 is no limit."`
 	MaxCost           float64              `json:"max_cost" project:"lower" doc:"US dollars allowed in one turn; 0 is no limit."`
@@ -139,6 +140,15 @@ type Experimental struct {
 	ContinueLoopOnDeny bool     `json:"continue_loop_on_deny" doc:"Whether a turn goes on after a refused tool call."`
 	MCPTimeout         int      `json:"mcp_timeout" doc:"Milliseconds allowed for a call to an MCP server that sets no timeout."`
 	Policies           []Policy `json:"policies" project:"denials" doc:"Rules on which providers may be used."`
+
+	ImageGeneration         bool   `json:"image_generation" project:"never" doc:"Whether the agent has the generate_image tool."`
+	ImageGenerationModel    string `json:"image_generation_model" project:"never" doc:"Its model, as that provider names it."`
+	ImageGenerationProvider string `json:"image_generation_provider" project:"never" enum:"kilo,openrouter,openai" doc:"Its provider; by default the first of these that is connected and fits the model's name."`
+
+	SpeechToTextBaseURL  string `json:"speech_to_text_base_url" project:"never" doc:"For dictation, the address of a server with OpenAI's transcription API, such as http://127.0.0.1:8080/v1."`
+	SpeechToTextAPIKey   string `json:"speech_to_text_api_key" project:"never" doc:"Its key, if it needs one."`
+	SpeechToTextModel    string `json:"speech_to_text_model" project:"never" doc:"Its model; default whisper-1. With no address, a model of Kilo's gateway."`
+	SpeechToTextLanguage string `json:"speech_to_text_language" project:"never" doc:"The language that you speak, such as en; by default the server's choice."`
 }
 
 // Policy allows or denies the use of providers.

@@ -23,7 +23,8 @@ func (e *Engine) Project() (api.Project, error) {
 	cfg := current.cfg
 	project := api.Project{
 		ID: session.ProjectID(cfg.Root), Directory: cfg.Dir, Root: cfg.Root, Model: cfg.Model, Agent: cfg.DefaultAgent, Warnings: cfg.Warnings,
-		Language: cfg.Language,
+		Dictation: current.providers.Transcribes(),
+		Language:  cfg.Language,
 	}
 	for _, role := range roles.All(cfg) {
 		project.Agents = append(project.Agents, api.Agent{

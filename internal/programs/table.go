@@ -1,5 +1,7 @@
 package programs
 
+import "runtime"
+
 // All returns the programs that kilogo's own features use. Formatters and language servers depend
 // on the settings, and are listed by their packages.
 func All() []Program {
@@ -36,7 +38,7 @@ func Chromium() Program {
 // PDFToText is Poppler's text extractor.
 func PDFToText() Program {
 	return Program{
-		Name: "pdftotext", For: "reading PDF files", Commands: []string{"pdftotext"},
+		Name: "pdftotext", For: "reading PDF files with their layout", Commands: []string{"pdftotext"},
 		Install: Install{Linux: "apt install poppler-utils", MacOS: "brew install poppler", Windows: "scoop install poppler"},
 	}
 }
@@ -51,8 +53,9 @@ func FFmpeg() Program {
 
 // Voice is the system's speech synthesizer.
 func Voice() Program {
+	own := map[string][]string{"darwin": {"/usr/bin/say"}, "windows": {"$SystemRoot/System32/WindowsPowerShell/v1.0/powershell.exe"}}
 	return Program{
-		Name: "a speech synthesizer", For: "reading replies aloud", Commands: []string{"say", "espeak-ng", "espeak"},
+		Name: "a speech synthesizer", For: "reading replies aloud", Commands: append(own[runtime.GOOS], "espeak-ng", "espeak", "spd-say"),
 		Install: Install{Linux: "apt install espeak-ng", Windows: "winget install eSpeak-NG.eSpeak-NG"},
 	}
 }

@@ -24,7 +24,7 @@ type Call struct {
 	URL     string
 	Header  http.Header
 	Token   string        // sent as a bearer token
-	Body    any           // url.Values are sent as a form, anything else but nil as JSON
+	Body    any           // url.Values and an Upload are sent as forms, anything else but nil as JSON
 	Timeout time.Duration // 30 seconds if zero, none if negative
 }
 
@@ -91,6 +91,8 @@ func (c Call) request(ctx context.Context) (*http.Request, error) {
 	contentType := "application/json"
 	if form, ok := c.Body.(url.Values); ok {
 		body, contentType = []byte(form.Encode()), "application/x-www-form-urlencoded"
+	} else if upload, ok := c.Body.(Upload); ok {
+		body, contentType = upload.encode()
 	} else if c.Body != nil {
 		var err error
 		if body, err = json.Marshal(c.Body); err != nil {

@@ -70,6 +70,7 @@ func New(options Options) *Server {
 	s.providerRoutes()
 	s.fileRoutes()
 	s.mcpRoutes()
+	s.speechRoutes()
 	s.jobRoutes()
 	s.eventRoutes()
 	s.browserRoutes()

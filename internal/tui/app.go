@@ -54,6 +54,7 @@ type app struct {
 	alertAt float64 // the session's cost in dollars at which the user wants to be told; 0 for none
 	typing  typing
 	focus   focus
+	sound   sound
 	away    bool // another program has the terminal
 	leaving bool
 	outcome error
@@ -227,12 +228,12 @@ func (a *app) conversation() screen.Frame {
 	frame, menu := a.prompt.View(a.env, a.placeholder())
 	if a.env.Plain {
 		frame.Rows = append(frame.Rows, menu...)
-		return below(a.waitingRows(), frame)
+		return below(append(a.waitingRows(), a.soundRows()...), frame)
 	}
 	if len(menu) == 0 {
 		menu = a.statusRows()
 	}
-	frame.Rows = slices.Concat(frame.Rows, []style.Row{""}, menu)
+	frame.Rows = slices.Concat(frame.Rows, []style.Row{""}, a.soundRows(), menu)
 	frame = below(append(a.progressRows(), ""), frame)
 	if a.stale {
 		a.live, a.stale = a.log.Live(a.env.Height*2/3), false

@@ -99,6 +99,9 @@ func (a *app) pressInPrompt(key dialog.Key) {
 	if a.typing.led, a.typing.armed = false, ""; was.led {
 		key = dialog.Key{Name: keys.Led + key.Name}
 	}
+	if a.pressDuringSound(key.Name) {
+		return
+	}
 	is := func(action keys.Action) bool { return a.env.Keys.Is(key.Name, action) }
 	before, busy := a.prompt.Field.Text(), a.turn.label != ""
 	switch used, sends := a.prompt.Complete(key); {

@@ -95,6 +95,7 @@ func Run(connect func() (api.Workbench, error), options Options) (sessionID stri
 		tea.WithoutSignalHandler(), tea.WithoutCatchPanics(), tea.WithFPS(1), tea.WithColorProfile(colorprofile.ANSI))
 	a.post = func(then func()) { program.Send(step(then)) }
 	go a.relay(signals)
+	defer a.silence()
 	_, err = program.Run()
 	if a.log.Request.ID != "" {
 		sessionID = a.session.ID

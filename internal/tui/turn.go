@@ -145,6 +145,8 @@ func (a *app) endTurn(sent request, err error) {
 		if !stored {
 			a.prompt.Restore(sent.Message)
 		}
+	} else if !sent.prompt.Shell && sent.prompt.Command != "compact" {
+		a.announceReply()
 	}
 	interrupted := err != nil && api.AsError(err).Name == api.AbortedError
 	if len(a.turn.queue) == 0 && !interrupted && (a.focus == blurred || a.env.Plain || time.Since(a.turn.started) > longTurn) {

@@ -42,6 +42,9 @@ func (c Client) ModelURL() string {
 	return strings.TrimSuffix(c.base(), "/api") + "/api/openrouter"
 }
 
+// SpeechURL returns the base of the transcription API.
+func (c Client) SpeechURL() string { return strings.TrimSuffix(c.base(), "/api") + "/api/gateway/v1" }
+
 // Header returns what every request carries besides the token.
 func (c Client) Header() http.Header {
 	header := http.Header{}

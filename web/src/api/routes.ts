@@ -55,6 +55,9 @@ export const sandbox = (sessionID: string) => unwrap(GET("/kilogo/session/{sessi
 export const forward = (sessionID: string, port: number) =>
   unwrap(POST("/kilogo/session/{sessionID}/sandbox/forward", { ...on({ sessionID }), body: { port } }));
 
+export const transcribe = (data: string, signal: AbortSignal) =>
+  unwrap(POST("/kilo/audio/transcriptions", { body: { input_audio: { data, format: "wav" } }, signal }));
+
 export const jobs = () => unwrap(GET("/kilogo/job"));
 export const startJob = (body: JobRequest) => unwrap(POST("/kilogo/job", { body }));
 export const continueJob = (name: string, text: string) => unwrap(POST("/kilogo/job/{name}/continue", { ...on({ name }), body: { text } }));

@@ -330,6 +330,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/kilo/audio/transcriptions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Turn speech into text, through the service that the user has configured */
+        post: operations["kilo.audio.transcriptions"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/kilocode/session/{sessionID}/drain": {
         parameters: {
             query?: never;
@@ -1641,6 +1658,11 @@ export interface components {
             data?: string;
             name?: string;
         };
+        Audio: {
+            data: string;
+            /** @description The usual ending of its name, such as wav */
+            format: string;
+        };
         AuthMethod: {
             label: string;
             /** @enum {string} */
@@ -2268,6 +2290,7 @@ export interface components {
             agent: string;
             agents: components["schemas"]["Agent"][];
             commands: components["schemas"]["Command"][];
+            dictation: boolean;
             directory: string;
             id: string;
             language?: string;
@@ -2563,6 +2586,16 @@ export interface components {
             end?: number;
             start: number;
         };
+        Speech: {
+            input_audio: components["schemas"]["Audio"];
+            /** @description Such as en; default: experimental.speech_to_text_language */
+            language?: string;
+            /** @description Default: experimental.speech_to_text_model */
+            model?: string;
+            /** @description Words to expect */
+            prompt?: string;
+            temperature?: number;
+        };
         StatusEvent: {
             /** @description Set if the session is a subagent's */
             parentID?: string;
@@ -2633,6 +2666,9 @@ export interface components {
             status: "running" | "completed" | "error";
             time: components["schemas"]["Span"];
             title?: string;
+        };
+        Transcription: {
+            text: string;
         };
         Trust: {
             files: string[];
@@ -3345,6 +3381,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": boolean;
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    "kilo.audio.transcriptions": {
+        parameters: {
+            query?: {
+                directory?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Speech"];
+            };
+        };
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Transcription"];
                 };
             };
             /** @description A failure */

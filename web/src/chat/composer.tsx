@@ -1,6 +1,7 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import * as api from "../api/routes";
 import { FocusChip } from "../host/controls";
+import { host } from "../host/host";
 import { t } from "../i18n";
 import type { Conversation } from "../state/conversation";
 import { attempt } from "../state/notices";
@@ -9,6 +10,7 @@ import { IconButton } from "../ui/buttons";
 import { agentChoices, modelChoices } from "../ui/choices";
 import { Options, type Choice } from "../ui/form";
 import { Icon } from "../ui/icon";
+import { Dictate } from "../voice/dictate";
 import { draftOf, readFile } from "./draft";
 import { send, type Choices } from "./send";
 import { useSuggestions } from "./suggestions";
@@ -86,6 +88,14 @@ export function Composer({ chat }: { chat?: Conversation }) {
       const read = await Promise.all(reads);
       draft.value = { ...draft.value, files: [...draft.value.files, ...read] };
     });
+  };
+  const dictated = (words: string) => {
+    const area = box.current;
+    if (!area) return;
+    const at = area.selectionEnd;
+    area.setRangeText(/\S/.test(area.value.charAt(at - 1)) ? " " + words : words, at, at, "end");
+    area.focus();
+    typed(area);
   };
   const stop = () => chat && attempt(() => api.abort(chat.sessionID));
   const submit = () => {
@@ -170,6 +180,7 @@ export function Composer({ chat }: { chat?: Conversation }) {
           }}
         />
         <IconButton icon="attach" label={t("Attach an image or file")} onClick={() => chooser.current?.click()} />
+        {!host && <Dictate onText={dictated} />}
         <Pickers chat={chat} picked={picked} onPick={setPicked} />
         {busy && (
           <button type="button" class="square" aria-label={t("Stop")} title={t("Stop") + " (Esc)"} onClick={stop}>

@@ -4,6 +4,7 @@ import { t } from "../i18n";
 import { Markdown } from "../markdown/markdown";
 import type { Conversation } from "../state/conversation";
 import { IconButton } from "../ui/buttons";
+import { ReadAloud } from "../voice/speak";
 import { checkpointsAt } from "./checkpoints";
 import { Attachment, Fold, ToolCard } from "./tool";
 
@@ -50,11 +51,13 @@ export function MessageView({ chat, message }: { chat: Conversation; message: Si
   const { info, parts } = message.value;
   if (info.role === "user") return <Request message={message.value} />;
   const stopped = info.error?.name === "MessageAbortedError";
+  const answer = info.finish === "stop" && !info.summary ? parts.filter((part) => part.type === "text" && part.text) : [];
   return (
     <div class="reply">
       {parts.map((part) => (
         <ReplyPart key={part.id} chat={chat} part={part} summary={info.summary ?? false} />
       ))}
+      {answer.length > 0 && <ReadAloud id={info.id} markdown={answer.map((part) => part.text).join("\n\n")} />}
       {info.error && <p class={stopped ? "hint" : "problem"}>{stopped ? t("Stopped.") : info.error.data.message}</p>}
     </div>
   );

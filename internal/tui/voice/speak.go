@@ -1,0 +1,83 @@
+package voice
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+
+	"kilogo/internal/programs"
+)
+
+// Speak reads a reply aloud, until it ends or ctx does. The text goes to the program's input, never
+// into its arguments.
+func (m Machine) Speak(ctx context.Context, markdown string) error {
+	path, err := m.find(programs.Voice())
+	if err != nil {
+		return err
+	}
+	name := strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".exe")
+	cmd := command(ctx, path, arguments(name)...)
+	cmd.Stdin = strings.NewReader(spoken(markdown))
+	output, err := cmd.CombinedOutput()
+	if ctx.Err() == nil && err != nil {
+		return fmt.Errorf("%s cannot speak (%w): %.200s", name, err, strings.TrimSpace(string(output)))
+	}
+	if ctx.Err() != nil && name == "spd-say" {
+		// Its server would finish the paragraph.
+		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTime)
+		defer cancel()
+		return command(patience, path, "--stop").Run()
+	}
+	return nil
+}
+
+func arguments(program string) []string {
+	switch program {
+	case "say":
+		return []string{"-f", "-"}
+	case "spd-say":
+		return []string{"--pipe-mode", "--wait"}
+	case "powershell":
+		return []string{"-NoProfile", "-NonInteractive", "-Command", "[Console]::InputEncoding = [Text.Encoding]::UTF8; " +
+			"Add-Type -AssemblyName System.Speech; (New-Object System.Speech.Synthesis.SpeechSynthesizer).Speak([Console]::In.ReadToEnd())"}
+	}
+	return []string{"-b", "1", "--stdin"} // eSpeak; 1 is UTF-8
+}
+
+// spoken returns the prose of Markdown, a paragraph to a line: no code blocks, markup or addresses.
+func spoken(markdown string) string {
+	source := []byte(markdown)
+	var prose strings.Builder
+	root := goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser().Parse(text.NewReader(source))
+	_ = ast.Walk(root, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // it returns no error
+		if words, isText := node.(*ast.Text); isText && entering {
+			value := words.Value(source)
+			if !words.IsRaw() {
+				value = util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations(value)))
+			}
+			if prose.Write(value); words.SoftLineBreak() || words.HardLineBreak() {
+				prose.WriteByte(' ')
+			}
+		} else if node.Type() == ast.TypeBlock {
+			prose.WriteByte('\n')
+		}
+		return ast.WalkContinue, nil
+	})
+	var out strings.Builder
+	for line := range strings.Lines(prose.String()) {
+		// Synthesizers take commands from the text: in [[ ]], after a control character, and after !-!.
+		words := strings.FieldsFunc(line, func(r rune) bool { return r == '[' || r == ']' || unicode.IsControl(r) || unicode.IsSpace(r) })
+		if line = strings.TrimLeft(strings.Join(words, " "), "! "); line != "" {
+			out.WriteString(line + "\n\n") // eSpeak pauses only at an empty line
+		}
+	}
+	return out.String()
+}
