@@ -35,6 +35,12 @@ func (s *Sandbox) Explain(path string, write bool) string {
 	return fmt.Sprintf("Sandbox policy blocked %s %s: %s. %s", verb, path, reason, s.howToAsk(kind, target))
 }
 
+// Hides reports whether a real path is hidden from commands and file tools.
+func (s *Sandbox) Hides(path string) bool {
+	rule, ruled := s.ruleFor(path)
+	return ruled && rule.Access == sandbox.Hide
+}
+
 // obstacle returns what keeps a command from a real path, and the path to ask for.
 func (s *Sandbox) obstacle(path string, write bool) (reason, target string) {
 	rule, ruled := s.ruleFor(path)

@@ -58,6 +58,7 @@ func (t *turn) newSite() *site {
 	s.workspace = workspace.New(workspace.Options{
 		Root: t.cfg.Root, Dir: t.cfg.Dir, Home: t.cfg.Dirs.Home, Shell: t.cfg.Shell, Sandbox: &s.reach,
 		Readable: func(path string) bool { return s.rules.Load().readable(path) },
+		Hides:    func(path string) bool { return s.files.Load().Hides(path) },
 		Excludes: func() []byte { return gitrepo.Excludes(cfg.Root, cfg.Dirs.Home, cfg.Getenv) },
 	})
 	var forward func(int) (string, error)

@@ -49,6 +49,8 @@ type Options struct {
 	// Readable reports whether the user's rules allow reading a file without asking. A search
 	// shows the content of no other.
 	Readable func(path string) bool
+	// Hides, if set, reports whether the sandbox would refuse to open a file, without trying.
+	Hides func(path string) bool
 	// Excludes, if set, returns the patterns that git applies besides those in .gitignore files.
 	Excludes func() []byte
 }
