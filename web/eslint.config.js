@@ -26,6 +26,15 @@ export default defineConfig(
           selector: ":matches(Identifier, JSXIdentifier)[name=/^((inner|outer)HTML|insertAdjacentHTML|dangerouslySetInnerHTML)$/]",
           message: "Text stays text: build nodes instead.",
         },
+        {
+          selector:
+            "JSXText[value=/^(?!\\s*kilogo\\b)[^]*[A-Za-z]{2}/], JSXAttribute[name.name=/^(label|aria-label|title|hint|placeholder|alt|action)$/] > Literal[value=/[A-Z][a-z]/]",
+          message: "Pass what users read through t.",
+        },
+        {
+          selector: "CallExpression[callee.name=/^(t|rich|counted)$/]:not(:function *)",
+          message: "Outside a function, a message would stay in English.",
+        },
       ],
     },
   },

@@ -165,7 +165,7 @@ func (a *app) pageChanges(list func() ([]api.Turn, error), back func()) {
 	}
 	fetch(a, get, func(changes []change) {
 		if len(changes) == 0 {
-			a.log.Note(i18n.T("No file was changed."))
+			a.log.Note(i18n.T("No file changed."))
 			return
 		}
 		a.page(&dialog.Pager{Title: i18n.T("Changes"), Close: back, Content: func(width int) (rows []style.Row) {

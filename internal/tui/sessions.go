@@ -132,7 +132,7 @@ func (a *app) rename(title string) {
 		a.perform(func() error { return a.bench.Rename(id, title) }, func() { a.log.Note(i18n.T("This session is now called {title}", "title", title)) })
 		return
 	}
-	input := &dialog.Input{Title: i18n.T("Title of this session"), Accept: a.rename}
+	input := &dialog.Input{Title: i18n.T("Title"), Accept: a.rename}
 	input.Field.Set(a.session.Title)
 	a.dialog = input
 }
@@ -189,7 +189,7 @@ func (a *app) searchHistory(string) {
 	for _, text := range a.prompt.History.All() {
 		items = append(items, dialog.Item{Label: oneLine(text), Pick: func() { a.prompt.Restore(composer.Message{Text: text}) }})
 	}
-	a.dialog = (&dialog.List{Title: i18n.T("Earlier messages"), Search: true, Empty: i18n.T("There are none yet.")}).Fill(items, 0)
+	a.dialog = (&dialog.List{Title: i18n.T("Earlier messages"), Search: true, Empty: i18n.T("There are none.")}).Fill(items, 0)
 }
 
 func oneLine(text string) string {

@@ -171,7 +171,7 @@ func (a *app) showStatus(string) {
 		{i18n.T("Session"), strings.TrimSpace(a.session.ID + " " + a.session.Title)},
 		{i18n.T("Folder"), a.project.Directory},
 		{i18n.T("Agent"), a.agent()},
-		{i18n.T("Model"), strings.TrimSpace(cmp.Or(ref, i18n.T("none chosen")) + " " + variant)},
+		{i18n.T("Model"), strings.TrimSpace(cmp.Or(ref, i18n.T("no model")) + " " + variant)},
 		{i18n.T("Context"), context},
 		{i18n.T("Usage"), i18n.T("{input} tokens in ({cached} cached), {output} out, {cost}",
 			"input", tally.Input, "cached", tally.Cached, "output", tally.Output, "cost", dollars(tally.Cost))},

@@ -29,7 +29,7 @@ function History() {
       />
       <div class="history">
         <Problem text={error} />
-        {sessions?.length === 0 && <p class="hint">{search ? t("No session matches.") : t("No sessions yet.")}</p>}
+        {sessions?.length === 0 && <p class="hint">{search ? t("Nothing matches.") : t("No sessions yet.")}</p>}
         <ul aria-label={t("History")}>
           {sessions?.map(({ id, title, time }) => (
             <li key={id}>

@@ -21,7 +21,7 @@ export const write = (name: string, content: string) => writeFileSync(join(proje
 const wide = { width: 1200, height: 820 };
 const sidebar = { width: 320, height: 640 };
 
-export async function launch() {
+export async function launch(locale = "en-US") {
   const browser = await chromium.launch({
     executablePath: variable("WEB_CHROMIUM"),
     args: [
@@ -36,14 +36,14 @@ export async function launch() {
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ],
   });
-  const page = await browser.newPage({ viewport: wide, locale: "en-US", reducedMotion: "reduce" });
+  const page = await browser.newPage({ viewport: wide, locale, reducedMotion: "reduce" });
   page.setDefaultTimeout(20_000);
   return { browser, page };
 }
 
 /** Opens the app for a file's tests. An uncaught error or a breach of the page's policy fails the test. */
-export async function open(address = link): Promise<Page> {
-  const { browser, page } = await launch();
+export async function open(address = link, locale?: string): Promise<Page> {
+  const { browser, page } = await launch(locale);
   const faults: string[] = [];
   page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
   page.on("console", (message) => {

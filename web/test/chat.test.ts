@@ -175,7 +175,7 @@ test("renames, searches from the narrow drawer, and deletes", async () => {
   await page.setViewportSize({ width: 320, height: 640 });
   await button(page, "Menu").click();
   await page.getByLabel("Search history").fill("nowhere");
-  await sees(page, "No session matches.");
+  await sees(page, "Nothing matches.");
   await page.getByLabel("Search history").fill("jitter");
   await sees(page, "Backoff");
   await audit(page, "drawer", "narrow");

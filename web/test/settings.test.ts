@@ -84,7 +84,7 @@ test("a permission rule is added without loosening the one for the whole tool", 
   await field("Tool").fill("edit");
   await field("Pattern").fill("*.md");
   await field("Action").selectOption("allow");
-  await button(page, "Add the rule").click();
+  await button(page, "Add a rule").click();
   await button(page, "Remove edit *.md").waitFor();
   assert.deepEqual(saved().permission, { edit: { "*": "deny", "*.md": "allow" } });
   await audit(page, "permissions");
@@ -99,7 +99,7 @@ test("a provider's key is stored, and never shown", async () => {
   await field("Provider name").fill("lab");
   await field("Model name").fill("tiny");
   await field("Base URL").fill(/"baseURL": "(.*?)"/.exec(kiloBefore)?.[1] ?? "");
-  await button(page, "Add the server").click();
+  await button(page, "Add a server").click();
   await button(page, "Sign in to lab").click();
   await field("API key").fill("sk-dummy-51c7e0");
   await button(page, "Save the key").click();
@@ -126,7 +126,7 @@ test("models, agents, MCP servers and rules are saved", async () => {
   await tab("MCP");
   await field("Name").fill("broken");
   await field("URL or program").fill("false");
-  await button(page, "Add the server").click();
+  await button(page, "Add a server").click();
   await sees(page.locator(".badge"), "failed");
   await audit(page, "mcp");
 

@@ -166,9 +166,9 @@ func (t *Transcript) runningRows(part api.Part) []style.Row {
 func (t *Transcript) addCall(part api.Part) {
 	in := parseInput(part.State.Input)
 	result := t.resultOf(part, in)
-	mark := t.mark(t.Theme.Good, "●", "Done: ")
+	mark := t.mark(t.Theme.Good, "●", i18n.T("Done")+": ")
 	if result.failed {
-		mark = t.mark(t.Theme.Bad, "✗", "Failed: ")
+		mark = t.mark(t.Theme.Bad, "✗", i18n.T("Failed")+": ")
 	}
 	rows := append(t.heading(part, in, mark, result.outcome, 3), result.body...)
 	if t.add(oneLiner, rows); len(result.body) > 0 {

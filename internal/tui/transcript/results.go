@@ -130,11 +130,11 @@ func (t *Transcript) todos(in input) (rows []style.Row) {
 		mark, look := t.mark(t.Theme.Faint, "□", i18n.T("To do")+": "), style.None
 		switch item.Status {
 		case "completed":
-			mark, look = t.mark(t.Theme.Good, "✓", "Done: "), t.Theme.Faint
+			mark, look = t.mark(t.Theme.Good, "✓", i18n.T("Done")+": "), t.Theme.Faint
 		case "cancelled":
-			mark, look = t.mark(t.Theme.Faint, "×", "Dropped: "), t.Theme.Faint.With(t.Theme.Struck)
+			mark, look = t.mark(t.Theme.Faint, "×", i18n.T("Dropped")+": "), t.Theme.Faint.With(t.Theme.Struck)
 		case "in_progress":
-			mark, look, t.todo = t.mark(t.Theme.Accent, "▸", "Now: "), t.Theme.Bold, item.Content
+			mark, look, t.todo = t.mark(t.Theme.Accent, "▸", i18n.T("Now")+": "), t.Theme.Bold, item.Content
 		}
 		rows = append(rows, style.Hang("  "+mark, look.Wrap(item.Content, t.Width-2-mark.Width()))...)
 	}

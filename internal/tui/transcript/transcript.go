@@ -103,7 +103,7 @@ func (t *Transcript) Note(text string) {
 
 // Warn tells the user of a problem that stops nothing.
 func (t *Transcript) Warn(text string) {
-	t.Add(t.marked(t.Theme.Caution, "!", "Warning: ", text, t.Theme.Caution)...)
+	t.Add(t.marked(t.Theme.Caution, "!", i18n.T("Warning")+": ", text, t.Theme.Caution)...)
 }
 
 // Fail tells the user why something did not happen.
@@ -111,7 +111,7 @@ func (t *Transcript) Fail(err error) {
 	if api.AsError(err).Name == api.AbortedError {
 		t.Add(t.marked(t.Theme.Caution, "■", "", i18n.T("Interrupted. Say what to do instead."), t.Theme.Faint)...)
 	} else {
-		t.Add(t.marked(t.Theme.Bad, "✗", "Error: ", err.Error(), t.Theme.Bad)...)
+		t.Add(t.marked(t.Theme.Bad, "✗", i18n.T("Error")+": ", err.Error(), t.Theme.Bad)...)
 	}
 }
 
@@ -122,7 +122,7 @@ func (t *Transcript) Echo(text string) {
 }
 
 func (t *Transcript) request(text string) {
-	rows := t.marked(t.Theme.Accent, "❯", "You: ", text, t.Theme.Bold)
+	rows := t.marked(t.Theme.Accent, "❯", i18n.T("You")+": ", text, t.Theme.Bold)
 	if more := len(rows) - maxRequestRows; more > 1 && !t.Expanded {
 		rows = append(rows[:maxRequestRows], "  "+t.more(more))
 	}
@@ -256,7 +256,7 @@ func (t *Transcript) proseWidth() int {
 func (t *Transcript) dress(rows []style.Row) []style.Row {
 	if t.draft.kind == api.ReasoningPart {
 		for i, row := range rows {
-			rows[i] = t.mark(t.Theme.Faint, "┆", "Thinking: ") + t.Theme.Faint.With(t.Theme.Italic).Paint(row.Text())
+			rows[i] = t.mark(t.Theme.Faint, "┆", i18n.T("Thinking")+": ") + t.Theme.Faint.With(t.Theme.Italic).Paint(row.Text())
 		}
 	}
 	return rows

@@ -27,7 +27,7 @@ client.use({
   onRequest({ request }) {
     if (!host) request.headers.set("Authorization", `Bearer ${localStorage.getItem(tokenKey) ?? "none"}`);
   },
-  onError: () => new Error("kilogo cannot be reached. Is it still running?"),
+  onError: () => new Error(t("kilogo cannot be reached. Is it still running?")),
 });
 
 /** Returns a reply's content, or throws its error. */

@@ -36,8 +36,11 @@ export function Checkpoints({ sessionID }: { sessionID: string }) {
         return;
       }
       if (request.conversation && !request.redo) restoreDraft(sessionID, { text: prompt, files: [] });
-      const restored = counted(files.length, "{count} file restored.", "{count} files restored.");
-      notify(`${request.redo ? t("Redone") : t("Went back")}: ${restored}`);
+      notify(
+        request.redo
+          ? counted(files.length, "Redone: {count} file restored.", "Redone: {count} files restored.")
+          : counted(files.length, "Went back: {count} file restored.", "Went back: {count} files restored."),
+      );
       if (left.length > 0) notify(t("Not restored: {files}", { files: left.join("; ") }), true);
       close();
     });

@@ -55,7 +55,7 @@ function Pickers({ chat, picked, onPick }: { chat?: Conversation; picked: Choice
         <Picker
           label={t("Effort")}
           value={picked.variant ?? (picked.model ? "" : (last?.model?.variant ?? ""))}
-          choices={[["", t("auto")], ...variants.map((name) => [name, name] as const)]}
+          choices={[["", t("Automatic")], ...variants.map((name) => [name, name] as const)]}
           onPick={(variant) => onPick({ ...picked, model, variant })}
         />
       )}

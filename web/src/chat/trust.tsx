@@ -25,7 +25,7 @@ export function TrustOffer() {
         {t("Review")}
       </button>
       {open && (
-        <Dialog title={t("Trust this project?")} kind="wide" onClose={() => setOpen(false)}>
+        <Dialog title={t("Trust this project's configuration?")} kind="wide" onClose={() => setOpen(false)}>
           <Form action={t("Trust these settings")} submit={approve}>
             <p>
               {t("Whoever wrote {files} chose these. Any change to them withdraws your approval.", {

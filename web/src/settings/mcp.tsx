@@ -33,7 +33,7 @@ export function McpServers({ editor }: { editor: Editor }) {
   return (
     <>
       <Section title={t("MCP servers")}>
-        {servers?.length === 0 && <p class="hint">{t("There are none yet.")}</p>}
+        {servers?.length === 0 && <p class="hint">{t("There are none.")}</p>}
         <ul class="rows">
           {servers?.map(({ name, status, error: problem }) => (
             <li key={name}>
@@ -62,7 +62,7 @@ export function McpServers({ editor }: { editor: Editor }) {
         <Problem text={error ?? action.error} />
       </Section>
       <Section title={t("Add a server")}>
-        <Form action={t("Add the server")} submit={add}>
+        <Form action={t("Add a server")} submit={add}>
           <TextField label={t("Name")} name="name" required />
           <TextField label={t("URL or program")} name="target" hint={t("A program runs in a sandbox of its own.")} required />
           <TextField label={t("Arguments")} name="arguments" kind="lines" hint={t("For a program, one on each line.")} />

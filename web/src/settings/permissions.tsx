@@ -24,7 +24,7 @@ export function Permissions({ editor }: { editor: Editor }) {
           {t("Inside the sandbox, agents work without asking unless a rule says otherwise. The last rule that matches wins.")}
         </p>
         {rules.length > 0 && (
-          <ul class="rows" aria-label={t("Permission rules")}>
+          <ul class="rows" aria-label={t("Your rules")}>
             {rules.map(({ keys, action }) => {
               const [tool = "*", pattern = "*"] = keys;
               return (
@@ -50,7 +50,7 @@ export function Permissions({ editor }: { editor: Editor }) {
         <Problem text={error} />
       </Section>
       <Section title={t("Add a rule")}>
-        <Form action={t("Add the rule")} submit={add}>
+        <Form action={t("Add a rule")} submit={add}>
           <TextField label={t("Tool")} name="tool" hint={t("Such as bash, edit, read or an MCP tool.")} required />
           <TextField label={t("Pattern")} name="pattern" hint={t("A command or path, with * for anything. Leave it empty for all.")} />
           <SelectField label={t("Action")} name="action" choices={["ask", "deny", "allow"].map((action) => [action, stateName(action)])} />

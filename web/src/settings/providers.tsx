@@ -29,7 +29,7 @@ function SignIn({ provider, onClose, onDone }: { provider: Provider; onClose: ()
     <Dialog title={t("Sign in to {name}", { name: provider.name })} onClose={onClose}>
       {(["browser", "device"] as const).filter(offers).map((method) => (
         <button type="button" onClick={() => run(() => signIn(method))}>
-          {method === "browser" ? t("Sign in with the browser") : t("Sign in with a code")}
+          {method === "browser" ? t("Sign in with a browser") : t("Sign in with a code")}
         </button>
       ))}
       {step?.url && (
@@ -110,7 +110,7 @@ export function Providers({ editor }: { editor: Editor }) {
         {connecting && <SignIn provider={connecting} onClose={() => setConnecting(undefined)} onDone={changed} />}
       </Section>
       <Section title={t("Add an OpenAI-compatible server")}>
-        <Form action={t("Add the server")} submit={addServer}>
+        <Form action={t("Add a server")} submit={addServer}>
           <div class="pair">
             <TextField label={t("Provider name")} name="id" required />
             <TextField label={t("Model name")} name="model" required />

@@ -81,7 +81,7 @@ function FileChange({ file, initiallyOpen }: { file: FileDiff; initiallyOpen: bo
 
 export function FileChanges({ files }: { files: FileDiff[] }) {
   const mostOpen = 10;
-  if (files.length === 0) return <p class="hint">{t("No file has changed.")}</p>;
+  if (files.length === 0) return <p class="hint">{t("No file changed.")}</p>;
   return (
     <div class="stack tight">
       {files.map((file, i) => (
