@@ -21,6 +21,7 @@ async function fetchedUntil(text: string) {
 }
 
 test("follows the browser, and has room for long words", async () => {
+  await sees(page, de("Sandboxed"));
   assert.equal(await fetchedUntil(de("Sandboxed")), 1);
   assert.equal(await page.locator("html").getAttribute("lang"), "de");
   await follow(page, de("Settings"));

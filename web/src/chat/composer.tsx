@@ -155,7 +155,7 @@ export function Composer({ chat }: { chat?: Conversation }) {
         aria-label={t("Message")}
         aria-autocomplete="list"
         {...suggestions.attributes}
-        placeholder={busy ? t("Steer the agent…") : t("Ask, @file or /command")}
+        placeholder={busy ? t("Steer the agent…") : t("Ask · @ files · / commands")}
         onInput={(event) => typed(event.currentTarget)}
         onKeyUp={(event) => setCaret(event.currentTarget.selectionStart)}
         onClick={(event) => setCaret(event.currentTarget.selectionStart)}
