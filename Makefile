@@ -50,5 +50,10 @@ cross:
 	GOOS=windows GOARCH=amd64 go vet ./cmd/... ./internal/...
 	GOOS=linux GOARCH=arm64 go vet ./internal/sandbox/...
 
+# Linux only. FLAGS=-help lists the choices.
+.PHONY: compare
+compare: build
+	go run ./bench/compare -kilogo bin/kilogo $(FLAGS)
+
 bench:
 	go test -run '^$$' -bench . -p 1 -timeout 30m ./...

@@ -39,6 +39,7 @@ type Request struct {
 	Repeated int  // how many of them repeat the start of the request before
 	Break    bool // the request before is not a prefix of this one
 
+	foreign   bool
 	toolBytes int
 	pieces    [][]byte // what Size counts, in the order in which providers cache it
 }

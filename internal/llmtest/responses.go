@@ -44,6 +44,7 @@ func parseResponses(req *Request) error {
 func parseResponsesItem(req *Request, raw []byte) error {
 	var item struct {
 		Type, Name, Arguments, Phase string
+		Input                        string
 		Role                         llm.Role
 		CallID                       string `json:"call_id"`
 		Encrypted                    string `json:"encrypted_content"`
@@ -51,10 +52,16 @@ func parseResponsesItem(req *Request, raw []byte) error {
 		Tools                        json.RawMessage
 		Summary                      *openAIContent
 	}
-	if err := decodeExact(raw, &item); err != nil {
+	decode := decodeExact
+	if req.foreign {
+		decode = json.Unmarshal
+	}
+	if err := decode(raw, &item); err != nil {
 		return err
 	}
 	switch {
+	case req.foreign && item.Type == "message" && item.Role == "developer":
+		req.System = joinLines(req.System, item.Content.text)
 	case len(item.CallID) > 64:
 		return errors.New("call_id is longer than 64 characters")
 	case item.Type == "additional_tools" && item.Role == "developer":
@@ -67,10 +74,10 @@ func parseResponsesItem(req *Request, raw []byte) error {
 	case item.Type == "reasoning" && item.Summary != nil && item.Encrypted != "":
 		m := req.last(llm.Assistant)
 		m.Reasoning, m.Signature = item.Summary.text, item.Encrypted
-	case item.Type == "function_call":
+	case item.Type == "function_call", req.foreign && item.Type == "custom_tool_call":
 		m := req.last(llm.Assistant)
-		m.Calls = append(m.Calls, Call{item.CallID, item.Name, item.Arguments})
-	case item.Type == "function_call_output":
+		m.Calls = append(m.Calls, Call{item.CallID, item.Name, item.Arguments + item.Input})
+	case item.Type == "function_call_output", req.foreign && item.Type == "custom_tool_call_output":
 		req.addResult(Result{item.CallID, item.Output.text}, item.Output.images)
 	default:
 		return fmt.Errorf("an item of type %q is unknown or incomplete", item.Type)
@@ -115,8 +122,11 @@ func streamResponses(req *Request, step Step) (content, ending []string) {
 			object{"content": []object{{"type": "output_text", "text": step.Say, "annotations": []any{}}}}, "output_text", step.Say)
 	}
 	for _, call := range step.Calls {
-		add(object{"type": "function_call", "call_id": call.ID, "name": call.Name, "arguments": ""},
-			object{"arguments": call.Args}, "function_call_arguments", call.Args)
+		kind, member := "function_call", "arguments"
+		if step.Freeform {
+			kind, member = "custom_tool_call", "input"
+		}
+		add(object{"type": kind, "call_id": call.ID, "name": call.Name, member: ""}, object{member: call.Args}, kind+"_"+member, call.Args)
 	}
 	u := step.Usage
 	status, response := "completed", object{"id": "resp_1", "output": output, "error": nil, "usage": object{

@@ -28,6 +28,9 @@ type Options struct {
 	Window int
 	// Lean keeps the content of the latest request only, and the times and counts of the others.
 	Lean bool
+	// Foreign is for other agents than kilogo. It drops the checks that hold kilogo to the part of a
+	// protocol that it uses, and does not count a request without tools, as for a title, in the prefix.
+	Foreign bool
 }
 
 // Server is a running scripted model.
@@ -176,6 +179,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	req := &Request{
 		Protocol: proto.name, URL: r.URL, Header: r.Header, Body: body.Bytes(), Remote: r.RemoteAddr, Arrived: time.Now(),
 	}
+	req.foreign = s.options.Foreign
 	malformed := proto.parse(req)
 	if !utf8.Valid(req.Body) {
 		malformed = errors.New("the body is not valid UTF-8")
@@ -203,7 +207,7 @@ func (s *Server) choose(proto *protocol, req *Request, problem error) (Step, *Re
 	}
 	s.requests = append(s.requests, req)
 	content := *req
-	if problem == nil {
+	if problem == nil && !req.foreign {
 		problem = s.validate(req)
 	}
 	if window := s.options.Window; problem == nil && window > 0 && req.Tokens > window {
@@ -212,7 +216,9 @@ func (s *Server) choose(proto *protocol, req *Request, problem error) (Step, *Re
 	}
 	var step Step
 	if problem == nil {
-		s.accepted = &content
+		if !req.foreign || len(req.Tools) > 0 {
+			s.accepted = &content
+		}
 		step, problem = s.nextStep(&content)
 	}
 	if problem != nil {

@@ -32,6 +32,8 @@ type Step struct {
 	RetryAfter string // its Retry-After header
 	Body       string // its message, or its whole body if it starts with '{', '[' or '<'
 
+	Freeform bool // in Responses, the calls are to tools that take plain text
+
 	Raw string // answer with exactly these bytes instead
 }
 
