@@ -59,6 +59,8 @@ type Prompt struct {
 	MessageID string `json:"messageID,omitempty"`
 	// Notes tell the model what the user's program knows, such as which file is open.
 	Notes []string `json:"notes,omitempty"`
+	// Editor is what the user has open and selected.
+	Editor *EditorContext `json:"editorContext,omitempty"`
 	// Rules count for this turn, and only where they are stricter than the configuration.
 	Rules []Rule `json:"rules,omitempty"`
 	// NoReply adds the message to the conversation, and calls no model.

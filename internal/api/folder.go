@@ -19,6 +19,8 @@ type Folder interface {
 	Keeper
 	Configurer
 	Viewer
+	Aide
+	Reviewer
 	Close() error
 }
 

@@ -84,7 +84,7 @@ func (l *Ledger) add(record *checkpoint.Record, turn *checkpoint.Info) {
 	for _, c := range changes {
 		before := l.see(c.Path, c.Before, l.latest(c.Path, turn.Started), nil, turn.Started)
 		author := turn
-		if c.Unsure || !c.ByTool && checkedOut[c.After.ID] {
+		if c.Unsure || turn.Review || !c.ByTool && checkedOut[c.After.ID] {
 			author = nil
 		}
 		l.see(c.Path, c.After, before, author, turn.Started)

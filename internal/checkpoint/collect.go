@@ -52,6 +52,9 @@ func (s *Store) forget(sessions map[string]bool) error {
 			err = errors.Join(err, s.markIdle(slot))
 		}
 	}
+	for session := range sessions {
+		err = errors.Join(err, unless(os.Remove(s.ReviewFile(session)), fs.ErrNotExist))
+	}
 	turns, listErr := s.headings()
 	found := false
 	for _, info := range turns {

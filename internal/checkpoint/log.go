@@ -27,6 +27,7 @@ type Label struct {
 	Session string `json:"session"`
 	Message string `json:"message"` // the user's message that started it
 	Model   string `json:"model"`
+	Review  bool   `json:"review,omitempty"` // the user made its changes, by rejecting an agent's
 }
 
 // Info is the heading of a turn's log.

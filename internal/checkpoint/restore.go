@@ -113,6 +113,13 @@ func (s *Store) restore(ids []string, mark string, options RestoreOptions) (Resu
 	} else if options.DryRun {
 		return rehearsal.result(s.roots, jobs), nil
 	}
+	var names []string
+	for _, e := range rehearsal.changes.sorted() {
+		names = append(names, s.FileName(e.Path))
+	}
+	if err := s.checkSaved(names); err != nil {
+		return Result{}, err
+	}
 	done := newOutcome()
 	for _, job := range jobs {
 		if len(jobs) == 1 {

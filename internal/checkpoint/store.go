@@ -40,6 +40,8 @@ type Options struct {
 	MaxBytes     int64 // all checkpoints of all workspaces
 	MaxFileBytes int64
 	MaxFiles     int64
+	// Unsaved, if set, refuses files that have unsaved changes in an editor.
+	Unsaved func(names ...string) error
 }
 
 // Store holds the checkpoints of one workspace. Any number of goroutines and processes may share it.
@@ -49,6 +51,7 @@ type Store struct {
 	exclude   []string
 	maxBytes  int64
 	limits    tree.Limits
+	unsaved   func(names ...string) error
 }
 
 // Note says something about a path.
@@ -59,7 +62,7 @@ type Note struct {
 
 // Open returns the Store of a workspace, which is kept in a folder below base. It creates nothing.
 func Open(base, workspace string, options Options) *Store {
-	s := &Store{base: base, maxBytes: cmp.Or(options.MaxBytes, defaultMaxBytes)}
+	s := &Store{base: base, unsaved: options.Unsaved, maxBytes: cmp.Or(options.MaxBytes, defaultMaxBytes)}
 	s.limits = tree.Limits{
 		FileBytes: cmp.Or(options.MaxFileBytes, defaultMaxFileBytes),
 		Bytes:     s.maxBytes / 4, // the rest is for history

@@ -17,10 +17,12 @@ import (
 	"kilogo/internal/config"
 	"kilogo/internal/engine"
 	"kilogo/internal/manager"
+	"kilogo/internal/migrate"
 	"kilogo/internal/secret"
 	"kilogo/internal/server"
 	"kilogo/internal/server/hub"
 	"kilogo/internal/server/protocol"
+	"kilogo/internal/unsaved"
 	"kilogo/internal/webapp"
 )
 
@@ -127,6 +129,7 @@ func serve(streams Streams, options serveOptions) error {
 	jobs := &lazyManager{folders: folders, options: manager.Options{Config: cfg, Load: load}}
 	served := server.New(server.Options{
 		Hub: folders, Manager: jobs.get, Pages: http.HandlerFunc(webapp.Serve), Version: Version, SettingsSchema: config.Schema,
+		HoldUnsaved: unsaved.In(cfg.Dirs.Data).Hold, KiloSources: func() []string { return migrate.Sources(cfg) },
 		Username: account.username, Password: account.password, Origins: options.origins,
 		Names: slices.Concat(options.names, []string{options.hostname}),
 	})

@@ -20,7 +20,7 @@ func addKiloKeys(root *shape) {
 		}
 	}
 	inert(root, "free", `$schema logLevel username theme keybinds tui layout console watcher autoupdate privacy_mode
-		auto_collapse_reasoning reasoning_display terminal_command_display code_edit_display mcp_tool_display commit_message`)
+		auto_collapse_reasoning reasoning_display terminal_command_display code_edit_display mcp_tool_display`)
 	inert(root, "", `server share autoshare enterprise remote_control shared_agent_board
 		subagent_variant_overrides hide_prompt_training_models`)
 	inert(experimental, "", `batch_tool code_mode native_notebook_tools

@@ -43,6 +43,9 @@ type Settings struct {
 	Experimental      Experimental         `json:"experimental" project:"each" doc:"Kilo's experimental settings."`
 	Sandbox           Sandbox              `json:"sandbox" project:"tighten" doc:"What commands and file tools can reach."`
 
+	Autocomplete  Autocomplete  `json:"autocomplete" project:"tighten" doc:"Suggestions as you type in an editor."`
+	CommitMessage CommitMessage `json:"commit_message" project:"each" doc:"How commit messages are written."`
+
 	// Permission holds the top-level rules only. Config.Rules has all that bind an agent.
 	Permission      []policy.Rule `json:"permission" project:"rules" doc:"Rules for tool calls. The last match wins."`
 	AllowedCommands []string      `json:"allowedCommands" doc:"Prefixes of commands to allow, as in Kilo 5."`

@@ -36,6 +36,7 @@ func (t *turn) admit(ctx context.Context, needs []policy.Access) error {
 	for _, rule := range decision.Always {
 		approval.Always = append(approval.Always, rule.Permission+" "+rule.Pattern)
 	}
+	defer t.offerForReview(call)()
 	switch t.approve(ctx, approval) {
 	case api.Once:
 	case api.Always:

@@ -43,6 +43,8 @@ type Engine struct {
 	servers   *mcp.Hub
 	// serversWrite says that a server which can change files has been called. It may do so at any later time.
 	serversWrite atomic.Bool
+	waitingCalls sync.Map // callKey -> waitingCall
+	completing   completing
 
 	mu   sync.Mutex
 	live map[string]*live

@@ -32,6 +32,7 @@ type extras struct {
 
 	nested   prompt.Nested
 	given    sync.Map // by nested instructions: the step whose results hold them
+	choices  sync.Map // by call id: the review.Choice that the user has made
 	refusals int      // by stop hooks
 }
 
@@ -90,7 +91,7 @@ func (t *turn) around(ctx context.Context, name string, args json.RawMessage, in
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("not run: %w", err)
 	}
-	result, failure := invocation.Run(ctx)
+	result, failure := invocation.Run(t.reviewed(ctx))
 	event.On, event.Output = config.AfterTool, result.Text
 	if failure != nil {
 		event.Output, event.Failed, touched, edited = failure.Error(), true, nil, nil

@@ -33,6 +33,11 @@ func (t *turn) requestParts(ctx context.Context) ([]api.Part, error) {
 	if err != nil {
 		return nil, err
 	}
+	seen, err := t.editorParts()
+	if err != nil {
+		return nil, err
+	}
+	parts = append(parts, seen...)
 	for _, file := range request.Files {
 		if text, ok := clip.Text(file.Data); ok {
 			parts = append(parts, attachment(fmt.Sprintf("<file path=%q>\n%s\n</file>", file.Name, mask(text))))
@@ -118,7 +123,7 @@ func (t *turn) promptNotes(ctx context.Context, text string) ([]api.Part, error)
 
 // mentioned returns what the written part of a message mentions.
 func (t *turn) mentioned(ctx context.Context, written string) (parts []api.Part) {
-	resolver := mentions.Resolver{Workspace: t.here.workspace, Root: t.cfg.Root, Call: t.call, Warn: t.warn}
+	resolver := mentions.Resolver{Workspace: t.here.workspace, Root: t.cfg.Root, Call: t.call, Warn: t.warn, Editor: t.editor()}
 	for _, each := range roles.All(t.cfg) {
 		if each.Subagent() {
 			resolver.Subagents = append(resolver.Subagents, each.Name)

@@ -9,6 +9,7 @@ import (
 	"kilogo/internal/confine/gitrepo"
 	"kilogo/internal/tool"
 	"kilogo/internal/tools/shell"
+	"kilogo/internal/unsaved"
 	"kilogo/internal/workspace"
 )
 
@@ -57,6 +58,7 @@ func (t *turn) newSite() *site {
 	cfg := t.cfg
 	s.workspace = workspace.New(workspace.Options{
 		Root: t.cfg.Root, Dir: t.cfg.Dir, Home: t.cfg.Dirs.Home, Shell: t.cfg.Shell, Sandbox: &s.reach,
+		Unsaved:  unsaved.In(cfg.Dirs.Data).Check,
 		Readable: func(path string) bool { return s.rules.Load().readable(path) },
 		Hides:    func(path string) bool { return s.files.Load().Hides(path) },
 		Excludes: func() []byte { return gitrepo.Excludes(cfg.Root, cfg.Dirs.Home, cfg.Getenv) },

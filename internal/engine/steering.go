@@ -46,6 +46,11 @@ func (t *turn) steer(ctx context.Context, ending bool) (added bool, err error) {
 	texts := t.steering
 	t.steering, t.steered = nil, !ending || len(texts) > 0
 	t.mu.Unlock()
+	if t.parent == nil && (!ending || len(texts) > 0) {
+		if err := t.engine.reviewOf(t.id).Tell(t.talk.Tell); err != nil {
+			t.warn("the model may not know what you rejected: " + err.Error())
+		}
+	}
 	for _, text := range texts {
 		if err := t.talk.Steer(t.steeringText(ctx, text)); err != nil {
 			return false, err

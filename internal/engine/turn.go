@@ -73,7 +73,7 @@ func (e *Engine) Prompt(ctx context.Context, sessionID string, request api.Promp
 	t := &turn{live: l, request: request}
 	if err = t.play(ctx); err == nil && t.planApproved {
 		request.Agent, request.Command, request.Files, request.Piped, request.Text = roles.Code, "", nil, "", "Carry out the plan."
-		request.MessageID, request.Notes = "", nil
+		request.MessageID, request.Notes, request.Editor = "", nil, nil
 		err = (&turn{live: l, request: request}).play(ctx)
 	}
 	if err := retention.Tidy(e.view.Load().cfg, e.store); err != nil {

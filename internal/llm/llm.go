@@ -43,6 +43,11 @@ type Request struct {
 	Messages  []*Message
 }
 
+// Ask returns a request of one question, outside any conversation.
+func Ask(system, question string) Request {
+	return Request{System: system, Messages: []*Message{{Role: User, Blocks: []Block{{Kind: Text, Text: question}}}}}
+}
+
 // ToolSpec describes a tool to the model.
 type ToolSpec struct {
 	Name   string

@@ -37,6 +37,9 @@ type Resolver struct {
 	Call      func(ctx context.Context, name string, args map[string]any) tool.Outcome
 	Subagents []string
 	Warn      func(string)
+	Editor    Editor
+	// Problems, if set, lists the workspace's problems when no editor has.
+	Problems func(context.Context) (string, error)
 }
 
 // Resolve returns a result for each mention in text. An @ before a word that names nothing, such as
@@ -80,13 +83,21 @@ func (r Resolver) resolve(ctx context.Context, target string) (tool.Result, erro
 		return tool.Result{Text: "The user wants this handed to that subagent, with the task tool."}, nil
 	case commit().MatchString(target):
 		return r.shell(ctx, "git show --stat --patch"+plainDiff+" "+target+" --")
-	case target == "problems", target == "terminal":
+	case target == "terminal":
+		return asResult(r.Editor.terminal())
+	case target == "problems" && r.Editor.hasProblems():
+		return asResult(r.Editor.problems())
+	case target == "problems" && r.Problems != nil:
+		return asResult(r.Problems(ctx))
+	case target == "problems":
 		return tool.Result{}, errors.New("only an editor knows that; paste the text instead")
 	case errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(target[:1], "/.~") && (!strings.Contains(target, "/") || filepath.Ext(target) == ""):
 		return tool.Result{}, nil
 	}
 	return tool.Result{}, err
 }
+
+func asResult(text string, err error) (tool.Result, error) { return tool.Result{Text: text}, err }
 
 // locate returns the arguments with which the read tool shows target.
 func (r Resolver) locate(target string) (map[string]any, error) {

@@ -60,7 +60,7 @@ func Run(ctx context.Context, options Options) error {
 	m := &migration{Options: options, ctx: ctx, claimed: map[string]bool{}, denied: slices.Clone(options.Config.DeniedCommands)}
 	paths := m.Paths
 	if len(paths) == 0 {
-		paths = append(kiloDatabases(m.Config), extensionFolders(m.Config)...)
+		paths = Sources(m.Config)
 	}
 	for _, path := range paths {
 		if err := m.carry(path); err != nil {
@@ -68,6 +68,11 @@ func Run(ctx context.Context, options Options) error {
 		}
 	}
 	return m.Store.Index(0)
+}
+
+// Sources returns those of the usual places that hold data of Kilo's.
+func Sources(cfg *config.Config) []string {
+	return append(kiloDatabases(cfg), extensionFolders(cfg)...)
 }
 
 func (m *migration) carry(path string) error {

@@ -83,7 +83,7 @@ func (h History) Undo(request Request) (out Outcome, err error) {
 	if len(done.Checkpoints) > 0 {
 		out.Result, err = h.Checkpoints.Undo(done.Checkpoints, request.RestoreOptions)
 	}
-	if errors.Is(err, checkpoint.ErrConflict) || errors.Is(err, checkpoint.ErrBusy) {
+	if errors.Is(err, checkpoint.ErrConflict) || errors.Is(err, checkpoint.ErrBusy) || errors.Is(err, api.ErrUnsaved) {
 		return out, errors.Join(err, stack.save(earlier))
 	}
 	if err == nil && done.Head != nil {

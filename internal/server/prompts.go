@@ -18,9 +18,10 @@ import (
 )
 
 type choices struct {
-	MessageID string `json:"messageID,omitempty"`
-	Agent     string `json:"agent,omitempty"`
-	Variant   string `json:"variant,omitempty"`
+	MessageID string             `json:"messageID,omitempty"`
+	Agent     string             `json:"agent,omitempty"`
+	Variant   string             `json:"variant,omitempty"`
+	Editor    *api.EditorContext `json:"editorContext,omitempty"`
 }
 
 type promptInput struct {
@@ -33,11 +34,6 @@ type promptInput struct {
 	Format  *struct {
 		Type string `json:"type" enum:"text"`
 	} `json:"format,omitempty"`
-	EditorContext *struct {
-		ActiveFile   string   `json:"activeFile,omitempty"`
-		VisibleFiles []string `json:"visibleFiles,omitempty"`
-		OpenTabs     []string `json:"openTabs,omitempty"`
-	} `json:"editorContext,omitempty"`
 }
 
 type partInput struct {
@@ -167,7 +163,7 @@ func builtIn(command string) func(context.Context, *hub.Session, sessionBody[mod
 }
 
 func (c choices) with(model *api.ModelRef) api.Prompt {
-	prompt := api.Prompt{MessageID: c.MessageID, Agent: c.Agent, Variant: c.Variant}
+	prompt := api.Prompt{MessageID: c.MessageID, Agent: c.Agent, Variant: c.Variant, Editor: c.Editor}
 	if model != nil && model.ModelID != "" {
 		prompt.Model, prompt.Variant = model.ProviderID+"/"+model.ModelID, cmp.Or(c.Variant, model.Variant)
 	}
@@ -188,10 +184,6 @@ func (in promptInput) prompt(files api.Viewer) (api.Prompt, error) {
 	}
 	if prompt.NoReply = in.NoReply; in.System != "" {
 		prompt.Notes = append(prompt.Notes, in.System)
-	}
-	if editor := in.EditorContext; editor != nil {
-		prompt.Notes = append(prompt.Notes, fmt.Sprintf("In the user's editor, the active file is %q, the visible ones are %q, and the open ones %q.",
-			editor.ActiveFile, editor.VisibleFiles, editor.OpenTabs))
 	}
 	for _, name := range slices.Sorted(maps.Keys(in.Tools)) {
 		rule := api.Rule{Permission: name, Pattern: "*", Action: "deny"}

@@ -36,6 +36,10 @@ type Options struct {
 	Version string
 	// SettingsSchema returns the JSON Schema of a configuration file.
 	SettingsSchema func() ([]byte, error)
+	// HoldUnsaved keeps files from being written until release is called.
+	HoldUnsaved func(paths []string) (release func(), err error)
+	// KiloSources returns the places that hold data of Kilo's.
+	KiloSources func() []string
 
 	Username, Password string
 	// Names are what a Host header may call the server, besides localhost and IP addresses.
@@ -69,6 +73,8 @@ func New(options Options) *Server {
 	s.languageRoutes()
 	s.providerRoutes()
 	s.fileRoutes()
+	s.editorRoutes()
+	s.reviewRoutes()
 	s.mcpRoutes()
 	s.speechRoutes()
 	s.jobRoutes()
@@ -190,8 +196,10 @@ func failure(r *http.Request, err error) (status int, body *api.Error) {
 		status = http.StatusRequestEntityTooLarge
 	case is(api.ErrNoSession, fs.ErrNotExist):
 		status = http.StatusNotFound
-	case is(api.ErrInUse, api.ErrInTurn, api.ErrUnmerged, fs.ErrExist):
+	case is(api.ErrInUse, api.ErrInTurn, api.ErrUnmerged, api.ErrUnsaved, api.ErrOutdated, fs.ErrExist):
 		status = http.StatusConflict
+	case is(api.ErrNoChanges):
+		return http.StatusUnprocessableEntity, api.NewError("CommitMessageNoChangesError", err.Error())
 	case is(fs.ErrPermission):
 		status = http.StatusForbidden
 	case is(hub.ErrClosed):

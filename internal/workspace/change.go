@@ -91,7 +91,7 @@ func (c *Change) Delete(path string) error {
 	entry, old, err := c.take(path)
 	if err == nil {
 		c.addDiff(path, true, false, edit.Text(old.content), "")
-		c.steps = append(c.steps, step{path: entry})
+		c.steps = append(c.steps, step{path: entry, old: old})
 	}
 	return err
 }
@@ -114,7 +114,7 @@ func (c *Change) Move(from, to string) error {
 	}
 	fmt.Fprintf(&c.diff, "rename from %s\nrename to %s\n", c.dir.Name(from), c.dir.Name(to))
 	c.files[target] = old
-	c.steps = append(c.steps, step{path: entry, movedTo: target})
+	c.steps = append(c.steps, step{path: entry, old: old, movedTo: target})
 	return nil
 }
 

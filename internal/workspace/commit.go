@@ -33,6 +33,11 @@ func (c *Change) Commit() (notes []string, err error) {
 			}()
 		}
 	}
+	if unsaved := c.dir.opts.Unsaved; unsaved != nil {
+		if err := unsaved(c.paths()...); err != nil {
+			return nil, fmt.Errorf("%w. Ask them to, and do not write it in another way", err)
+		}
+	}
 	for path, info := range c.found {
 		if !untouched(path, info) {
 			return nil, c.fail(path, errStale)

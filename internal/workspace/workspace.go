@@ -53,6 +53,8 @@ type Options struct {
 	Hides func(path string) bool
 	// Excludes, if set, returns the patterns that git applies besides those in .gitignore files.
 	Excludes func() []byte
+	// Unsaved, if set, refuses files that have unsaved changes in an editor.
+	Unsaved func(paths ...string) error
 }
 
 // Dir is the workspace of one conversation. It is safe for concurrent use.

@@ -156,12 +156,7 @@ func claim[T any](h *Hub, all map[string]pending[T], id string, check func(T) er
 
 // Answer settles a permission request.
 func (h *Hub) Answer(id string, reply protocol.PermissionReply) error {
-	found, err := claim(h, h.permissions, id, func(request protocol.PermissionRequest) error {
-		if request.Metadata.NeedsPerson && reply.Reply != api.Reject && !reply.Interactive {
-			return api.Errorf(fs.ErrPermission, `only a person may approve this; show it to one, and send "interactive": true`)
-		}
-		return nil
-	})
+	found, err := claim(h, h.permissions, id, func(request protocol.PermissionRequest) error { return mayAnswer(request, reply) })
 	if err != nil {
 		return err
 	}

@@ -53,6 +53,7 @@ const (
 	ModelOpened       = "kilogo.model"
 	TurnProgressed    = "kilogo.turn"
 	Rewound           = "kilogo.rewound"
+	Reviewed          = "kilogo.reviewed"
 	JobChanged        = "kilogo.job"
 )
 
@@ -66,7 +67,7 @@ func Properties() map[string]reflect.Type {
 	}
 	of(struct{}{}, Connected, Heartbeat, ConfigUpdated, Gap)
 	of(FolderEvent{}, Disposed)
-	of(Origin{}, SessionIdle, SessionCompacted, TurnOpened, Rewound)
+	of(Origin{}, SessionIdle, SessionCompacted, TurnOpened, Rewound, Reviewed)
 	of(SessionEvent{}, SessionCreated, SessionUpdated, SessionDeleted)
 	of(StatusEvent{}, StatusChanged)
 	of(EndEvent{}, SessionFailed, TurnClosed)

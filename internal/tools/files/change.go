@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -36,8 +37,8 @@ func Write(ws *workspace.Dir) tool.Tool {
 		Name:  "write",
 		Doc:   writeDoc,
 		Needs: func(a writeArgs) ([]policy.Access, error) { return needFile(ws, a.Path, policy.Write) },
-		Run: func(_ context.Context, a writeArgs) (tool.Result, error) {
-			return commit(ws, ws.Name(a.Path), "Wrote "+ws.Name(a.Path), func(c *workspace.Change) error {
+		Run: func(ctx context.Context, a writeArgs) (tool.Result, error) {
+			return commit(ctx, ws, ws.Name(a.Path), "Wrote "+ws.Name(a.Path), func(c *workspace.Change) error {
 				return c.Write(a.Path, a.Content)
 			})
 		},
@@ -58,8 +59,8 @@ func Edit(ws *workspace.Dir) tool.Tool {
 		Doc:  editDoc,
 		// Its errors quote the file, and a match alone reveals content.
 		Needs: func(a editArgs) ([]policy.Access, error) { return needFile(ws, a.Path, policy.Write, policy.Read) },
-		Run: func(_ context.Context, a editArgs) (tool.Result, error) {
-			result, err := commit(ws, ws.Name(a.Path), "Edited "+ws.Name(a.Path), func(c *workspace.Change) error {
+		Run: func(ctx context.Context, a editArgs) (tool.Result, error) {
+			result, err := commit(ctx, ws, ws.Name(a.Path), "Edited "+ws.Name(a.Path), func(c *workspace.Change) error {
 				return c.Update(a.Path, a.Old == "", func(src string) (string, error) {
 					return edit.Replace(src, a.Old, a.New, a.All)
 				})
@@ -91,7 +92,7 @@ func ApplyPatch(ws *workspace.Dir) tool.Tool {
 			}
 			return needs, err
 		},
-		Run: func(_ context.Context, a patchArgs) (tool.Result, error) {
+		Run: func(ctx context.Context, a patchArgs) (tool.Result, error) {
 			patches, err := edit.ParsePatch(a.Text)
 			if err != nil {
 				return tool.Result{}, err
@@ -100,7 +101,7 @@ func ApplyPatch(ws *workspace.Dir) tool.Tool {
 			for _, p := range patches {
 				names, summary = append(names, ws.Name(p.Path)), append(summary, describe(ws, p))
 			}
-			result, err := commit(ws, strings.Join(names, ", "), strings.Join(summary, "\n"), func(c *workspace.Change) error {
+			result, err := commit(ctx, ws, strings.Join(names, ", "), strings.Join(summary, "\n"), func(c *workspace.Change) error {
 				for _, p := range patches {
 					if err := stage(c, p); err != nil {
 						return fmt.Errorf("no file was changed. %w", err)
@@ -135,10 +136,15 @@ func describe(ws *workspace.Dir, p edit.FilePatch) string {
 }
 
 // commit makes the change that prepare describes.
-func commit(ws *workspace.Dir, title, summary string, prepare func(*workspace.Change) error) (tool.Result, error) {
+func commit(ctx context.Context, ws *workspace.Dir, title, summary string, prepare func(*workspace.Change) error) (tool.Result, error) {
 	change, err := ws.Change()
 	if err == nil {
 		err = prepare(change)
+	}
+	if review, ok := ctx.Value(reviewKey{}).(Review); ok && err == nil {
+		var instead string
+		change, instead, err = review(change)
+		summary = cmp.Or(instead, summary)
 	}
 	if err != nil {
 		return tool.Result{}, err

@@ -1,0 +1,131 @@
+package compose
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"kilogo/internal/api"
+	"kilogo/internal/clip"
+)
+
+// A call's patches stay within what Repository.Git returns, as git shows no text of a larger file.
+const (
+	maxPatched   = 96
+	filesPerCall = 16
+	maxFileBytes = 256 << 10
+)
+
+// Repository is a git repository. Its names are relative to its top.
+type Repository struct {
+	Git   func(args ...string) ([]byte, error)
+	Read  func(name string) ([]byte, error)
+	Shows func(name string) bool
+}
+
+// Changes are what is about to be committed.
+type Changes struct {
+	listing, patches, examples []string
+}
+
+// Changes returns what is staged, or if nothing is, all that differs from the last commit. With
+// selected, it looks at those files only.
+func (r Repository) Changes(selected []string) (changes Changes, err error) {
+	git, err := r.harmless()
+	if err != nil {
+		return changes, err
+	}
+	status, err := git(append([]string{"status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty", "--"}, selected...)...)
+	if err != nil {
+		return changes, fmt.Errorf("cannot list the changes: %w; see whether `git status` works here", err)
+	}
+	entries := slices.DeleteFunc(strings.Split(status, "\x00"), func(entry string) bool { return len(entry) < len("XY f") })
+	if len(entries) == 0 {
+		return changes, api.ErrNoChanges
+	}
+	diff, column := []string{"diff", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", "--submodule=short", "--ignore-submodules=dirty"}, 1
+	if staged := slices.DeleteFunc(slices.Clone(entries), func(entry string) bool { return entry[0] == ' ' || entry[0] == '?' }); len(staged) > 0 {
+		entries, diff, column = staged, append(diff, "--cached"), 0
+	}
+	var tracked []string
+	for _, entry := range entries {
+		name, untracked := entry[3:], entry[0] == '?'
+		if !r.Shows(name) {
+			continue
+		}
+		changes.listing = append(changes.listing, strings.Replace(entry[column:column+1], "?", "A", 1)+" "+name)
+		if len(tracked)+len(changes.patches) >= maxPatched || generated(name) {
+			continue
+		} else if !untracked {
+			tracked = append(tracked, name)
+		} else if data, err := r.Read(name); err == nil && len(data) <= maxFileBytes {
+			if text, isText := clip.Text(data); isText {
+				changes.patches = append(changes.patches, "new file "+name+"\n"+text)
+			}
+		}
+	}
+	if len(changes.listing) == 0 {
+		return changes, api.Errorf(fs.ErrPermission, "every changed file is kept from models by the ignore list, a rule or its name; write this message yourself")
+	}
+	for names := range slices.Chunk(tracked, filesPerCall) {
+		// A name also stands for the files of a folder that it has replaced, which were not screened.
+		names = slices.DeleteFunc(names, func(name string) bool {
+			return slices.ContainsFunc(entries, func(entry string) bool { return strings.HasPrefix(entry[3:], name+"/") })
+		})
+		if len(names) == 0 {
+			continue
+		}
+		patches, err := git(slices.Concat(diff, []string{"--"}, names)...)
+		if err != nil {
+			return changes, fmt.Errorf("cannot read the changes: %w; see whether `git diff` works here", err)
+		}
+		for _, patch := range strings.Split("\n"+patches, "\ndiff --git ")[1:] {
+			changes.patches = append(changes.patches, "diff --git "+patch)
+		}
+	}
+	log, _ := git("log", "-z", "-n", "10", "--no-merges", "--no-show-signature", "--format=%B") // it fails before the first commit
+	for message := range strings.SplitSeq(log, "\x00") {
+		if message = strings.TrimSpace(message); message != "" {
+			changes.examples = append(changes.examples, message)
+		}
+	}
+	return changes, nil
+}
+
+// harmless returns git with every program switched off that the repository could have it run, for
+// the user who has no sandbox.
+func (r Repository) harmless() (func(args ...string) (string, error), error) {
+	options := []string{"--no-optional-locks"}
+	set := func(settings ...string) {
+		for _, setting := range settings {
+			options = append(options, "-c", setting)
+		}
+	}
+	set("core.fsmonitor=false", "core.hooksPath=/dev/null", "diff.autoRefreshIndex=false", "core.quotePath=false", fmt.Sprint("core.bigFileThreshold=", maxFileBytes))
+	keys, err := r.Git("config", "-z", "--name-only", "--list")
+	if err != nil {
+		return nil, fmt.Errorf("cannot read git's configuration: %w; see whether `git status` works here", err)
+	}
+	for key := range strings.SplitSeq(string(keys), "\x00") {
+		if !strings.HasPrefix(key, "filter.") {
+			continue
+		} else if strings.Contains(key, "=") {
+			return nil, errors.New(`a filter in git's configuration has "=" in its name, so it cannot be switched off; rename it`)
+		}
+		set(key + "=")
+	}
+	return func(args ...string) (string, error) {
+		output, err := r.Git(slices.Concat(options, args)...)
+		return string(output), err
+	}, nil
+}
+
+// generated reports whether a file's patch would be long and say nothing.
+func generated(name string) bool {
+	name = path.Base(name)
+	return slices.Contains([]string{"go.sum", "package-lock.json", "pnpm-lock.yaml"}, name) || slices.Contains([]string{".lock", ".map"}, path.Ext(name)) ||
+		strings.Contains(name, ".min.")
+}

@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"kilogo/internal/api"
+	"kilogo/internal/autocomplete"
+	"kilogo/internal/compose"
+	"kilogo/internal/llm"
+	"kilogo/internal/provider"
+	"kilogo/internal/provider/fim"
+)
+
+// settingsLifetime is how long autocomplete goes by the settings that it has read, since reading
+// them at every key would show.
+const settingsLifetime = 2 * time.Second
+
+// completing is what autocomplete keeps between requests.
+type completing struct {
+	autocomplete.Completer
+
+	mu       sync.Mutex
+	readAt   time.Time
+	ref      string
+	registry *provider.Registry
+	model    *fim.Model // of ref, from registry
+}
+
+// CompletionModel implements api.Aide.
+func (e *Engine) CompletionModel() (string, error) {
+	current, err := e.refresh()
+	if err != nil {
+		return "", err
+	}
+	return current.cfg.Autocomplete.Model, nil
+}
+
+// Complete implements api.Aide.
+func (e *Engine) Complete(ctx context.Context, cursor api.Cursor) (api.Completion, error) {
+	current, err := e.recentView()
+	if err != nil {
+		return api.Completion{}, err
+	}
+	ref := current.cfg.Autocomplete.Model
+	if ref == "" {
+		return api.Completion{Skipped: "off"}, nil
+	}
+	if own, _, _ := strings.Cut(ref, "/"); cursor.Model != "" {
+		ref = cmp.Or(cursor.Provider, own) + "/" + cursor.Model
+	}
+	screen, err := e.screen(current)
+	if err != nil {
+		return api.Completion{}, err
+	}
+	// Opened before anything is masked, since a key from the keychain is unknown until then.
+	model, err := e.completing.open(ctx, current.providers, ref)
+	if err != nil {
+		return api.Completion{}, e.report(err)
+	}
+	completion, err := e.completing.Complete(ctx, autocomplete.Setup{Model: model, Shows: screen.ShowsUnasked, Mask: e.masker.Mask}, cursor)
+	if err != nil {
+		return completion, e.report(err)
+	}
+	return completion, nil
+}
+
+func (e *Engine) recentView() (*view, error) {
+	c := &e.completing
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.readAt) > settingsLifetime {
+		if _, err := e.refresh(); err != nil {
+			return nil, err
+		}
+		c.readAt = time.Now()
+	}
+	return e.view.Load(), nil
+}
+
+func (c *completing) open(ctx context.Context, registry *provider.Registry, ref string) (*fim.Model, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.registry != registry || c.ref != ref {
+		model, err := registry.OpenFiller(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		c.registry, c.ref, c.model = registry, ref, model
+	}
+	return c.model, nil
+}
+
+func (e *Engine) writer(current *view) compose.Writer {
+	return compose.Writer{Mask: e.masker.Mask, Open: func(ctx context.Context) (llm.Model, llm.Info, error) {
+		return current.providers.Open(ctx, provider.Choice{Model: current.cfg.SmallModel})
+	}}
+}
+
+// EnhancePrompt implements api.Aide.
+func (e *Engine) EnhancePrompt(ctx context.Context, draft string) (string, error) {
+	current, err := e.refresh()
+	if err != nil {
+		return "", err
+	}
+	return e.written(e.writer(current).Enhance(ctx, draft))
+}
+
+// CommitMessage implements api.Aide.
+func (e *Engine) CommitMessage(ctx context.Context, request api.CommitRequest) (string, error) {
+	current, err := e.refresh()
+	if err != nil {
+		return "", err
+	}
+	screen, err := e.screen(current)
+	if err != nil {
+		return "", err
+	}
+	root := current.cfg.Root
+	var changes *compose.Changes
+	err = e.inRepository(func(l lookout) error {
+		found, err := compose.Repository{
+			Git:   func(args ...string) ([]byte, error) { return l.box.Git(root, nil, args...) },
+			Read:  func(name string) ([]byte, error) { return l.read(filepath.Join(root, name)) },
+			Shows: func(name string) bool { _, shown := screen.Shows(filepath.Join(root, name)); return shown },
+		}.Changes(request.SelectedFiles)
+		changes = &found
+		return err
+	})
+	if err != nil {
+		return "", err
+	} else if changes == nil {
+		return "", fmt.Errorf("%s is in no git repository; run `git init` there first", root)
+	}
+	return e.written(e.writer(current).CommitMessage(ctx, *changes, request, current.cfg.CommitMessage.Prompt))
+}
+
+// written keeps secrets out of a model's answer and of its provider's complaint.
+func (e *Engine) written(text string, err error) (string, error) {
+	if errors.As(err, new(*llm.Error)) {
+		return "", e.report(err)
+	}
+	return e.masker.Mask(text), err
+}
