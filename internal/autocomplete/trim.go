@@ -40,16 +40,15 @@ func (d document) withinLine(text string) string {
 	whole.lowest = whole.depth
 	open := whole.depth - line.lowest
 	whole.scan(after)
-	if floor := line.depth - max(open-(line.depth-whole.lowest), 0); whole.lowest < line.depth {
+	if closed := line.depth - whole.lowest; closed > 0 {
+		floor := line.depth - max(open-closed, 0)
+		after = after[:strings.IndexAny(after, closers)]
 		for i := range len(text) {
 			if line.scan(text[i : i+1]); line.depth < floor {
 				text = text[:i]
 				break
 			}
 		}
-	}
-	if at := strings.IndexAny(after, openers+closers); at >= 0 {
-		after = after[:at]
 	}
 	if rest, repeats := strings.CutSuffix(strings.TrimRight(text, " \t"), strings.TrimRight(after, " \t")); repeats && strings.TrimSpace(after) != "" {
 		return rest

@@ -29,9 +29,10 @@ type span struct {
 	hunk
 	isNew  bool
 	growth int
-	// sticky spans join those that they touch. A line with no end must, or it could come to stand
-	// before another.
+	// sticky spans, which are the agent's new ones, join all that they touch.
 	sticky bool
+	// open ones end in a line without an ending, so they join what follows, or two lines could run together.
+	open bool
 }
 
 // advance makes text the draft's text. partOf names each difference that is the agent's and
@@ -44,10 +45,10 @@ func (d *draft) advance(text string, partOf func(index int) string) {
 	}
 	var spans []span
 	for _, h := range d.hunks {
-		spans = append(spans, span{hunk: h, sticky: unended(h.old)})
+		spans = append(spans, span{hunk: h, open: unended(h.old)})
 	}
 	for i, diff := range edit.Hunks(d.lines, lines) {
-		s := span{hunk: hunk{start: diff.Start, end: diff.End, edited: true}, isNew: true, sticky: unended(lines[diff.NewStart:diff.NewEnd])}
+		s := span{hunk: hunk{start: diff.Start, end: diff.End, edited: true}, isNew: true, open: unended(lines[diff.NewStart:diff.NewEnd])}
 		s.growth = diff.NewEnd - diff.NewStart - (diff.End - diff.Start)
 		if partOf != nil && partOf(i) != "" {
 			s.parts, s.edited, s.sticky = []string{partOf(i)}, false, true
@@ -81,7 +82,7 @@ func (d *draft) join(spans []span) (joined hunk, growth, count int) {
 		if !s.isNew {
 			joined.old, copied = append(append(joined.old, d.lines[copied:s.start]...), s.old...), s.end
 		}
-		sticky = s.sticky || sticky && count > 0
+		sticky = s.sticky || s.open || sticky && count > 0 && s.end <= joined.end
 		joined.end, joined.edited = max(joined.end, s.end), joined.edited || s.edited
 		joined.parts, growth, count = append(joined.parts, s.parts...), growth+s.growth, count+1
 	}

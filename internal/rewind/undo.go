@@ -145,21 +145,19 @@ func (h History) unrecorded(first Turn, messages []api.Message) (notes []checkpo
 
 // since returns the checkpoints to undo, newest first.
 func (h History) since(turn Turn, withLater bool) (ids []string, err error) {
-	var saved []checkpoint.Info
-	if withLater {
-		if saved, err = h.Checkpoints.Turns(); err != nil {
-			return nil, err
-		}
+	saved, err := h.Checkpoints.Turns()
+	if err != nil {
+		return nil, err
 	}
 	for _, info := range slices.Backward(saved) {
-		if info.Session != turn.Session || info.Message == turn.Message || info.Started.UnixMilli() < turn.started {
+		if info.Session != turn.Session || info.Message == turn.Message || info.Started.UnixMilli() < turn.started || !withLater && !info.Review {
 			continue
 		}
 		record, err := h.Checkpoints.Read(info.ID)
 		if err != nil {
 			return nil, err
 		}
-		if !record.Undone() {
+		if !record.Undone() && (withLater || revises(record, turn.Record)) {
 			ids = append(ids, info.ID)
 		}
 	}
@@ -167,6 +165,16 @@ func (h History) since(turn Turn, withLater bool) (ids []string, err error) {
 		ids = append(ids, turn.Record.ID)
 	}
 	return ids, nil
+}
+
+// revises reports whether a rejection of the user's changed only files that turn had changed. Left in
+// place, it would be in conflict with the undo of that turn.
+func revises(rejection, turn *checkpoint.Record) bool {
+	changed := map[string]bool{}
+	for _, edit := range cmp.Or(turn, &checkpoint.Record{}).Edits {
+		changed[edit.Path] = true
+	}
+	return !slices.ContainsFunc(rejection.Files(), func(edit checkpoint.Edit) bool { return !changed[edit.Path] })
 }
 
 // Redo takes back the last undo that fits the request.

@@ -28,7 +28,7 @@ func (s *Server) reviewRoutes() {
 		func(_ context.Context, in requestBody[acceptance]) (bool, error) {
 			return done(s.Hub.AnswerInPart(in.RequestID, in.Body.Accept, protocol.PermissionReply{Message: in.Body.Message, Interactive: in.Body.Interactive}))
 		})
-	onStored(s, "GET /kilogo/session/{sessionID}/review", "kilogo.review", "Get a session's changes that are neither accepted nor rejected",
+	onStored(s, "GET /kilogo/session/{sessionID}/review", "kilogo.undecided", "Get a session's changes that are neither accepted nor rejected",
 		func(_ context.Context, f *hub.Folder, info api.Session, in reviewQuery) (api.Review, error) {
 			if in.Path != "" && !filepath.IsAbs(in.Path) {
 				in.Path = filepath.Join(f.Directory, in.Path)
