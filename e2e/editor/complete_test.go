@@ -167,3 +167,23 @@ func BenchmarkAutocomplete(b *testing.B) {
 		})
 	}
 }
+
+func TestAutocompleteDrawsOnTheIndex(t *testing.T) {
+	r := prepare(t, "", "", map[string]string{
+		"tax.go":   "package shop\n\nfunc computeTaxes(rate int) int { return rate }\n",
+		"later.go": "package shop\n\nfunc computeTaxes2() { HIDDEN(computeTaxes) }\n",
+	})
+	bodies := make(chan string, 1)
+	hosted(t, r, "mistral/codestral-latest", func(_ *http.Request, body string) string {
+		bodies <- body
+		return fmt.Sprintf(mistralReply, "x")
+	})
+	r.Run("index").OK()
+	r.Write(".kilocodeignore", "later.go\n")
+	s, body := r.Serve(), ""
+	for tries := 0; !strings.Contains(body, "rate int") && tries < 5000; tries++ { // no request waits for the search
+		fim(s, object{"path": "main.go", "prefix": "due := computeTaxes(", "manual": true}).OK()
+		body = <-bodies
+	}
+	sent(t, body, "From tax.go", "!HIDDEN")
+}

@@ -38,7 +38,9 @@ func prepare(t *testing.T, script, config string, files map[string]string) *rig.
 
 func newSession(s *rig.Server) (path string) { return "/session/" + s.Call("POST /session", "").ID() }
 
-func say(text string) string { return encode(object{"parts": []object{{"type": "text", "text": text}}}) }
+func say(text string) string {
+	return encode(object{"parts": []object{{"type": "text", "text": text}}})
+}
 
 func holds(t testing.TB, r *rig.Rig, files map[string]string) {
 	t.Helper()

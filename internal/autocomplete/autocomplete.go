@@ -30,17 +30,20 @@ var (
 type Setup struct {
 	Model *fim.Model
 	// Shows returns a file's name, or false if its text may not be sent.
-	Shows func(path string) (name string, ok bool)
-	Mask  func(string) string
-	// Related, if set, returns at once what an index knows about some names.
-	Related func(names []string) []api.Excerpt
+	Shows  func(path string) (name string, ok bool)
+	Mask   func(string) string
+	Search Search
 }
+
+// Search returns code from outside file that has to do with names. No request waits for it.
+type Search func(file string, names []string) []api.Excerpt
 
 // Completer serves one folder. The zero value is ready, and it is safe for concurrent use.
 type Completer struct {
 	mu     sync.Mutex
 	cache  cache
 	latest *flight
+	ahead  lookahead
 }
 
 // flight is a request that had to go to the model.
@@ -86,7 +89,7 @@ func (c *Completer) Complete(ctx context.Context, setup Setup, cursor api.Cursor
 		case <-ctx.Done():
 		}
 	}
-	result, err := ask(ctx, setup, cursor, doc)
+	result, err := c.ask(ctx, setup, cursor, doc)
 	if err != nil && errors.Is(context.Cause(ctx), errSuperseded) {
 		return api.Completion{Skipped: "superseded"}, nil
 	} else if err != nil {
@@ -101,7 +104,10 @@ func (c *Completer) Complete(ctx context.Context, setup Setup, cursor api.Cursor
 	return api.Completion{Text: doc.restore(text), Input: usage.Input + usage.CacheRead + usage.CacheWrite, Output: usage.Output + usage.Reasoning, Cost: result.Cost}, nil
 }
 
-func ask(ctx context.Context, setup Setup, cursor api.Cursor, doc document) (fim.Result, error) {
+// Wait returns once no search is running.
+func (c *Completer) Wait() { c.ahead.running.Wait() }
+
+func (c *Completer) ask(ctx context.Context, setup Setup, cursor api.Cursor, doc document) (fim.Result, error) {
 	if ctx.Err() != nil {
 		return fim.Result{}, ctx.Err()
 	}
@@ -120,7 +126,7 @@ func ask(ctx context.Context, setup Setup, cursor api.Cursor, doc document) (fim
 	}
 	share := func(bytes int) int { return room * bytes / (prefixBytes + suffixBytes + snippetBytes) }
 	req.Prefix, req.Suffix = tail(doc.prefix, share(prefixBytes)), head(doc.suffix, share(suffixBytes))
-	req.Snippets = gather(setup, cursor, req, share(snippetBytes))
+	req.Snippets = c.gather(setup, cursor, req, share(snippetBytes))
 	if strings.TrimSpace(req.Prefix+req.Suffix) == "" {
 		return fim.Result{}, nil
 	}

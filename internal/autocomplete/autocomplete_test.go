@@ -106,6 +106,7 @@ func (m *slowModel) setup(window int) Setup {
 	return Setup{
 		Model: &fim.Model{Window: window, Chat: func(wire.Endpoint) llm.Model { return m }, Meter: func(m llm.Model) llm.Model { return m }},
 		Shows: func(path string) (string, bool) { return path, true }, Mask: func(text string) string { return text },
+		Search: func(string, []string) []api.Excerpt { return nil },
 	}
 }
 
@@ -130,16 +131,23 @@ func TestBurstOfKeysAsksForItsFirstAndLastOnly(t *testing.T) {
 	})
 }
 
-func TestRequestFitsASmallWindow(t *testing.T) {
+func TestRequestFitsASmallWindowAndWaitsForNoSearch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var model slowModel
 		setup, line := model.setup(2048), strings.Repeat("é", 1<<20)
-		setup.Related = func(names []string) []api.Excerpt { return []api.Excerpt{{Path: "b", Text: "func " + names[0] + line}} }
-		if _, err := new(Completer).Complete(t.Context(), setup, api.Cursor{Prefix: line + " nearest(", Suffix: line}); err != nil {
-			t.Fatal(err)
+		setup.Search = func(_ string, names []string) []api.Excerpt {
+			time.Sleep(time.Hour)
+			return []api.Excerpt{{Path: "b", Text: "func " + names[0] + line}}
 		}
-		if asked := model.asked[0]; len(asked) > 4096 || !utf8.ValidString(asked) || !strings.Contains(asked, "func nearest") {
-			t.Errorf("the request has %d bytes: %.200q", len(asked), asked)
+		var c Completer
+		for i, searched := range []bool{false, true} {
+			if _, err := c.Complete(t.Context(), setup, api.Cursor{Prefix: line + " nearest(", Suffix: line, Manual: true}); err != nil {
+				t.Fatal(err)
+			}
+			if asked := model.asked[i]; len(asked) > 4096 || !utf8.ValidString(asked) || strings.Contains(asked, "func nearest") != searched {
+				t.Errorf("request %d has %d bytes: %.200q", i, len(asked), asked)
+			}
+			c.Wait()
 		}
 	})
 }

@@ -12,13 +12,14 @@ import (
 const (
 	mostEdits, mostOpenFiles = 3, 8
 	searchedBytes            = 16 << 10 // of each open file
+	searchedNames            = 6
 	passageLines             = 20
 	nearbyBytes              = 600 // before the cursor, whose names say what is relevant
 )
 
 // gather returns passages of other places, the most useful last: recent edits, then what shares
 // most names with the lines at the cursor.
-func gather(setup Setup, cursor api.Cursor, req fim.Request, room int) (snippets []fim.Snippet) {
+func (c *Completer) gather(setup Setup, cursor api.Cursor, req fim.Request, room int) (snippets []fim.Snippet) {
 	weights, names := nearbyNames(req.Prefix)
 	limit := room / 3
 	add := func(excerpt api.Excerpt, choose func(string) string) {
@@ -43,11 +44,9 @@ func gather(setup Setup, cursor api.Cursor, req fim.Request, room int) (snippets
 			add(edit, whole)
 		}
 	}
-	if setup.Related != nil {
-		for _, excerpt := range setup.Related(names) {
-			if name, _ := setup.Shows(excerpt.Path); name != req.Name {
-				add(excerpt, whole)
-			}
+	for _, excerpt := range c.ahead.related(setup.Search, req.Name, names[:min(len(names), searchedNames)]) {
+		if name, _ := setup.Shows(excerpt.Path); name != req.Name {
+			add(excerpt, whole)
 		}
 	}
 	for _, file := range cursor.OpenFiles[:min(len(cursor.OpenFiles), mostOpenFiles)] {

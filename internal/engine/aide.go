@@ -13,6 +13,7 @@ import (
 	"kilogo/internal/api"
 	"kilogo/internal/autocomplete"
 	"kilogo/internal/compose"
+	"kilogo/internal/index"
 	"kilogo/internal/llm"
 	"kilogo/internal/provider"
 	"kilogo/internal/provider/fim"
@@ -25,6 +26,7 @@ const settingsLifetime = 2 * time.Second
 // completing is what autocomplete keeps between requests.
 type completing struct {
 	autocomplete.Completer
+	index *index.Index
 
 	mu       sync.Mutex
 	readAt   time.Time
@@ -64,7 +66,7 @@ func (e *Engine) Complete(ctx context.Context, cursor api.Cursor) (api.Completio
 	if err != nil {
 		return api.Completion{}, e.report(err)
 	}
-	completion, err := e.completing.Complete(ctx, autocomplete.Setup{Model: model, Shows: screen.ShowsUnasked, Mask: e.masker.Mask}, cursor)
+	completion, err := e.completing.Complete(ctx, autocomplete.Setup{Model: model, Shows: screen.ShowsUnasked, Mask: e.masker.Mask, Search: e.relatedCode(current)}, cursor)
 	if err != nil {
 		return completion, e.report(err)
 	}

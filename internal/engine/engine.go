@@ -148,6 +148,7 @@ func (e *Engine) Close() error {
 	e.mu.Lock()
 	ids := slices.Collect(maps.Keys(e.live))
 	e.mu.Unlock()
+	e.completing.close()
 	var errs []error
 	for _, id := range ids {
 		errs = append(errs, e.Release(id))

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"kilogo/internal/api"
 	"kilogo/internal/clip"
-	"kilogo/internal/term"
 	"kilogo/internal/workspace"
 )
 
@@ -122,7 +123,7 @@ func (e Editor) terminal() (string, error) {
 	if e.Context == nil {
 		return "", errors.New("only an editor knows that; paste the text instead")
 	}
-	text := strings.TrimSpace(term.Text(e.Mask(strings.ReplaceAll(e.Context.Terminal, "\r\n", "\n"))))
+	text := strings.TrimSpace(e.Mask(ansi.Strip(strings.ReplaceAll(e.Context.Terminal, "\r\n", "\n"))))
 	if text == "" {
 		return "", errors.New("the editor sent no terminal text; run the command again there, or paste the text")
 	}

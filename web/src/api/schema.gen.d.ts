@@ -56,6 +56,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/commit-message": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Write a message for the staged changes, or else for all */
+        post: operations["commitMessage.generate"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/config": {
         parameters: {
             query?: never;
@@ -119,6 +136,23 @@ export interface paths {
         get: operations["doc"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/enhance-prompt": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Reword a draft of a prompt */
+        post: operations["enhancePrompt.enhance"];
         delete?: never;
         options?: never;
         head?: never;
@@ -347,6 +381,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/kilo/fim": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Complete the text at a cursor, in one event */
+        post: operations["kilo.fim"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/kilocode/session/{sessionID}/drain": {
         parameters: {
             query?: never;
@@ -358,6 +409,23 @@ export interface paths {
         put?: never;
         /** Wait for a session's turns, then send session.drained */
         post: operations["kilocode.drainSession"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/kilogo/autocomplete": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get the model of autocomplete */
+        get: operations["kilogo.autocomplete"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -603,6 +671,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/kilogo/migration": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Tell whether Kilo has data on this machine */
+        get: operations["kilogo.migration"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/kilogo/model": {
         parameters: {
             query?: never;
@@ -631,6 +716,24 @@ export interface paths {
         get: operations["kilogo.overview"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/kilogo/permission/{requestID}/review": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get what an edit that waits for approval would change */
+        get: operations["kilogo.proposed"];
+        put?: never;
+        /** Approve some of an edit's files and hunks */
+        post: operations["kilogo.choose"];
         delete?: never;
         options?: never;
         head?: never;
@@ -767,6 +870,41 @@ export interface paths {
         put?: never;
         /** Let other processes drive a session, unless something runs in it */
         post: operations["kilogo.leave"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/kilogo/session/{sessionID}/review": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a session's changes that are neither accepted nor rejected */
+        get: operations["kilogo.undecided"];
+        put?: never;
+        /** Accept and reject files and hunks, all or nothing */
+        post: operations["kilogo.decide"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/kilogo/session/{sessionID}/review/undo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Take the last verdict back */
+        post: operations["kilogo.undecide"];
         delete?: never;
         options?: never;
         head?: never;
@@ -939,6 +1077,23 @@ export interface paths {
         put?: never;
         /** Trust exactly what that review showed */
         post: operations["kilogo.trust"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/kilogo/unsaved": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Keep files with unsaved changes from being written, for as long as the reply stays open */
+        post: operations["kilogo.unsaved"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1617,6 +1772,14 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        Acceptance: {
+            /** @description Ids of files and hunks. All else is rejected, and with none the approval is */
+            accept: string[];
+            /** @description As in permission.reply */
+            interactive?: boolean;
+            /** @description What to tell the model */
+            message?: string;
+        };
         Agent: {
             description: string;
             hidden?: boolean;
@@ -1706,11 +1869,46 @@ export interface components {
             agent?: string;
             arguments?: string;
             command: string;
+            editorContext?: components["schemas"]["EditorContext"];
             messageID?: string;
             /** @description provider/model */
             model?: string;
             parts?: components["schemas"]["PartInput"][];
             variant?: string;
+        };
+        CommitInput: {
+            language?: string;
+            /** @description A folder of the repository; default: directory */
+            path?: string;
+            /** @description One that the user did not like */
+            previousMessage?: string;
+            /** @description Describe only these */
+            selectedFiles?: string[];
+        };
+        CommitMessage: {
+            message: string;
+        };
+        CompletionChoice: {
+            delta: {
+                /** @description To insert at the cursor as it is */
+                content: string;
+            };
+        };
+        CompletionChunk: {
+            cached?: boolean;
+            choices: components["schemas"]["CompletionChoice"][];
+            /** @description US dollars */
+            cost: number;
+            /** @enum {string} */
+            skipped?: "off" | "private" | "superseded";
+            usage: {
+                completion_tokens: number;
+                prompt_tokens: number;
+            };
+        };
+        CompletionStatus: {
+            /** @description Empty if autocomplete is off */
+            model: string;
         };
         ConnectedProviders: {
             default: {
@@ -1721,6 +1919,26 @@ export interface components {
         Credential: {
             /** @description Send it as 'Authorization: Bearer TOKEN'. It ends with the server */
             token: string;
+        };
+        Cursor: {
+            language?: string;
+            /** @description The user asked for it: no debouncing and no cache */
+            manual?: boolean;
+            maxTokens?: number;
+            /** @description In place of autocomplete.model, which must be set all the same */
+            model?: string;
+            openFiles?: components["schemas"]["Excerpt"][];
+            /** @description Without it, kilogo cannot tell whether the document is private */
+            path?: string;
+            /** @description The text before the cursor; its last 16 KB are enough */
+            prefix?: string;
+            /** @description Of model; default: that of autocomplete.model */
+            provider?: string;
+            /** @description The lines around each, the newest first */
+            recentEdits?: components["schemas"]["Excerpt"][];
+            /** @description The text after it; its first 8 KB are enough */
+            suffix?: string;
+            temperature?: number;
         };
         DeltaEvent: {
             delta: string;
@@ -1736,6 +1954,23 @@ export interface components {
         };
         Drain: {
             token: string;
+        };
+        EditorContext: {
+            /**
+             * @description What to do with the selections
+             * @enum {string}
+             */
+            action?: "explain" | "fix" | "improve";
+            activeFile?: string;
+            openTabs?: string[];
+            /** @description For @problems and the action fix; an empty list says that there are none */
+            problems?: components["schemas"]["Problem"][];
+            selections?: components["schemas"]["Highlighted"][];
+            /** @description Of the user's terminal */
+            shell?: string;
+            /** @description For @terminal */
+            terminal?: string;
+            visibleFiles?: string[];
         };
         EndEvent: {
             error?: components["schemas"]["Error"];
@@ -1780,6 +2015,11 @@ export interface components {
             properties: components["schemas"]["NoticeEvent"];
             /** @constant */
             type: "kilogo.notice";
+        } | {
+            id: string;
+            properties: components["schemas"]["Origin"];
+            /** @constant */
+            type: "kilogo.reviewed";
         } | {
             id: string;
             properties: components["schemas"]["Origin"];
@@ -1916,6 +2156,10 @@ export interface components {
             /** @constant */
             type: "todo.updated";
         };
+        Excerpt: {
+            path: string;
+            text?: string;
+        };
         FileContent: {
             content: string;
             /** @enum {string} */
@@ -1964,6 +2208,21 @@ export interface components {
         Health: {
             healthy: boolean;
             version: string;
+        };
+        Highlighted: {
+            endLine: number;
+            path: string;
+            startLine: number;
+            text?: string;
+        };
+        Hunk: {
+            /** @description Someone else has changed these lines since */
+            edited?: boolean;
+            id: string;
+            newLines: number;
+            newStart: number;
+            oldLines: number;
+            oldStart: number;
         };
         InstructionFile: {
             /** @description The only one that reads it */
@@ -2136,6 +2395,11 @@ export interface components {
             /** @description An index into the provider's list in /provider/auth */
             method: number;
         };
+        Migration: {
+            available: boolean;
+            /** @description What kilogo migrate would read */
+            sources: string[];
+        };
         Model: {
             context: number;
             images?: boolean;
@@ -2286,6 +2550,14 @@ export interface components {
             input: number;
             output: number;
         };
+        Problem: {
+            line: number;
+            message?: string;
+            path: string;
+            /** @enum {string} */
+            severity: "error" | "warning" | "info" | "hint";
+            source?: string;
+        };
         Project: {
             agent: string;
             agents: components["schemas"]["Agent"][];
@@ -2302,6 +2574,7 @@ export interface components {
             agent?: string;
             check?: string;
             command?: string;
+            editorContext?: components["schemas"]["EditorContext"];
             files?: components["schemas"]["Attachment"][];
             maxCost?: number;
             maxSteps?: number;
@@ -2318,11 +2591,7 @@ export interface components {
         };
         PromptInput: {
             agent?: string;
-            editorContext?: {
-                activeFile?: string;
-                openTabs?: string[];
-                visibleFiles?: string[];
-            };
+            editorContext?: components["schemas"]["EditorContext"];
             format?: {
                 /** @enum {string} */
                 type: "text";
@@ -2416,6 +2685,30 @@ export interface components {
             time: components["schemas"]["SessionTime"];
             title: string;
             version: string;
+        };
+        Review: {
+            canUndo?: boolean;
+            files: components["schemas"]["ReviewFile"][];
+        };
+        ReviewFile: {
+            after: string;
+            before: string;
+            /** @description It has no text to show */
+            binary?: boolean;
+            /** @description One of its hunks is */
+            edited?: boolean;
+            hunks: components["schemas"]["Hunk"][];
+            /** @description Stands for all of its hunks */
+            id: string;
+            /** @description A proposed new path, which goes with any hunk */
+            movedTo?: string;
+            name: string;
+            /** @description The reply had no room for its text; ask for it by path */
+            omitted?: boolean;
+            /** @description Absolute */
+            path: string;
+            /** @enum {string} */
+            status: "added" | "modified" | "deleted";
         };
         Rewinding: {
             conversation?: boolean;
@@ -2545,6 +2838,7 @@ export interface components {
         ShellInput: {
             agent?: string;
             command: string;
+            editorContext?: components["schemas"]["EditorContext"];
             messageID?: string;
             model?: components["schemas"]["ModelRef"];
             variant?: string;
@@ -2681,6 +2975,16 @@ export interface components {
             /** @description Comes back in the kilogo.turn events, and names the turn to abort */
             token?: string;
         };
+        UnsavedFiles: {
+            /** @description Absolute paths */
+            files?: string[];
+        };
+        Verdict: {
+            accept?: string[];
+            /** @description Also reject what is edited */
+            force?: boolean;
+            reject?: string[];
+        };
         Warning: {
             message: string;
             /** @description Always empty: the message names the file */
@@ -2814,6 +3118,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["KiloCommand"][];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    "commitMessage.generate": {
+        parameters: {
+            query?: {
+                directory?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["CommitInput"];
+            };
+        };
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CommitMessage"];
                 };
             };
             /** @description A failure */
@@ -2971,6 +3310,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": unknown;
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    "enhancePrompt.enhance": {
+        parameters: {
+            query?: {
+                directory?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["QuotedText"];
+            };
+        };
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QuotedText"];
                 };
             };
             /** @description A failure */
@@ -3429,6 +3803,41 @@ export interface operations {
             };
         };
     };
+    "kilo.fim": {
+        parameters: {
+            query?: {
+                directory?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Cursor"];
+            };
+        };
+        responses: {
+            /** @description Server-sent events */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/event-stream": components["schemas"]["CompletionChunk"];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     "kilocode.drainSession": {
         parameters: {
             query?: {
@@ -3453,6 +3862,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": boolean;
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    "kilogo.autocomplete": {
+        parameters: {
+            query?: {
+                directory?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CompletionStatus"];
                 };
             };
             /** @description A failure */
@@ -3942,6 +4382,35 @@ export interface operations {
             };
         };
     };
+    "kilogo.migration": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Migration"];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     "kilogo.models": {
         parameters: {
             query?: {
@@ -3989,6 +4458,72 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Overview"];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    "kilogo.proposed": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                requestID: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Review"];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    "kilogo.choose": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                requestID: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Acceptance"];
+            };
+        };
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": boolean;
                 };
             };
             /** @description A failure */
@@ -4258,6 +4793,110 @@ export interface operations {
                 };
                 content: {
                     "application/json": boolean;
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    "kilogo.undecided": {
+        parameters: {
+            query?: {
+                directory?: string;
+                path?: string;
+            };
+            header?: never;
+            path: {
+                sessionID: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Review"];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    "kilogo.decide": {
+        parameters: {
+            query?: {
+                directory?: string;
+            };
+            header?: never;
+            path: {
+                sessionID: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Verdict"];
+            };
+        };
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Review"];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    "kilogo.undecide": {
+        parameters: {
+            query?: {
+                directory?: string;
+            };
+            header?: never;
+            path: {
+                sessionID: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Review"];
                 };
             };
             /** @description A failure */
@@ -4666,6 +5305,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": boolean;
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    "kilogo.unsaved": {
+        parameters: {
+            query?: {
+                directory?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["UnsavedFiles"];
+            };
+        };
+        responses: {
+            /** @description Server-sent events */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/event-stream": components["schemas"]["Event"];
                 };
             };
             /** @description A failure */
