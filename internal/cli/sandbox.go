@@ -22,6 +22,7 @@ func sandboxCommands(streams Streams) []*cobra.Command {
 	return []*cobra.Command{commandGroup("sandbox", "Run a program in the sandbox, and see what the sandbox holds",
 		sandboxExecCommand(streams), sandboxStatusCommand(streams), sandboxCheckCommand(streams), sandboxLogCommand(streams),
 		sandboxHeldCommand(streams), sandboxApproveCommand(streams), sandboxDiscardCommand(streams), sandboxConnectCommand(streams),
+		sandboxPDFCommand(streams),
 	)}
 }
 

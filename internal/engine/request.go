@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"kilogo/internal/api"
-	"kilogo/internal/clip"
 	"kilogo/internal/config"
 	"kilogo/internal/conversation"
 	"kilogo/internal/hooks"
@@ -19,7 +18,6 @@ import (
 	"kilogo/internal/roles"
 	"kilogo/internal/skills"
 	"kilogo/internal/tool"
-	"kilogo/internal/tools/files"
 )
 
 // requestParts returns the user's message. Credentials are masked in it too: piped logs and
@@ -39,15 +37,11 @@ func (t *turn) requestParts(ctx context.Context) ([]api.Part, error) {
 	}
 	parts = append(parts, seen...)
 	for _, file := range request.Files {
-		if text, ok := clip.Text(file.Data); ok {
-			parts = append(parts, attachment(fmt.Sprintf("<file path=%q>\n%s\n</file>", file.Name, mask(text))))
-			continue
-		}
-		image, err := files.Image(file.Data)
+		attached, err := t.attach(ctx, file)
 		if err != nil {
 			return nil, fmt.Errorf("cannot attach %s: %w", file.Name, err)
 		}
-		parts = append(parts, conversation.ImagePart(file.Name, image))
+		parts = append(parts, attached...)
 	}
 	text, written := joinLines(request.Text, request.Piped), request.Text
 	if t.parent != nil {

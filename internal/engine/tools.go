@@ -49,7 +49,7 @@ func (t *turn) newRunner(ctx context.Context) *tool.Runner {
 	if t.setup.Info.Patches {
 		editor = files.ApplyPatch
 	}
-	offer(&offered, "read", files.Read(ws, limits))
+	offer(&offered, "read", files.Read(ws, limits, t.media()))
 	offer(&offered, "edit", editor(ws), files.Write(ws))
 	offer(&offered, "grep", files.Grep(ws, limits))
 	offer(&offered, "glob", files.Glob(ws, limits))

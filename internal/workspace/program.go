@@ -42,10 +42,31 @@ func (d *Dir) Run(ctx context.Context, program Program) (exit Exit, err error) {
 		}
 		defer func() { err = errors.Join(err, recorder.AfterCommand()) }()
 	}
+	exit, started, err := d.run(ctx, program, drain)
+	if started {
+		notes := d.opts.Sandbox.AfterCommand(d.opts.Root, exit.Stderr, exit.Code)
+		exit.Stderr = strings.TrimSpace(strings.Join(append([]string{exit.Stderr}, notes...), "\n"))
+	}
+	return exit, err
+}
+
+// Filter is Run for a program that only turns its input into its output. It takes no checkpoint,
+// so it can run beside other reads. Stdout is as it was written, up to one byte past limit.
+func (d *Dir) Filter(ctx context.Context, program Program, limit int64) (Exit, error) {
+	exit, _, err := d.run(ctx, program, func(stream io.ReadCloser) string {
+		defer stream.Close() // which ends a program that has more to write
+		var output strings.Builder
+		_, _ = io.Copy(&output, io.LimitReader(stream, limit+1)) // the exit code tells of a failure
+		return output.String()
+	})
+	return exit, err
+}
+
+func (d *Dir) run(ctx context.Context, program Program, readOutput func(io.ReadCloser) string) (exit Exit, started bool, err error) {
 	var ours, theirs [3]*os.File
 	for i := range ours {
 		if ours[i], theirs[i], err = os.Pipe(); err != nil {
-			return Exit{}, err
+			return Exit{}, false, err
 		}
 		defer ours[i].Close()
 		defer theirs[i].Close()
@@ -62,7 +83,7 @@ func (d *Dir) Run(ctx context.Context, program Program) (exit Exit, err error) {
 		process, err = d.opts.Sandbox.Spawn(cmd)
 	}
 	if err != nil {
-		return Exit{}, err
+		return Exit{}, false, err
 	}
 	for _, stream := range theirs {
 		stream.Close()
@@ -72,7 +93,7 @@ func (d *Dir) Run(ctx context.Context, program Program) (exit Exit, err error) {
 		ours[0].Close()
 	}()
 	var reading sync.WaitGroup
-	reading.Go(func() { exit.Stdout = drain(ours[1]) })
+	reading.Go(func() { exit.Stdout = readOutput(ours[1]) })
 	reading.Go(func() { exit.Stderr = drain(ours[2]) })
 	code, err := finish(ctx, process, program.Timeout)
 	for _, stream := range ours[1:] {
@@ -80,12 +101,11 @@ func (d *Dir) Run(ctx context.Context, program Program) (exit Exit, err error) {
 		_ = stream.SetReadDeadline(time.Now().Add(5 * time.Second))
 	}
 	reading.Wait()
-	notes := d.opts.Sandbox.AfterCommand(cmd.Dir, exit.Stderr, code)
-	exit.Code, exit.Stderr = code, strings.TrimSpace(strings.Join(append([]string{exit.Stderr}, notes...), "\n"))
-	return exit, err
+	exit.Code = code
+	return exit, true, err
 }
 
-func drain(stream io.Reader) string {
+func drain(stream io.ReadCloser) string {
 	start, _ := io.ReadAll(io.LimitReader(stream, maxStreamBytes)) // what came before a failure is all there is
 	text := strings.TrimSpace(strings.ToValidUTF8(string(start), "\uFFFD"))
 	if cut, _ := io.Copy(io.Discard, stream); cut > 0 {

@@ -30,7 +30,7 @@ func wantFiles(t *testing.T, b *workspacetest.Bench, want map[string]string) {
 
 func TestOverwritingNeedsTheCurrentContentRead(t *testing.T) {
 	b := workspacetest.New(t, "", map[string]string{"f": "one\n"})
-	read, write, edit := Read(b.Dir, clip.Limits{}), Write(b.Dir), Edit(b.Dir)
+	read, write, edit := Read(b.Dir, clip.Limits{}, &Media{}), Write(b.Dir), Edit(b.Dir)
 	b.Refuses(write, args{"filePath": "f", "content": "x"}, "have not read it")
 	b.Refuses(ApplyPatch(b.Dir), patch("*** Add File: f", "+x"), "have not read it")
 	b.Call(read, args{"filePath": "f"})
@@ -57,7 +57,7 @@ func TestOverwritingNeedsTheCurrentContentRead(t *testing.T) {
 func TestMaskedCredentialIsNeverWritten(t *testing.T) {
 	files := map[string]string{"conf": "key=dummy-value\n"}
 	b := workspacetest.New(t, "", files)
-	b.Call(Read(b.Dir, clip.Limits{}), args{"filePath": "conf"})
+	b.Call(Read(b.Dir, clip.Limits{}, &Media{}), args{"filePath": "conf"})
 	masked := "key=" + secret.Placeholder
 	b.Refuses(Write(b.Dir), args{"filePath": "conf", "content": masked + "\nport=1\n"}, "would lose the real one")
 	b.Refuses(Edit(b.Dir), args{"filePath": "conf", "oldString": masked, "newString": masked + "\nport=1"}, "match only text beside it")
@@ -138,7 +138,7 @@ func TestRecorderSeesChanges(t *testing.T) {
 
 func BenchmarkFileTools(b *testing.B) {
 	bench := workspacetest.New(b, "", map[string]string{"f": strings.Repeat("a line of ordinary length, as source code has them\n", 200) + "state 0\n"})
-	read, edit := Read(bench.Dir, clip.Limits{}), Edit(bench.Dir)
+	read, edit := Read(bench.Dir, clip.Limits{}, &Media{}), Edit(bench.Dir)
 	b.Run("read", func(b *testing.B) {
 		for b.Loop() {
 			bench.Call(read, args{"filePath": "f"})

@@ -2,15 +2,19 @@ package files
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	_ "embed"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"kilogo/internal/clip"
+	"kilogo/internal/document"
 	"kilogo/internal/edit"
+	"kilogo/internal/picture"
 	"kilogo/internal/policy"
 	"kilogo/internal/tool"
 	"kilogo/internal/workspace"
@@ -27,8 +31,8 @@ type readArgs struct {
 	Limit  int    `json:"limit,omitempty" desc:"Number of lines"`
 }
 
-// Read returns the tool that shows a text file, a folder or an image.
-func Read(ws *workspace.Dir, limits clip.Limits) tool.Tool {
+// Read returns the tool that shows a text file, a document, a folder or an image.
+func Read(ws *workspace.Dir, limits clip.Limits, media *Media) tool.Tool {
 	return tool.New(tool.Spec[readArgs]{
 		Name: "read",
 		Doc:  readDoc,
@@ -48,7 +52,7 @@ func Read(ws *workspace.Dir, limits clip.Limits) tool.Tool {
 			if a.Limit > 0 {
 				out.limits.Lines = min(out.limits.Lines, a.Limit)
 			}
-			show := readFile
+			show := reader{ws, media}.readFile
 			if file.IsDir {
 				show = readFolder
 			}
@@ -75,17 +79,59 @@ func readFolder(_ context.Context, folder *workspace.File, offset int, out *page
 	return out.finish(offset, len(names), "entries")
 }
 
-func readFile(ctx context.Context, file *workspace.File, offset int, out *page) (tool.Result, error) {
+type reader struct {
+	ws    *workspace.Dir
+	media *Media
+}
+
+func (r reader) readFile(ctx context.Context, file *workspace.File, offset int, out *page) (tool.Result, error) {
 	raw := bufio.NewReaderSize(cancellable{ctx, file}, int(min(max(file.Size+1, 512), 64<<10)))
 	start, _ := raw.Peek(min(raw.Size(), clip.Sniff)) // a failure comes again with the next read
-	if _, isText := clip.Text(start); !isText {
-		return readImage(raw, file.Size)
+	_, isText := clip.Text(start)
+	var result tool.Result
+	var err error
+	if isText && !document.Likely(file.Path, start) {
+		result, err = readLines(raw, file.Size, offset, out)
+	} else {
+		result, err = r.readWhole(ctx, raw, file, offset, out)
 	}
-	lines := clip.NewLineReader(clip.Decode(raw), maxLineBytes)
+	if err == nil {
+		err = file.MarkSeen()
+	}
+	return result, err
+}
+
+// readWhole shows a document or an image.
+func (r reader) readWhole(ctx context.Context, raw io.Reader, file *workspace.File, offset int, out *page) (tool.Result, error) {
+	data := make([]byte, min(file.Size, max(document.MaxBytes, picture.MaxBytes)+1))
+	n, err := io.ReadFull(raw, data)
+	if data = data[:n]; err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return tool.Result{}, err
+	}
+	content, err := r.media.Document(ctx, r.ws, file.Path, data)
+	if errors.Is(err, document.ErrOther) {
+		if _, isText := clip.Text(data[:min(len(data), clip.Sniff)]); isText {
+			return readLines(bytes.NewReader(data), file.Size, offset, out)
+		}
+		return r.media.showImage(data, file.Size)
+	} else if err != nil {
+		return tool.Result{}, err
+	}
+	result, err := readLines(strings.NewReader(content.Text), int64(len(content.Text)), offset, out)
+	images, notes := r.media.Images(content, offset, offset+out.lines-1)
+	for _, note := range notes {
+		result.Text += "[" + note + "]\n"
+	}
+	result.Images = images
+	return result, err
+}
+
+func readLines(text io.Reader, size int64, offset int, out *page) (tool.Result, error) {
+	lines := clip.NewLineReader(clip.Decode(text), maxLineBytes)
 	total, full := 0, false
 	var err error
 	// Counting the lines of a very large file would take longer than it is worth.
-	for ; err == nil && (!full || file.Size <= edit.MaxSize); total++ {
+	for ; err == nil && (!full || size <= edit.MaxSize); total++ {
 		var line string
 		if total+1 < offset || full {
 			_, err = lines.Skip()
@@ -95,16 +141,12 @@ func readFile(ctx context.Context, file *workspace.File, offset int, out *page) 
 	}
 	switch {
 	case err == nil:
-		out.note("The file has %d bytes. Continue with offset=%d", file.Size, offset+out.lines)
+		out.note("The file has %d bytes. Continue with offset=%d", size, offset+out.lines)
 		return tool.Result{Text: out.String(), Metadata: map[string]any{"truncated": true}}, nil
 	case !errors.Is(err, io.EOF):
 		return tool.Result{}, err
 	}
-	result, err := out.finish(offset, total-1, "lines")
-	if err == nil {
-		err = file.MarkSeen()
-	}
-	return result, err
+	return out.finish(offset, total-1, "lines")
 }
 
 // finish ends a page that starts at item number offset of total.

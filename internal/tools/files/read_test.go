@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"kilogo/internal/clip"
+	"kilogo/internal/picture"
 	"kilogo/internal/workspace/workspacetest"
 )
 
@@ -20,11 +21,11 @@ func TestReadText(t *testing.T) {
 		"plain": "a\n\tb\nc\nd", "windows": "\ufeffa\r\nb\r\n", "utf16": "\xff\xfea\x00\r\x00\n\x00\xe9\x00", "latin": "caf\xe9\n",
 		"empty": "", "wide": strings.Repeat("x", 1<<20) + "\nend\n", "src/main.go": "", "src/sub/x": "", "data.bin": "a\x00b",
 	})
-	read := Read(b.Dir, clip.Limits{Lines: 3})
+	read := Read(b.Dir, clip.Limits{Lines: 3}, &Media{})
 	b.Expect(read, args{"filePath": "plain"}, "1: a\n2: \tb\n3: c\n[It has 4 lines. Continue with offset=4]\n")
 	b.Expect(read, args{"filePath": b.Abs("plain"), "offset": 4}, "4: d\n")
 	b.Expect(read, args{"filePath": "plain", "offset": 2, "limit": 1}, "2: \tb\n[It has 4 lines. Continue with offset=3]\n")
-	b.Expect(Read(b.Dir, clip.Limits{Bytes: 2}), args{"filePath": "plain"}, "1: a\n[It has 4 lines. Continue with offset=2]\n")
+	b.Expect(Read(b.Dir, clip.Limits{Bytes: 2}, &Media{}), args{"filePath": "plain"}, "1: a\n[It has 4 lines. Continue with offset=2]\n")
 	b.Expect(read, args{"filePath": "windows"}, "1: a\n2: b\n")
 	b.Expect(read, args{"filePath": "utf16"}, "1: a\n2: é\n")
 	b.Expect(read, args{"filePath": "latin"}, "1: caf\uFFFD\n")
@@ -44,7 +45,7 @@ func TestReadText(t *testing.T) {
 func TestReadHugeFileInLittleMemory(t *testing.T) {
 	b := workspacetest.New(t, "", map[string]string{"log": strings.Repeat("line\n", 4000)})
 	b.Check(os.Truncate(b.Abs("log"), 100<<20))
-	read := Read(b.Dir, clip.Limits{})
+	read := Read(b.Dir, clip.Limits{}, &Media{})
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	b.Expect(read, args{"filePath": "log", "limit": 1}, "1: line\n[The file has 104857600 bytes. Continue with offset=2]\n")
@@ -63,18 +64,21 @@ func TestReadImage(t *testing.T) {
 		return data.String()
 	}
 	b := workspacetest.New(t, "", map[string]string{"misnamed.jpg": encode(3), "wide.png": encode(8001), "cut.png": encode(3)[:50]})
-	read := Read(b.Dir, clip.Limits{})
+	read := Read(b.Dir, clip.Limits{}, &Media{})
 	images := b.Call(read, args{"filePath": "misnamed.jpg"}).Images
 	if len(images) != 1 || images[0].MIME != "image/png" || string(images[0].Data) != encode(3) {
 		t.Errorf("got %v", images)
 	}
-	b.Refuses(read, args{"filePath": "wide.png"}, "8001x2")
+	if text := b.Call(read, args{"filePath": "wide.png"}).Text; !strings.HasSuffix(text, "scaled from 8001x2 to 2000x1") {
+		t.Errorf("got %q", text)
+	}
+	b.Refuses(Read(b.Dir, clip.Limits{}, &Media{Limits: picture.Limits{Refuse: true}}), args{"filePath": "wide.png"}, "8001x2")
 	b.Refuses(read, args{"filePath": "cut.png"}, "damaged")
 }
 
 func TestIgnoreListHidesFromEveryTool(t *testing.T) {
 	b := workspacetest.New(t, "", map[string]string{"keys/a.txt": "needle", "id.pem": "needle", "open.txt": "needle"})
-	read, grep := Read(b.Dir, clip.Limits{}), Grep(b.Dir, clip.Limits{})
+	read, grep := Read(b.Dir, clip.Limits{}, &Media{}), Grep(b.Dir, clip.Limits{})
 	b.Expect(read, args{"filePath": "id.pem"}, "1: needle\n")
 	b.Put(".kilocodeignore", "\ufeff# private\r\nkeys/\r\n*.PEM\r\n")
 	b.Check(os.Symlink("keys", b.Abs("door")))

@@ -149,7 +149,7 @@ func TestDescriptionsStaySmall(t *testing.T) {
 	for _, editor := range []tool.Tool{files.Edit(b.Dir), files.ApplyPatch(b.Dir)} {
 		size := 0
 		for _, each := range []tool.Tool{
-			editor, bash, files.Read(b.Dir, limits), files.Write(b.Dir), files.Grep(b.Dir, limits), files.Glob(b.Dir, limits),
+			editor, bash, files.Read(b.Dir, limits, &files.Media{}), files.Write(b.Dir), files.Grep(b.Dir, limits), files.Glob(b.Dir, limits),
 			Background(b.Dir, limits, nil),
 		} {
 			size += len(each.Name) + len(each.Doc) + len(each.Schema)
