@@ -70,7 +70,7 @@ function Usage({ chat }: { chat: Conversation }) {
     <>
       <span class="context">
         {size ? <meter aria-label={t("Context used")} value={tokens} max={size} high={size * 0.8} /> : null}
-        {size ? <bdi dir="ltr">{`${compact(tokens)} / ${compact(size)}`}</bdi> : t("{count} tokens", { count: compact(tokens) })}
+        {size ? `${compact(tokens)} / ${compact(size)}` : t("{count} tokens", { count: compact(tokens) })}
       </span>
       <span>
         <span class="unseen">{t("Cost")}: </span>
