@@ -1,7 +1,7 @@
 .PHONY: build test packages e2e lint cross bench
 
-NODE_MODULES := $(patsubst %/package-lock.json,%/node_modules,$(wildcard web/package-lock.json e2e/*/package-lock.json))
-REAL_TESTS := $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules '^//go:build.*e2e' ./e2e)))
+NODE_MODULES := $(patsubst %/package-lock.json,%/node_modules,$(wildcard web/package-lock.json vscode/package-lock.json e2e/*/package-lock.json))
+REAL_TESTS := $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules --exclude-dir=vscode '^//go:build.*e2e' ./e2e)))
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/kilogo ./cmd/kilogo
@@ -33,6 +33,21 @@ packages: $(NODE_MODULES)
 e2e: packages
 	.ci/real-parts
 	KILOGO_TEST_STRICT=1 go test -count=1 -timeout 15m -tags e2e $(REAL_TESTS)
+
+# The editor's extension, for each target: dist/kilogo-VERSION-PLATFORM.vsix.
+.PHONY: vsix e2e-vscode bench-vscode editor-parts
+vsix: vscode/node_modules
+	npm run --prefix vscode package -- $(TARGET)
+
+editor-parts: web/node_modules
+	.ci/real-parts --editor
+	$(MAKE) vsix TARGET=host
+
+e2e-vscode: editor-parts
+	KILOGO_TEST_STRICT=1 go test -count=1 -tags e2e ./e2e/vscode
+
+bench-vscode: editor-parts
+	KILOGO_TEST_STRICT=1 go test -tags e2e ./e2e/vscode -run '^$$' -bench . -benchtime 1x
 
 # A cache shared with another checkout would report that checkout's paths, and miss its nolint comments.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint

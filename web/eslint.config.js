@@ -2,6 +2,7 @@
 import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import globals from "globals";
+import { dirname } from "node:path";
 import ts from "typescript-eslint";
 
 export default defineConfig(
@@ -10,9 +11,9 @@ export default defineConfig(
   { rules: { eqeqeq: "error" } },
   { files: ["**/*.{js,cjs,mjs}"], languageOptions: { globals: globals.node } },
   {
-    files: ["web/**/*.{ts,tsx}"],
+    files: ["{web,vscode}/**/*.{ts,tsx}"],
     extends: [ts.configs.strictTypeChecked],
-    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: dirname(import.meta.dirname) } },
     rules: {
       "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -32,6 +33,7 @@ type serveOptions struct {
 	dir            string
 	origins, names []string
 	mdns           bool
+	endWithStdin   bool
 
 	// ready is called once the server listens.
 	ready func(s *server.Server, address string)
@@ -47,6 +49,9 @@ func serveCommand(streams Streams) *cobra.Command {
 			if describe {
 				return printIndented(streams.Out, server.OpenAPI(Version))
 			}
+			if options.endWithStdin {
+				options.preferredPort = 0 // that one is for a server that the user starts
+			}
 			// Kilo's SDK waits for these words.
 			options.ready = func(_ *server.Server, address string) { fmt.Fprintln(streams.Out, "kilo server listening on", address) }
 			return serve(streams, options)
@@ -55,6 +60,7 @@ func serveCommand(streams Streams) *cobra.Command {
 	addConfigFlags(cmd, &options.flags)
 	options.bind(cmd.Flags())
 	cmd.Flags().StringVar(&options.socket, "socket", "", "listen on a Unix socket at `PATH` that only you can use")
+	cmd.Flags().BoolVar(&options.endWithStdin, "end-with-stdin", false, "stop when standard input closes, as it does when the program that started the server dies")
 	cmd.Flags().BoolVar(&describe, "openapi", false, "print the API's OpenAPI document, and exit")
 	cmd.MarkFlagsMutuallyExclusive("socket", "port")
 	cmd.MarkFlagsMutuallyExclusive("socket", "hostname")
@@ -103,6 +109,13 @@ func serve(streams Streams, options serveOptions) error {
 	}
 	ctx, stop := untilInterrupted()
 	defer stop()
+	if options.endWithStdin {
+		defer outliveBrokenPipes()() // its output closes at the same moment
+		go func() {
+			_, _ = io.Copy(io.Discard, streams.In)
+			stop()
+		}()
+	}
 	listener, address, err := options.listen(streams)
 	if err != nil {
 		return err

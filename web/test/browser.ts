@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach } from "node:test";
-import { chromium, type Locator, type Page } from "playwright-core";
+import { chromium, type Frame, type Locator, type Page } from "playwright-core";
 
 function variable(name: string): string {
   const value = process.env[name];
@@ -58,13 +58,15 @@ export async function open(address = link, locale?: string): Promise<Page> {
   return page;
 }
 
-export const button = (within: Page | Locator, name: string) => within.getByRole("button", { name, exact: true });
-export const follow = (within: Page | Locator, name: string) => within.getByRole("link", { name }).first().click();
-export const sees = (within: Page | Locator, text: string | RegExp) => within.getByText(text).first().waitFor();
-export const idle = (page: Page) => page.getByText("The agent is idle.").waitFor({ state: "attached" });
-export const composer = (page: Page) => page.getByRole("textbox", { name: "Message" });
+type Within = Page | Frame | Locator;
 
-export async function say(page: Page, text: string) {
+export const button = (within: Within, name: string) => within.getByRole("button", { name, exact: true });
+export const follow = (within: Within, name: string) => within.getByRole("link", { name }).first().click();
+export const sees = (within: Within, text: string | RegExp) => within.getByText(text).first().waitFor();
+export const idle = (page: Within) => page.getByText("The agent is idle.").waitFor({ state: "attached" });
+export const composer = (page: Within) => page.getByRole("textbox", { name: "Message" });
+
+export async function say(page: Within, text: string) {
   await composer(page).fill(text);
   await composer(page).press("Enter");
 }

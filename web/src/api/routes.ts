@@ -34,6 +34,8 @@ export async function subagentCost(sessionID: string) {
 
 export const prompt = (sessionID: string, prompt: Prompt) =>
   unwrap(POST("/kilogo/session/{sessionID}/turn", { ...on({ sessionID }), body: { prompt } }));
+export const enhancePrompt = async (text: string, signal: AbortSignal) =>
+  (await unwrap(POST("/enhance-prompt", { body: { text }, signal }))).text;
 export const steer = (sessionID: string, text: string) =>
   unwrap(POST("/kilogo/session/{sessionID}/steer", { ...on({ sessionID }), body: { text } }));
 export const abort = (sessionID: string) => unwrap(POST("/session/{sessionID}/abort", on({ sessionID })));

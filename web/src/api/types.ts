@@ -4,6 +4,7 @@ type Schemas = components["schemas"];
 
 export type Answer = Schemas["PermissionReply"]["reply"];
 export type Catalog = Schemas["Catalog"];
+export type EditorContext = Schemas["EditorContext"];
 export type FileDiff = Schemas["FileDiff"];
 export type Job = Schemas["Job"];
 export type JobRequest = Schemas["JobRequest"];

@@ -12,6 +12,7 @@ import { Options, type Choice } from "../ui/form";
 import { Icon } from "../ui/icon";
 import { Dictate } from "../voice/dictate";
 import { draftOf, readFile } from "./draft";
+import { EnhanceButton } from "./enhance";
 import { send, type Choices } from "./send";
 import { useSuggestions } from "./suggestions";
 import { Attachment } from "./tool";
@@ -180,6 +181,7 @@ export function Composer({ chat }: { chat?: Conversation }) {
           }}
         />
         <IconButton icon="attach" label={t("Attach an image or file")} onClick={() => chooser.current?.click()} />
+        <EnhanceButton draft={draft} />
         {!host && <Dictate onText={dictated} />}
         <Pickers chat={chat} picked={picked} onPick={setPicked} />
         {busy && (

@@ -1,5 +1,6 @@
 import * as api from "../api/routes";
-import type { Prompt, ServerEvent } from "../api/types";
+import type { EditorContext, Prompt, ServerEvent } from "../api/types";
+import { editorContext } from "../host/state";
 import type { Conversation } from "../state/conversation";
 import { chatLink, go } from "../state/route";
 import { restoreDraft, type Draft } from "./draft";
@@ -10,7 +11,7 @@ export type Choices = Pick<Prompt, "agent" | "model" | "variant">;
 const untaken = new Map<string, Draft[]>();
 
 /** Starts a turn, or steers the one that runs. With no chat, it starts a session too. */
-export async function send(chat: Conversation | undefined, draft: Draft, choices: Choices) {
+export async function send(chat: Conversation | undefined, draft: Draft, choices: Choices, context?: EditorContext) {
   const { text, files } = draft;
   let sessionID = chat?.sessionID ?? "";
   if (chat) chat.outbox.value = [...chat.outbox.value, text];
@@ -18,11 +19,14 @@ export async function send(chat: Conversation | undefined, draft: Draft, choices
     sessionID ||= (await api.createSession()).id;
     go(chatLink(sessionID));
     untaken.set(sessionID, [...(untaken.get(sessionID) ?? []), draft]);
-    const steers = chat && chat.status.value.type !== "idle" && files.length === 0 && !/^[/!]/.test(text);
+    // Steering carries only text.
+    const needsEditor = context !== undefined || /@(problems|terminal)\b/.test(text);
+    const steers = !needsEditor && chat && chat.status.value.type !== "idle" && files.length === 0 && !/^[/!]/.test(text);
     if (steers && (await api.steer(sessionID, text))) return;
     const shell = text.startsWith("!");
     const attached = files.map(({ name, url }) => ({ name, data: url.slice(url.indexOf(",") + 1) }));
-    await api.prompt(sessionID, { ...choices, text: shell ? text.slice(1) : text, shell, files: attached });
+    context ??= await editorContext();
+    await api.prompt(sessionID, { ...choices, text: shell ? text.slice(1) : text, shell, files: attached, editorContext: context });
   } catch (error) {
     untaken.get(sessionID)?.pop();
     if (chat) chat.outbox.value = chat.outbox.value.slice(0, -1);

@@ -1,6 +1,7 @@
 import { useEffect } from "preact/hooks";
 import * as api from "../api/routes";
 import type { Todo } from "../api/types";
+import { sandboxState } from "../host/sandbox-state";
 import { meters } from "../host/state";
 import { t } from "../i18n";
 import type { Conversation } from "../state/conversation";
@@ -45,10 +46,10 @@ export function Todos({ chat }: { chat: Conversation }) {
 function SandboxBadge({ chat }: { chat?: Conversation }) {
   const { value } = useLoad(() => api.sandboxSupport(chat?.sessionID), [chat, project.value]);
   useEffect(() => {
-    if (value) meters.sandbox.value = !value.enabled ? "off" : value.available ? "on" : "unavailable";
+    if (value) meters.sandbox.value = sandboxState(value);
   }, [value]);
   if (!value) return <span />;
-  const confined = value.enabled && value.available;
+  const confined = sandboxState(value) === "on";
   return (
     <a href="#/settings/sandboxing" class={confined ? undefined : "bad"} title={value.reason}>
       <Icon name="shield" />

@@ -3,8 +3,8 @@ import type { PermissionRequest } from "../api/types";
 import { t } from "../i18n";
 import { revealed } from "../ui/format";
 import { Icon } from "../ui/icon";
-import { textAt } from "../ui/json";
 import { host } from "./host";
+import { proposesEdit } from "./proposal";
 import { focus, unreviewed } from "./state";
 
 /** Names the file and lines that go with the next message, and switches that off and on. */
@@ -40,10 +40,10 @@ export function ReviewOffer({ sessionID }: { sessionID: string }) {
   );
 }
 
-export function ProposalButton({ request: { id, sessionID, metadata } }: { request: PermissionRequest }) {
-  if (!host || !["edit", "write", "apply_patch"].includes(textAt(metadata, "tool"))) return null;
+export function ProposalButton({ request }: { request: PermissionRequest }) {
+  if (!host || !proposesEdit(request)) return null;
   return (
-    <button type="button" onClick={() => host?.tell({ kind: "review", sessionID, requestID: id })}>
+    <button type="button" onClick={() => host?.tell({ kind: "review", sessionID: request.sessionID, requestID: request.id })}>
       {t("Review")}
     </button>
   );

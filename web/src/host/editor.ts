@@ -4,24 +4,20 @@ import { draftOf, readFile } from "../chat/draft";
 import { send } from "../chat/send";
 import { shown } from "../state/conversation";
 import { attempt } from "../state/notices";
-import { go, route, visit } from "../state/route";
+import { waiting } from "../state/project";
+import { chatLink, go, route, visit } from "../state/route";
 import { host } from "./host";
-import type { Excerpt } from "./protocol";
 import { meters } from "./state";
 
 /** The conversation that can take a message: a subagent's cannot. */
 const openChat = () => (shown.value?.info.value?.parentID ? undefined : shown.value);
 
-async function compose(excerpts: Excerpt[], request?: string) {
-  const files = await Promise.all(excerpts.map(({ name, text }) => readFile(new File([text], name, { type: "text/plain" }))));
+async function attach(name: string, text: string) {
+  const file = await readFile(new File([text], name, { type: "text/plain" }));
   const chat = openChat();
-  if (request) {
-    await send(chat, { text: request, files }, {});
-    return;
-  }
-  if (!chat) go("#/");
+  go(chat ? chatLink(chat.sessionID) : "#/");
   const draft = draftOf(chat?.sessionID ?? "");
-  draft.value = { ...draft.value, files: [...draft.value.files, ...files] };
+  draft.value = { ...draft.value, files: [...draft.value.files, file] };
   document.getElementById("message")?.focus();
 }
 
@@ -45,14 +41,16 @@ export function joinEditor() {
   addEventListener("focus", () => document.activeElement === document.body && document.getElementById("message")?.focus());
   editor.listen((message) => {
     if (message.kind === "go") go(message.link);
-    else if (message.kind === "compose") attempt(() => compose(message.excerpts, message.request));
+    else if (message.kind === "attach") attempt(() => attach(message.name, message.text));
+    else if (message.kind === "send") attempt(() => send(openChat(), { text: message.text, files: [] }, {}, message.context));
   });
   effect(() => {
     const { view, item } = route.value;
     const link = `#/${view}${item && "/" + item}`;
     const sessionID = view === "session" ? item : undefined;
     editor.remember({ folder: editor.folder, link });
-    editor.tell({ kind: "showing", showing: { link, sessionID, sandbox: meters.sandbox.value, cost: sessionID && meters.cost.value } });
+    const [sandbox, cost] = [meters.sandbox.value, sessionID && meters.cost.value];
+    editor.tell({ kind: "showing", showing: { link, sessionID, sandbox, cost, waiting: waiting.value.length } });
   });
   editor.tell({ kind: "ready" });
 }

@@ -19,7 +19,7 @@ function connect() {
     listen(hear: (message: ToPage) => void) {
       addEventListener("message", (event: MessageEvent<ToPage>) => {
         // Only the editor's frame has this origin. The diagram renderer, which handles the model's text, has none.
-        if (event.origin === location.origin) hear(event.data);
+        if (event.origin === window.origin) hear(event.data);
       });
     },
   };

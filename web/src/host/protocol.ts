@@ -1,4 +1,6 @@
 // What a page and the editor that shows it say to each other. vscode/ imports these types.
+import type { EditorContext } from "../api/types";
+import type { SandboxState } from "./sandbox-state";
 
 /** Where the editor shows the page. A "panel" holds one view, and has no way to the others. */
 export type Surface = "sidebar" | "tab" | "panel";
@@ -22,7 +24,9 @@ export interface Showing {
   link: string;
   sessionID?: string;
   cost?: string;
-  sandbox?: "on" | "off" | "unavailable";
+  sandbox?: SandboxState;
+  /** How many approvals and questions wait, in any session. */
+  waiting?: number;
 }
 
 export interface PageRequest {
@@ -36,7 +40,7 @@ export type ToHost =
   | { kind: "ready" }
   | ({ kind: "request"; id: number } & PageRequest)
   | { kind: "cancel"; id: number }
-  | { kind: "context"; id: number; text: string }
+  | { kind: "context"; id: number }
   | { kind: "showing"; showing: Showing }
   | { kind: "share"; shared: boolean }
   | { kind: "open"; link: string }
@@ -47,17 +51,12 @@ export type Reply =
   | { kind: "chunk"; id: number; data: Uint8Array }
   | { kind: "end"; id: number; failure?: string };
 
-/** Text from the editor, which joins the message as a file, so that an @ in it is no mention. */
-export interface Excerpt {
-  name: string;
-  text: string;
-}
-
 export type ToPage =
   | Reply
-  | { kind: "context"; id: number; context: unknown }
+  | { kind: "context"; id: number; context: EditorContext }
   | { kind: "go"; link: string }
   | { kind: "focus"; focus: Focus }
   | { kind: "unreviewed"; sessionID: string; files: number }
-  /** With a request, the message is sent at once. */
-  | { kind: "compose"; excerpts: Excerpt[]; request?: string };
+  /** The excerpt joins the draft as a file, so that an @ in it is no mention. */
+  | { kind: "attach"; name: string; text: string }
+  | { kind: "send"; text: string; context: EditorContext };

@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import type { EditorContext } from "../api/types";
 import { host } from "./host";
 import type { Focus, Showing } from "./protocol";
 import { nextID } from "./transport";
@@ -10,7 +11,7 @@ export const focus = signal<Focus>();
 /** How many files of a session have changes that the user has neither accepted nor rejected. */
 export const unreviewed = signal({ sessionID: "", files: 0 });
 
-const asking = new Map<number, (context: unknown) => void>();
+const asking = new Map<number, (context: EditorContext) => void>();
 
 host?.listen((message) => {
   if (message.kind === "focus") focus.value = message.focus;
@@ -22,7 +23,7 @@ host?.listen((message) => {
 });
 
 /** Returns what the editor has to add to a message. */
-export function editorContext(text: string): Promise<unknown> {
+export function editorContext(): Promise<EditorContext | undefined> {
   return new Promise((resolve) => {
     if (!host) {
       resolve(undefined);
@@ -30,6 +31,6 @@ export function editorContext(text: string): Promise<unknown> {
     }
     const id = nextID();
     asking.set(id, resolve);
-    host.tell({ kind: "context", id, text });
+    host.tell({ kind: "context", id });
   });
 }
