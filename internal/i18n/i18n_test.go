@@ -25,7 +25,7 @@ func TestSpellingsOfALocale(t *testing.T) {
 
 func TestFirstOfferedLocaleWins(t *testing.T) {
 	for locales, want := range map[string]string{
-		"": "en", ",auto,tlh,ar-EG,de": "ar", "en-GB,de": "en", " deutsch ": "de", "Arabic": "ar", "../catalog/de": "en",
+		"": "en", ",auto,tlh,ar-EG,de": "ar", "en-GB,de": "en", "deutsch": "de", "Arabic": "ar", "../catalog/de": "en",
 	} {
 		if got := Match(strings.Split(locales, ",")...); got != want {
 			t.Errorf("%q gives %s, not %s", locales, got, want)

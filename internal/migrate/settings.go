@@ -65,6 +65,7 @@ func (m *migration) globalSettings(global session.Record) {
 		{"allowedCommands", "allowedCommands", len(cfg.AllowedCommands) > 0},
 		{"allowedMaxRequests", "max_steps", cfg.MaxSteps > 0},
 		{"allowedMaxCost", "max_cost", cfg.MaxCost > 0},
+		{"language", "language", cfg.Language != ""},
 	} {
 		if value := global[setting.from]; isOn(value) {
 			m.set("setting", setting.to, setting.present, value, setting.to)
