@@ -187,7 +187,7 @@ func TestMigrateCarriesASettingsExportAndKeepsKeysOutOfConfiguration(t *testing.
 		t.Errorf("keys are in %v, or in the output", files)
 	}
 	once := r.Read(own)
-	for _, want := range []string{"// mine", `"curl"`, `"git push"`, `"max_steps": 9`, "https://proxy.example.org/v1", "kilo/anthropic/claude-sonnet-4.5", "org-1"} {
+	for _, want := range []string{"// mine", `"curl"`, `"git push"`, `"max_steps": 9`, `"language": "zh-TW"`, "https://proxy.example.org/v1", "kilo/anthropic/claude-sonnet-4.5", "org-1"} {
 		if !strings.Contains(once, want) {
 			t.Errorf("%s is missing from %s", want, once)
 		}

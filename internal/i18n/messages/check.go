@@ -13,8 +13,8 @@ import (
 
 var (
 	placeholder = regexp.MustCompile(`\{\w+\}`)
-	// What the user is told to type, or to look for: a slash command, a variable, a quoted command or a file.
-	typed = regexp.MustCompile("\\B/[a-z][a-z0-9-]+|\\$[A-Z]+|`[^`]+`|\\b\\w+\\.(?:md|json)\\b")
+	// What the user is told to type, or to look for: a slash command, a variable, a quoted command, a file or a link.
+	typed = regexp.MustCompile("\\B/[a-z][a-z0-9-]+|\\$[A-Z]+|`[^`]+`|\\b\\w+\\.(?:md|json)\\b|\\]\\(command:[^)]+\\)")
 )
 
 func placeholders(text string) string {
