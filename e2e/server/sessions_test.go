@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -188,6 +189,15 @@ func TestJobIsAnOrdinarySessionInItsWorktree(t *testing.T) {
 	s.Call("GET /kilogo/session/"+overview.Permissions[0].SessionID, "").OK("Made.", fmt.Sprintf("%q", job.Directory))
 	s.Call("GET /kilogo/job/one/diff", "").OK(`"file":"made"`)
 	s.Call("DELETE /kilogo/job/one", "").Is(409)
+	unsaved, err := s.Client.Do(s.Request("POST /kilogo/unsaved", fmt.Sprintf(`{"files": [%q]}`, r.Path("made"))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Call("POST /kilogo/job/one/merge", "").Is(409, "unsaved changes")
+	unsaved.Body.Close()
+	for held := []string{""}; len(held) > 0; { // until the server has noticed
+		held, _ = filepath.Glob(r.Home + "/.local/share/kilogo/unsaved/*.json")
+	}
 	s.Call("POST /kilogo/job/one/merge", "").OK(`{"conflicts":[]}`)
 	r.Read("made")
 	s.Call("DELETE /kilogo/job/one", "").OK()

@@ -3,9 +3,11 @@ package worktree
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"kilogo/internal/api"
+	"kilogo/internal/unsaved"
 )
 
 // stageScript defines a function that stages everything but the .env files, given as arguments, that
@@ -126,8 +128,24 @@ func (r *Repo) Merge(ctx context.Context, tree Tree, message string) (conflicts 
 	if !merged {
 		return strings.Split(strings.TrimSpace(output), "\n"), nil
 	}
+	if err := r.checkSaved(ctx, strings.TrimSpace(commit)); err != nil {
+		return nil, err
+	}
 	if _, err := r.git(ctx, "merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--end-of-options", strings.TrimSpace(commit)); err != nil {
 		return nil, fmt.Errorf("your checkout is unchanged; commit or stash your own changes, and merge again. %w", err)
 	}
 	return nil, nil
+}
+
+// checkSaved fails if moving the checkout to commit would change a file that is unsaved in an editor.
+func (r *Repo) checkSaved(ctx context.Context, commit string) error {
+	changed, err := r.git(ctx, "diff-tree", "-r", "-z", "--name-only", "--end-of-options", "HEAD", commit)
+	if err != nil {
+		return err
+	}
+	var paths []string
+	for name := range strings.SplitSeq(changed, "\x00") {
+		paths = append(paths, filepath.Join(r.cfg.Root, name))
+	}
+	return unsaved.In(r.cfg.Dirs.Data).Check(paths...)
 }
