@@ -161,6 +161,8 @@ func BenchmarkAutocomplete(b *testing.B) {
 				added = append(added, time.Since(start)-time.Duration(inModel.Load()))
 				reply.OK("return result").Lacks("cached")
 			}
+			s.Stop()
+			b.ReportMetric((s.Cmd.ProcessState.UserTime()+s.Cmd.ProcessState.SystemTime()).Seconds()*1000/float64(len(added)), "server-cpu-ms")
 			slices.Sort(added)
 			b.ReportMetric(added[len(added)/2].Seconds()*1000, "p50-ms")
 			b.ReportMetric(added[len(added)*95/100].Seconds()*1000, "p95-ms")

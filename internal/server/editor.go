@@ -54,7 +54,7 @@ type migration struct {
 
 // editorRoutes are what an editor needs besides sessions.
 func (s *Server) editorRoutes() {
-	route.Stream[folderBody[api.Cursor], completionChunk](s.routes, "POST /kilo/fim", "kilo.fim", "Complete the text at a cursor, in one event", s.complete)
+	route.Stream[folderBody[cursorInput], completionChunk](s.routes, "POST /kilo/fim", "kilo.fim", "Complete the text at a cursor, in one event", s.complete)
 	onFolder(s, "GET /kilogo/autocomplete", "kilogo.autocomplete", "Get the model of autocomplete",
 		func(_ context.Context, f *hub.Folder, _ inFolder) (completionStatus, error) {
 			model, err := f.CompletionModel()
@@ -84,13 +84,13 @@ func (s *Server) editorRoutes() {
 		})
 }
 
-func (s *Server) complete(w http.ResponseWriter, r *http.Request, in folderBody[api.Cursor]) error {
+func (s *Server) complete(w http.ResponseWriter, r *http.Request, in folderBody[cursorInput]) error {
 	f, err := s.Hub.Folder(in.Directory)
 	if err != nil {
 		return err
 	}
 	defer f.Done()
-	completion, err := f.Complete(r.Context(), in.Body)
+	completion, err := f.Complete(r.Context(), in.Body.Cursor)
 	if err != nil {
 		return err
 	}

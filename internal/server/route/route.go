@@ -39,6 +39,9 @@ type operation struct {
 // None is an input with no fields, or a result with no body.
 type None struct{}
 
+// Shortener is a body that drops what it has no use for before it is decoded.
+type Shortener interface{ Shorten(body []byte) []byte }
+
 // Invalid returns the error for a request that cannot be understood.
 func Invalid(format string, args ...any) error { return api.Errorf(fs.ErrInvalid, format, args...) }
 
@@ -126,6 +129,9 @@ func decode(into reflect.Value, body io.Reader) error {
 	data, err := io.ReadAll(body)
 	if err != nil {
 		return Invalid("cannot read the body: %w", err)
+	}
+	if shortener, ok := into.Interface().(Shortener); ok {
+		data = shortener.Shorten(data)
 	}
 	if len(data) > 0 {
 		if err := json.Unmarshal(data, into.Addr().Interface()); err != nil {
