@@ -108,7 +108,7 @@ say Done.`, "", before)
 	if info, err := os.Stat(r.Path("run.sh")); err != nil || info.Mode().Perm() != 0o755 {
 		t.Errorf("the script came back as %v, %v", info, err)
 	}
-	r.Run("undo", "--files").OK()
+	t.Log(r.Run("undo", "--list"), r.Run("undo").OK())
 	holds(t, r, after)
 	s.Call("POST"+route, encode(object{"accept": ids})).OK(`"files":[]`)
 }

@@ -54,7 +54,7 @@ func (s suggestion) closedSince(suffix string) (closed, ok bool) {
 	for added := 0; ; added++ {
 		if rest := suffix[added:]; rest[:min(len(rest), anchorBytes)] == s.after {
 			return added > 0, true
-		} else if rest == "" || !strings.Contains(closers+quotes, rest[:1]) {
+		} else if rest == "" || strings.IndexByte(closers+quotes, rest[0]) < 0 {
 			return false, false
 		}
 	}

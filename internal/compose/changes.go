@@ -57,7 +57,7 @@ func (r Repository) Changes(selected []string) (changes Changes, err error) {
 			continue
 		}
 		changes.listing = append(changes.listing, strings.Replace(entry[column:column+1], "?", "A", 1)+" "+name)
-		if len(tracked)+len(changes.patches) >= maxPatched || generated(name) {
+		if len(changes.listing) > maxPatched || generated(name) {
 			continue
 		} else if !untracked {
 			tracked = append(tracked, name)

@@ -19,7 +19,9 @@ func texts() *rapid.Generator[string] {
 	return rapid.Map(rapid.SliceOfN(pieces, 0, 14), func(all []string) string { return strings.Join(all, "") })
 }
 
-func partsOf(name any) func(int) string { return func(i int) string { return fmt.Sprint(name, "/", i) } }
+func partsOf(name any) func(int) string {
+	return func(i int) string { return fmt.Sprint(name, "/", i) }
+}
 
 func TestSelectionTakesEachHunkFromItsSide(t *testing.T) {
 	testenv.Property(t, func(t *rapid.T) {

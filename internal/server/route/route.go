@@ -6,6 +6,7 @@
 package route
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,6 +18,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"kilogo/internal/api"
 )
@@ -125,11 +127,20 @@ func parse(into reflect.Value, text string) error {
 	return nil
 }
 
+// buffers spare the collector a document at every key that is typed in an editor.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 func decode(into reflect.Value, body io.Reader) error {
-	data, err := io.ReadAll(body)
-	if err != nil {
+	const mostKept = 4 << 20
+	buffer := buffers.Get().(*bytes.Buffer)
+	buffer.Reset()
+	if _, err := buffer.ReadFrom(body); err != nil {
 		return Invalid("cannot read the body: %w", err)
 	}
+	if buffer.Cap() <= mostKept {
+		defer buffers.Put(buffer)
+	}
+	data := buffer.Bytes()
 	if shortener, ok := into.Interface().(Shortener); ok {
 		data = shortener.Shorten(data)
 	}

@@ -1920,7 +1920,7 @@ export interface components {
             /** @description Send it as 'Authorization: Bearer TOKEN'. It ends with the server */
             token: string;
         };
-        Cursor: {
+        CursorInput: {
             language?: string;
             /** @description The user asked for it: no debouncing and no cache */
             manual?: boolean;
@@ -3814,7 +3814,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["Cursor"];
+                "application/json": components["schemas"]["CursorInput"];
             };
         };
         responses: {
