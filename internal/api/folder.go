@@ -41,6 +41,16 @@ type Keeper interface {
 	Support(sessionID string) SandboxSupport
 	// Export returns a session as a document, in the format "md" or "html".
 	Export(sessionID, format string) (string, error)
+	// LanguageServers lists those that the open sessions have needed. It starts none.
+	LanguageServers() []LanguageServer
+}
+
+// LanguageServer is Kilo's record of one.
+type LanguageServer struct {
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Root   string `json:"root" desc:"Relative to the project"`
+	Status string `json:"status" enum:"connected,error"`
 }
 
 // Terms hold for every turn of a session.

@@ -31,7 +31,6 @@ func addKiloKeys(root *shape) {
 	inert(model, "", "release_date experimental")
 
 	for key, missing := range map[string]string{
-		"lsp":      "language servers",
 		"indexing": "a code index", "web_search": "web search",
 		"references": "references", "reference": "references",
 	} {
@@ -40,6 +39,7 @@ func addKiloKeys(root *shape) {
 
 	root.fields["plugin"] = &shape{index: -1, doc: "Kilo's JavaScript plugins. kilogo does not run them."}
 	root.fields["formatter"].form = flagOrRecord
+	root.fields["lsp"].form = flagOrRecord
 	root.fields["hooks"].elem.strict = true
 
 	earlier := func(like shape, current string) *shape {

@@ -46,6 +46,8 @@ type Settings struct {
 	Autocomplete  Autocomplete  `json:"autocomplete" project:"tighten" doc:"Suggestions as you type in an editor."`
 	CommitMessage CommitMessage `json:"commit_message" project:"each" doc:"How commit messages are written."`
 
+	LSP map[string]LanguageServer `json:"lsp" doc:"true for the built-in language servers, or servers by name besides them."` // nil is off
+
 	// Permission holds the top-level rules only. Config.Rules has all that bind an agent.
 	Permission      []policy.Rule `json:"permission" project:"rules" doc:"Rules for tool calls. The last match wins."`
 	AllowedCommands []string      `json:"allowedCommands" doc:"Prefixes of commands to allow, as in Kilo 5."`

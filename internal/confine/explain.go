@@ -99,6 +99,17 @@ func (s *Sandbox) isTemporary(path string) bool {
 	return path == "/tmp" || inTemp && (!nested || !exists("/tmp/"+top))
 }
 
+// TempDir returns the private temporary folder as commands know it, or "" if there is none.
+func (s *Sandbox) TempDir() string {
+	switch {
+	case s.Ready() != nil || s.mode == sandbox.Off:
+		return ""
+	case s.mode == sandbox.Full:
+		return "/tmp"
+	}
+	return s.scratch.temp()
+}
+
 // How programs word the errors that the kernel gives for a refusal.
 var (
 	writeErrors   = []string{"read-only file system", "resource busy", "erofs", "ebusy"}

@@ -91,13 +91,14 @@ func (t *turn) around(ctx context.Context, name string, args json.RawMessage, in
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("not run: %w", err)
 	}
+	newErrors := t.watchErrors(invocation.Needs, edited)
 	result, failure := invocation.Run(t.reviewed(ctx))
 	event.On, event.Output = config.AfterTool, result.Text
 	if failure != nil {
 		event.Output, event.Failed, touched, edited = failure.Error(), true, nil, nil
 	}
 	after, err := t.afterCall(ctx, event, edited)
-	notes := slices.Concat([]string{before}, after, t.nestedInstructions(touched))
+	notes := slices.Concat([]string{before}, after, newErrors(ctx), t.nestedInstructions(touched))
 	added := ""
 	if notes = slices.DeleteFunc(notes, func(note string) bool { return note == "" }); len(notes) > 0 {
 		added = "\n\n" + strings.Join(notes, "\n")
@@ -200,6 +201,9 @@ func (t *turn) runProgram(ctx context.Context, program workspace.Program) (works
 
 // beforeStop returns a reason for the model to go on, or "".
 func (t *turn) beforeStop(ctx context.Context) (complaint string, err error) {
+	if complaint = t.lateErrors(ctx); complaint != "" {
+		return complaint, nil
+	}
 	if t.parent != nil || len(t.hooks().Matching(config.OnStop, "")) == 0 {
 		return "", nil
 	}

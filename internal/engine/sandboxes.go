@@ -13,6 +13,7 @@ import (
 	"kilogo/internal/config"
 	"kilogo/internal/confine"
 	"kilogo/internal/egress"
+	"kilogo/internal/lsp"
 	"kilogo/internal/sandbox"
 	"kilogo/internal/session"
 )
@@ -20,11 +21,13 @@ import (
 // sandboxes are those of a session and its subagents: one with a writable workspace and one with a
 // read-only one, each started when an agent first needs it.
 type sandboxes struct {
-	options confine.Options
-	spill   *clip.Spill
+	options   confine.Options
+	spill     *clip.Spill
+	languages atomic.Pointer[lsp.Pool]
 
 	mu        sync.Mutex
 	started   map[bool]*confine.Sandbox // by whether it is read-only
+	onlookers *confine.Sandbox          // for language servers
 	forwards  map[int]string            // port -> URL
 	shown     sync.Map                  // func() error by folder
 	widenings []func(box *confine.Sandbox, readOnly bool) error
@@ -64,14 +67,19 @@ func (s *sandboxes) get(readOnly bool) *confine.Sandbox {
 	if s.started[readOnly] == nil {
 		options := s.options
 		options.ReadOnly = readOnly
-		s.started[readOnly] = confine.Start(options)
-		for _, widen := range s.widenings {
-			if err := widen(s.started[readOnly], readOnly); err != nil {
-				options.Notify("an earlier grant does not hold for this agent: " + err.Error())
-			}
-		}
+		s.started[readOnly] = s.start(options)
 	}
 	return s.started[readOnly]
+}
+
+func (s *sandboxes) start(options confine.Options) *confine.Sandbox {
+	box := confine.Start(options)
+	for _, widen := range s.widenings {
+		if err := widen(box, options.ReadOnly); err != nil {
+			options.Notify("an earlier grant does not hold for this agent: " + err.Error())
+		}
+	}
+	return box
 }
 
 // widen applies a change to the running sandboxes, and to one that starts later.
@@ -82,6 +90,9 @@ func (s *sandboxes) widen(change func(box *confine.Sandbox, readOnly bool) error
 		if err := change(box, readOnly); err != nil {
 			return err
 		}
+	}
+	if s.onlookers != nil {
+		_ = change(s.onlookers, true) // a server that lacks it says so, and commands must not be kept from it
 	}
 	s.widenings = append(s.widenings, change)
 	return nil
@@ -121,9 +132,13 @@ func (s *sandboxes) close() error {
 	if s == nil {
 		return nil
 	}
+	s.stopLanguageServers()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var errs []error
+	if s.onlookers != nil {
+		errs = append(errs, s.onlookers.Close())
+	}
 	for _, box := range s.started {
 		errs = append(errs, box.Close())
 	}

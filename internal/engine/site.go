@@ -7,6 +7,7 @@ import (
 	"kilogo/internal/clip"
 	"kilogo/internal/config"
 	"kilogo/internal/confine/gitrepo"
+	"kilogo/internal/lsp"
 	"kilogo/internal/tool"
 	"kilogo/internal/tools/shell"
 	"kilogo/internal/unsaved"
@@ -19,6 +20,7 @@ type site struct {
 	sandboxes  *sandboxes // a subagent's are its parent's
 	workspace  *workspace.Dir
 	background tool.Tool
+	checker    *lsp.Checker          // nil without language servers
 	rules      atomic.Pointer[rules] // the current agent's
 }
 
@@ -41,6 +43,7 @@ func (t *turn) enter() error {
 	t.here.rules.Store(t.rules)
 	t.here.files.Store(t.here.sandboxes.get(t.rules.filesReadOnly))
 	t.here.commands.Store(t.here.sandboxes.get(t.rules.commandsReadOnly))
+	t.joinLanguageServers()
 	return nil
 }
 

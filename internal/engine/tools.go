@@ -72,6 +72,9 @@ func (t *turn) newRunner(ctx context.Context) *tool.Runner {
 	offered = slices.Concat(offered, t.projectTools(), external.offered)
 	stock := func() []tool.Tool { return t.decorate(slices.Concat(rare, external.all())) }
 	overview := "background_process (start and watch servers)" + external.overview
+	if language, line := t.languageTools(); language != nil {
+		rare, overview = append(rare, language...), overview+line
+	}
 	pair := toolbox.Tools(stock, overview, offered)
 	pair[0] = t.awaitingServers(pair[0])
 	return &tool.Runner{

@@ -87,10 +87,7 @@ func (s Set) Format(ctx context.Context, file string) error {
 	}
 	var failures []error
 	for _, each := range s.all() {
-		fits := func(extension string) bool {
-			return strings.HasSuffix(strings.ToLower(file), "."+strings.ToLower(strings.TrimLeft(extension, "*.")))
-		}
-		if each.Disabled || !slices.ContainsFunc(each.Extensions, fits) {
+		if each.Disabled || !config.HasExtension(file, each.Extensions) {
 			continue
 		}
 		if err := s.run(ctx, each, file); err != nil && (!each.builtin || !errors.Is(err, exec.ErrNotFound)) {

@@ -62,6 +62,10 @@ func (s *Server) projectRoutes() {
 	onFolder(s, "POST /instance/reload", "instance.reload", "Read the configuration and credentials again",
 		func(_ context.Context, f *hub.Folder, _ inFolder) (bool, error) { return done(f.Reload()) })
 	onFolder(s, "GET /path", "path.get", "Get the folders in use", folderPaths)
+	onFolder(s, "GET /lsp", "lsp.status", "List the language servers of the open sessions",
+		func(_ context.Context, f *hub.Folder, _ inFolder) ([]api.LanguageServer, error) {
+			return f.LanguageServers(), nil
+		})
 
 	current := func(project api.Project) kiloProject { return kiloProject{ID: project.ID, Worktree: project.Root} }
 	onFolder(s, "GET /project/current", "project.current", "Get the project", fromProject(current))
