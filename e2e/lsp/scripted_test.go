@@ -3,6 +3,7 @@
 package lsp_test
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -148,7 +149,9 @@ func TestOffUnlessTheUserSaysSo(t *testing.T) {
 }
 
 func TestServersStartOnDemandFollowUndoAndEndWithTheSession(t *testing.T) {
-	r := withToy(t, object{"lsp": toy(60_000)})
+	settings, mark := toy(60_000), rand.Text()
+	settings["toy"].(object)["command"] = lsptest.Command(mark)
+	r := withToy(t, object{"lsp": settings})
 	r.Write("a.toy", "def x\n")
 	r.Script(`say hello` + edit("a.toy", "def x", "def y") + `say edited` + write("b.toy", "use x\nuse y\n") + `expect b.toy:2:1: use y
 		reject use x
@@ -170,7 +173,7 @@ func TestServersStartOnDemandFollowUndoAndEndWithTheSession(t *testing.T) {
 		processes, _ := filepath.Glob("/proc/[0-9]*")
 		for _, process := range processes {
 			command, _ := os.ReadFile(process + "/cmdline") // it may have ended
-			if dir, _ := os.Readlink(process + "/cwd"); dir == r.Dir && strings.Contains(string(command), "language-server") {
+			if strings.Contains(string(command), mark) {
 				count++
 			}
 		}

@@ -17,7 +17,7 @@ func configCommands(streams Streams) []*cobra.Command {
 		configSetCommand(streams), configUnsetCommand(streams),
 		configExportCommand(streams), configImportCommand(streams))
 	debug := commandGroup("debug", "Show what kilogo sees", debugConfigCommand(streams), debugPathsCommand(streams))
-	return []*cobra.Command{group, debug, trustCommand(streams)}
+	return []*cobra.Command{group, debug, trustCommand(streams), doctorCommand(streams)}
 }
 
 // commandGroup returns a command that only holds others. It runs so that a misspelled one fails;

@@ -120,6 +120,11 @@ func (t *Tail) Add(p []byte) {
 	t.kept = append(t.kept, p...)
 }
 
+// Ending returns the last lines of a stream that t has had from its start, trimmed.
+func (t *Tail) Ending(limits Limits) string {
+	return strings.TrimSpace(t.Last(limits, len(t.kept) >= min(limits.Bytes, t.Size)))
+}
+
 // Last returns the end of the stream within limits. With tidy, it leaves out a first line that is
 // not whole, unless that loses too much.
 func (t *Tail) Last(limits Limits, tidy bool) string {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"kilogo/internal/config"
+	"kilogo/internal/programs"
 	"kilogo/internal/workspace"
 )
 
@@ -78,6 +79,24 @@ func (s Set) all() []formatter {
 		all[name] = each
 	}
 	return slices.SortedFunc(maps.Values(all), func(a, b formatter) int { return cmp.Compare(a.name, b.name) })
+}
+
+// Programs returns what the formatters that are not switched off need installed.
+func (s Set) Programs() (needed []programs.Program) {
+	for _, each := range s.all() {
+		if each.Disabled || len(each.Command) == 0 || len(each.Extensions) == 0 {
+			continue
+		}
+		command := each.Command[0]
+		if command == "$MARKER" && len(each.markers) > 0 {
+			command = each.markers[0]
+		}
+		if filepath.Base(command) != command && !filepath.IsAbs(command) {
+			command = filepath.Join(s.Root, command)
+		}
+		needed = append(needed, programs.Program{Name: filepath.Base(command), For: "formatting " + each.Extensions[0] + " files", Commands: []string{command}})
+	}
+	return needed
 }
 
 // Format runs each formatter that is for the file at an absolute path. Its error tells of those that failed.

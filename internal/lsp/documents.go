@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 )
 
@@ -99,7 +100,23 @@ func (c *client) catchUp(ctx context.Context, files Files, held func(path string
 	if c.tsserver && len(behind) > 0 {
 		return news, c.reloadProjects(ctx)
 	}
+	c.showNewFolders(files, behind)
 	return news, context.Cause(ctx)
+}
+
+// showNewFolders opens one of the files that were created in each folder. gopls loads a new package
+// only then.
+func (c *client) showNewFolders(files Files, events map[string]int) {
+	folders := map[string]bool{}
+	for _, path := range slices.Sorted(maps.Keys(events)) {
+		if events[path] != created || folders[filepath.Dir(path)] || len(folders) == maxOpen/2 || !c.serves(path) {
+			continue
+		}
+		if file := files.read(path); file.err == nil {
+			folders[filepath.Dir(path)] = true
+			c.show(path, file.text)
+		}
+	}
 }
 
 func holdNone(string) bool { return false }

@@ -90,6 +90,13 @@ func (c *client) baseline(ctx context.Context, files Files, edits []fileEdit) (f
 	if _, err := c.catchUp(ctx, files, func(path string) bool { return slices.Contains(paths, path) }); err != nil {
 		return nil, nil, err
 	}
+	if first := edits[0]; c.used == 0 && first.before.err != nil {
+		// Many servers say nothing of the project until a file has been opened.
+		c.show(first.path, first.after.text)
+		if err := c.settle(ctx, first.path); err != nil {
+			return nil, nil, err
+		}
+	}
 	for _, each := range edits {
 		if each.before.err == nil {
 			c.show(each.path, each.before.text)

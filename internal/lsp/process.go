@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -90,7 +89,7 @@ func (p *process) explain(err error) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if said := strings.TrimSpace(p.stderr.Last(clip.Limits{Lines: 5, Bytes: 600}, true)); said != "" {
+	if said := p.stderr.Ending(clip.Limits{Lines: 5, Bytes: 600}); said != "" {
 		return fmt.Errorf("%w\n%s", err, said)
 	}
 	return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -151,15 +150,8 @@ func (s *server) perform(j *job) error {
 	return err
 }
 
-// executable prefers the project's own copy of an npm package, which fits its other packages.
 func (s *server) executable() (string, error) {
-	program := s.program()
-	if name := s.Command[0]; filepath.Base(name) == name {
-		program.Commands = []string{filepath.Join(s.root, "node_modules", ".bin", name), name}
-	} else if !filepath.IsAbs(name) {
-		program.Commands = []string{filepath.Join(s.pool.Root, name)}
-	}
-	return program.Find(s.pool.Getenv)
+	return s.program(s.pool.Root, s.root).Find(s.pool.Getenv)
 }
 
 // start makes sure that the server runs.

@@ -73,12 +73,12 @@ func definitions(settings map[string]config.LanguageServer) []definition {
 }
 
 // Programs returns what the servers that settings switch on need installed, and what is wrong with the others.
-func Programs(settings map[string]config.LanguageServer) (needed []programs.Program, faults []error) {
+func Programs(settings map[string]config.LanguageServer, root string) (needed []programs.Program, faults []error) {
 	for _, each := range definitions(settings) {
 		if err := each.check(); err != nil {
 			faults = append(faults, err)
 		} else {
-			needed = append(needed, each.program())
+			needed = append(needed, each.program(root, root))
 		}
 	}
 	return needed, faults
@@ -91,10 +91,16 @@ func (d definition) check() error {
 	return nil
 }
 
-func (d definition) program() programs.Program {
-	return programs.Program{
-		Name: d.Command[0], For: "checking " + d.Extensions[0] + " files", Commands: d.Command[:1], Install: programs.Install{Anywhere: d.install},
+// program prefers the project's own copy of an npm package, which fits its other packages.
+func (d definition) program(workspace, root string) programs.Program {
+	name := d.Command[0]
+	p := programs.Program{Name: name, For: "checking " + d.Extensions[0] + " files", Commands: []string{name}, Install: programs.Install{Anywhere: d.install}}
+	if filepath.Base(name) == name {
+		p.Commands = []string{filepath.Join(root, "node_modules", ".bin", name), name}
+	} else if !filepath.IsAbs(name) {
+		p.Commands = []string{filepath.Join(workspace, name)}
 	}
+	return p
 }
 
 func (d definition) wait() time.Duration {

@@ -157,7 +157,7 @@ func (p *process) explain(err error) error {
 	case <-time.After(farewell / 2):
 	}
 	p.mu.Lock()
-	said := strings.TrimSpace(p.stderr.Last(clip.Limits{Lines: 15, Bytes: 1500}, true))
+	said := p.stderr.Ending(clip.Limits{Lines: 15, Bytes: 1500})
 	p.mu.Unlock()
 	notes := p.unseenPaths()
 	if notes == nil {

@@ -32,8 +32,8 @@ import (
 
 type object = map[string]any
 
-// Command returns the command that starts the server, if TestMain calls Main. The style is "push";
-// "pull"; "terse", which does not repeat a report; or "mute", which never starts.
+// Command returns the command that starts the server, if TestMain calls Main. The style is "pull";
+// "terse", which does not repeat a report; "mute", which never starts; or any other, for pushing reports.
 func Command(style string) []string {
 	self, _ := os.Executable() // an empty one fails the test
 	return []string{self, "language-server", style}
