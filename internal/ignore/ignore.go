@@ -20,6 +20,7 @@ type List struct {
 	prefix   string // the folder, with a final slash unless it is the root
 	rules    []rule
 	foldCase bool
+	rank     int // its index in SearchFiles
 }
 
 type rule struct {
@@ -37,7 +38,14 @@ func ParseKilo(text []byte) *List {
 }
 
 // Nest returns l with the rules of a file in dir, which outrank those of l.
-func (l *List) Nest(dir string, text []byte) *List {
+func (l *List) Nest(dir string, text []byte) *List { return l.NestFile(dir, SearchFiles[0], text) }
+
+// SearchFiles are the lists that a search obeys, as in ripgrep. Each outranks those before it, in
+// whatever folders they are.
+var SearchFiles = [...]string{".gitignore", ".ignore", ".rgignore"}
+
+// NestFile is Nest for one of the SearchFiles.
+func (l *List) NestFile(dir, name string, text []byte) *List {
 	rules := parseRules(decode(text))
 	if len(rules) == 0 {
 		return l
@@ -45,7 +53,17 @@ func (l *List) Nest(dir string, text []byte) *List {
 	if dir != "" {
 		dir += "/"
 	}
-	return &List{parent: l, prefix: dir, rules: rules}
+	return l.insert(List{prefix: dir, rules: rules, rank: slices.Index(SearchFiles[:], name)})
+}
+
+func (l *List) insert(added List) *List {
+	if l == nil || l.rank <= added.rank {
+		added.parent = l
+		return &added
+	}
+	above := *l
+	above.parent = l.parent.insert(added)
+	return &above
 }
 
 // Match reports whether the rules exclude this very entry. It suits a walk, which never enters an

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"regexp/syntax"
 	"slices"
+	"unicode"
 
 	"github.com/wasilibs/go-re2"
 )
@@ -15,6 +16,7 @@ import (
 type Pattern struct {
 	prefilter prefilter   // empty if no text is common to all matches
 	re        *re2.Regexp // nil if the prefilter decides alone
+	wide      *wide       // nil if re serves for any text
 }
 
 // Compile reads a regular expression in RE2 syntax, or a literal.
@@ -26,22 +28,34 @@ func Compile(pattern string, literal, ignoreCase bool) (*Pattern, error) {
 	if ignoreCase {
 		flags |= syntax.FoldCase
 	}
-	tree, err := syntax.Parse(pattern, flags)
+	tree, err := parse(pattern, flags)
 	if err != nil {
-		return nil, fmt.Errorf("%w; use RE2 syntax (no lookaround or backreferences), or set literal", err)
-	}
-	if err := keepToLine(tree); err != nil {
 		return nil, err
 	}
 	p := &Pattern{prefilter: newPrefilter(tree)}
 	if len(p.prefilter.needles) > 0 && tree.Op == syntax.OpLiteral {
 		return p, nil
 	}
-	// Taking the rest of the line makes one match of the many that a line may have.
-	if p.re, err = re2.Compile("(?:" + tree.String() + `)[^\n]*`); err != nil {
+	if p.re, err = compileForLines(tree); err == nil && !literal {
+		p.wide, err = newWide(pattern, flags)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w; use a simpler pattern", err)
 	}
 	return p, nil
+}
+
+func parse(pattern string, flags syntax.Flags) (*syntax.Regexp, error) {
+	tree, err := syntax.Parse(pattern, flags)
+	if err != nil {
+		return nil, fmt.Errorf("%w; use RE2 syntax (no lookaround or backreferences), or set literal", err)
+	}
+	return tree, keepToLine(tree)
+}
+
+func compileForLines(tree *syntax.Regexp) (*re2.Regexp, error) {
+	// Taking the rest of the line makes one match of the many that a line may have.
+	return re2.Compile("(?:" + tree.String() + `)[^\n]*`)
 }
 
 // keepToLine rewrites re so that, run over many lines at once, it matches as it would on each.
@@ -51,8 +65,8 @@ func keepToLine(re *syntax.Regexp) error {
 		if slices.Contains(re.Rune, '\n') {
 			return errors.New("the pattern has a line break, but files are searched line by line; search for one of the lines")
 		}
-	case syntax.OpAnyChar:
-		re.Op = syntax.OpAnyCharNotNL
+	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		re.Op, re.Rune = syntax.OpCharClass, without(without([]rune{0, unicode.MaxRune}, '\n'), '\r')
 	case syntax.OpBeginText:
 		re.Op = syntax.OpBeginLine
 	case syntax.OpEndText, syntax.OpEndLine:
@@ -62,16 +76,10 @@ func keepToLine(re *syntax.Regexp) error {
 		}}
 		return nil
 	case syntax.OpCharClass:
-		var ranges []rune
-		for bounds := range slices.Chunk(re.Rune, 2) {
-			if bounds[0] < '\n' {
-				ranges = append(ranges, bounds[0], min(bounds[1], '\n'-1))
-			}
-			if bounds[1] > '\n' {
-				ranges = append(ranges, max(bounds[0], '\n'+1), bounds[1])
-			}
+		// Or \s$ would match each line of a file with CRLF. [\r\n] still finds those.
+		if re.Rune = without(re.Rune, '\n'); len(without(re.Rune, '\r')) > 0 {
+			re.Rune = without(re.Rune, '\r')
 		}
-		re.Rune = ranges
 	}
 	for _, sub := range re.Sub {
 		if err := keepToLine(sub); err != nil {
@@ -79,6 +87,19 @@ func keepToLine(re *syntax.Regexp) error {
 		}
 	}
 	return nil
+}
+
+// without returns a class's ranges less one character.
+func without(ranges []rune, r rune) (rest []rune) {
+	for bounds := range slices.Chunk(ranges, 2) {
+		if bounds[0] < r {
+			rest = append(rest, bounds[0], min(bounds[1], r-1))
+		}
+		if bounds[1] > r {
+			rest = append(rest, max(bounds[0], r+1), bounds[1])
+		}
+	}
+	return rest
 }
 
 // hit is a line text[start:end] with a match at text[at].
@@ -94,31 +115,60 @@ func hitAt(text []byte, at int) hit {
 
 // lines yields the lines of text that match. It may use scratch for a copy of text.
 func (p *Pattern) lines(text []byte, scratch *[]byte) iter.Seq[hit] {
-	if len(p.prefilter.needles) == 0 {
-		return p.linesByRegexp(text)
+	var candidates iter.Seq[hit]
+	switch {
+	case len(p.prefilter.needles) > 0:
+		candidates = p.prefilter.lines(text, scratch)
+	case p.wide == nil || isASCII(text):
+		return linesByRegexp(p.re, text)
+	case p.wide.rough() != nil:
+		candidates = linesByRegexp(p.wide.rough(), text)
+	default:
+		candidates = everyLine(text)
 	}
 	return func(yield func(hit) bool) {
-		for h := range p.prefilter.lines(text, scratch) {
-			if p.re != nil {
-				match := p.re.FindIndex(text[h.start:h.end])
-				if match == nil {
-					continue
-				}
-				h.at = h.start + match[0]
-			}
-			if !yield(h) {
+		for h := range candidates {
+			if p.confirm(text, &h) && !yield(h) {
 				return
 			}
 		}
 	}
 }
 
-func (p *Pattern) linesByRegexp(text []byte) iter.Seq[hit] {
+// confirm reports whether a line that may match does, and moves h to the match.
+func (p *Pattern) confirm(text []byte, h *hit) bool {
+	line, at := text[h.start:h.end], -1
+	switch {
+	case p.re == nil:
+		return true
+	case p.wide != nil && !isASCII(line):
+		at = p.wide.find(line)
+	default:
+		if match := p.re.FindIndex(line); match != nil {
+			at = match[0]
+		}
+	}
+	h.at = h.start + at
+	return at >= 0
+}
+
+func everyLine(text []byte) iter.Seq[hit] {
+	return func(yield func(hit) bool) {
+		for from := 0; from < len(text); {
+			h := hitAt(text, from)
+			if from = h.end + 1; !yield(h) {
+				return
+			}
+		}
+	}
+}
+
+func linesByRegexp(re *re2.Regexp, text []byte) iter.Seq[hit] {
 	const perCall = 64 // each call copies its text, and each match is an allocation
 	return func(yield func(hit) bool) {
 		for from := 0; from < len(text); {
 			base := from
-			matches := p.re.FindAllIndex(text[base:], perCall)
+			matches := re.FindAllIndex(text[base:], perCall)
 			for _, match := range matches {
 				if base+match[0] < from {
 					continue

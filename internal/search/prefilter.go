@@ -12,7 +12,10 @@ import (
 )
 
 const (
-	maxNeedles = 8
+	maxNeedles = 256
+	// Up to this many short needles are looked for one by one, by their rarest bytes.
+	fewNeedles = 3
+	longNeedle = 6
 	// Shorter text is on so many lines that running the expression over all of them is faster.
 	minNeedle = 3
 	// The bytes of source code, roughly from the most frequent on. Any other is taken to be rare.
@@ -22,7 +25,8 @@ const (
 // prefilter finds the lines that hold one of its needles, as every match must.
 type prefilter struct {
 	needles  []needle
-	foldCase bool // the needles are in lower case
+	foldCase bool     // the needles are in lower case
+	sampler  *sampler // nil where the needles are looked for one by one
 }
 
 type needle struct {
@@ -48,6 +52,9 @@ func newPrefilter(re *syntax.Regexp) prefilter {
 			}
 		}
 		p.needles = append(p.needles, n)
+	}
+	if len(literals) > fewNeedles || shortest(literals) >= longNeedle && (p.foldCase || len(literals) > 1) {
+		p.sampler = newSampler(p.needles, p.foldCase)
 	}
 	return p
 }
@@ -90,16 +97,19 @@ func shortest(literals []*syntax.Regexp) int {
 
 func (p *prefilter) lines(text []byte, scratch *[]byte) iter.Seq[hit] {
 	return func(yield func(hit) bool) {
-		if p.foldCase {
+		if p.foldCase && p.sampler == nil {
 			*scratch = lowerASCII(*scratch, text)
 			text = *scratch
 		}
-		var next [maxNeedles]int // where each needle occurs, once looked for
+		var next [fewNeedles]int // where each needle occurs, once looked for
 		for from := 0; from < len(text); {
 			at := len(text)
-			for i, n := range p.needles {
+			if p.sampler != nil {
+				at = p.sampler.index(text, from)
+			}
+			for i := 0; p.sampler == nil && i < len(p.needles); i++ {
 				if from == 0 || next[i] < from {
-					next[i] = n.index(text, from)
+					next[i] = p.needles[i].index(text, from)
 				}
 				at = min(at, next[i])
 			}

@@ -3,8 +3,6 @@ package search
 import (
 	"bytes"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -20,14 +18,17 @@ import (
 func TestAgreesWithRegexpOnEachLine(t *testing.T) {
 	atoms := rapid.SampledFrom([]string{
 		"abc", "ABC", "cab", "a", "b", "é", "Éab", ".", `\s`, `[^a]`, `\w+`, ".*", "^", "$", `\b`, "|", "(abc|bca)", "(?:abc)?",
-		"(cab)+", "(?i:bca)", "(?s:.)", `\A`, `\z`, "x*",
+		"(cab)+", "(?i:bca)", "(?s:.)", `\A`, `\z`, "x*", "abcabc", "(abc|bca|cab|Éab)", "(abcab |cabcabc)", `[]\w]`, `\Q\w\E`, `\w{0,70}`,
 	})
 	words := rapid.SampledFrom([]string{"abc", "ABC", "a", "b", "c", "é", "É", " ", "\n", "\n", "\r\n"})
 	testenv.Property(t, func(t *rapid.T) {
 		source := strings.Join(rapid.SliceOfN(atoms, 1, 4).Draw(t, "pattern"), "")
 		text := strings.Repeat(strings.Join(rapid.SliceOf(words).Draw(t, "text"), ""), rapid.SampledFrom([]int{1, 90}).Draw(t, "copies"))
-		if strings.ContainsAny(source, `.[`) || strings.Contains(source, `\s`) || strings.Count(source, "$")+strings.Count(source, `\z`) > 0 && strings.Contains(source, `\b`) {
-			text = strings.ReplaceAll(text, "\r", "") // as in grep, these see a carriage return
+		if strings.Contains(source, `\w`) || strings.Contains(source, `\b`) { // to the oracle, é is no letter
+			source, text = strings.NewReplacer("é", "€", "É", "€").Replace(source), strings.NewReplacer("é", "€", "É", "€").Replace(text)
+		}
+		if strings.Count(source, "$")+strings.Count(source, `\z`) > 0 && strings.Contains(source, `\b`) {
+			text = strings.ReplaceAll(text, "\r", "") // a \b after the end sees the carriage return
 		}
 		ignoreCase := rapid.Bool().Draw(t, "ignoreCase")
 		pattern, err := Compile(source, false, ignoreCase)
@@ -84,35 +85,16 @@ func TestLowerASCII(t *testing.T) {
 	}
 }
 
-// BenchmarkGrep searches the Go standard library to its end, beside ripgrep.
-func BenchmarkGrep(b *testing.B) {
-	goroot, err := exec.CommandContext(b.Context(), testenv.Program(b, "go"), "env", "GOROOT").Output()
-	if err != nil {
-		b.Fatal(err)
-	}
-	dir := filepath.Join(strings.TrimSpace(string(goroot)), "src")
-	for _, c := range []struct{ name, pattern string }{
-		{"literal", "ErrShortBuffer"}, {"anycase", "(?i)errshortbuffer"}, {"regexp", `func \w+Handler\(`},
-		{"either", "ErrShortBuffer|ErrNoProgress|SIGWINCH"}, {"classes", `[A-Z]{14}\d`},
-	} {
-		b.Run(c.name+"/kilogo", func(b *testing.B) {
-			for b.Loop() {
-				pattern, _ := Compile(c.pattern, false, false)
-				root, _ := os.Open(dir)
-				tree := Tree{Root: root, Path: filepath.ToSlash(dir), Hidden: func(string, bool) bool { return false }}
-				if _, err := tree.Grep(b.Context(), Query{Pattern: pattern, Limit: 101}, func(string, []Match) bool { return true }); err != nil {
-					b.Fatal(err)
-				}
-				root.Close()
-			}
-		})
-		b.Run(c.name+"/ripgrep", func(b *testing.B) {
-			for rg := testenv.Program(b, "rg"); b.Loop(); {
-				if out, err := exec.CommandContext(b.Context(), rg, "--no-config", "--hidden", "-n", c.pattern, dir).Output(); err != nil {
-					b.Fatal(err, out)
-				}
-			}
-		})
+func TestWordsOfAnyScript(t *testing.T) {
+	for source, want := range map[string]int{`\bслово\b`: 1, `^\w+ \d$`: 2, `\bt\b`: 0, `[^\W\d]{7}`: 3, `\w{0,70}é\s`: 2, `\s$`: 0, `[\r\n]`: 1} {
+		pattern, err := Compile(source, false, false)
+		if err != nil {
+			t.Fatal(err)
+		}
+		matches, _ := Query{Pattern: pattern, Limit: 9}.Scan(t.Context(), strings.NewReader("«слово»\r\nété ٤\nсловом_\n"))
+		if len(matches) != min(want, 1) || want > 0 && matches[0].Line != want {
+			t.Errorf("%s: got %v, want line %d", source, matches, want)
+		}
 	}
 }
 

@@ -1,5 +1,5 @@
 // Package search finds files by name and by content beneath an open folder, in process. It follows
-// no link, honours .gitignore files, and gives its results in a fixed order.
+// no link, honours ignore files, and gives its results in a fixed order.
 package search
 
 import (
@@ -62,8 +62,10 @@ func (w *walker) enter(ctx context.Context, dir *folder, ignored *ignore.List) b
 	if err != nil {
 		w.unreadable++
 	}
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" && e.Type().IsRegular() }) {
-		ignored = ignored.Nest(dir.path, dir.read(".gitignore"))
+	for _, entry := range entries {
+		if name := entry.Name(); name[0] == '.' && slices.Contains(ignore.SearchFiles[:], name) && entry.Type().IsRegular() {
+			ignored = ignored.NestFile(dir.path, name, dir.read(name))
+		}
 	}
 	var files, folders []string
 	for _, entry := range entries {

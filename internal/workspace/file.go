@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"kilogo/internal/edit"
+	"kilogo/internal/ignore"
 	"kilogo/internal/search"
 )
 
@@ -111,7 +112,7 @@ func (f *File) Tree() search.Tree {
 	}
 	nest := func(dir, name string) {
 		text, _ := readList(filepath.Join(dir, name)) // as in git, a list that cannot be read is empty
-		tree.Ignored = tree.Ignored.Nest(dir, text)
+		tree.Ignored = tree.Ignored.NestFile(dir, name, text)
 	}
 	dir := filepath.ToSlash(f.dir.opts.Root)
 	if excludes := f.dir.opts.Excludes; excludes != nil {
@@ -119,7 +120,9 @@ func (f *File) Tree() search.Tree {
 	}
 	if rel != "." {
 		for name := range strings.SplitSeq(rel, "/") {
-			nest(dir, ".gitignore")
+			for _, list := range ignore.SearchFiles {
+				nest(dir, list)
+			}
 			dir += "/" + name
 		}
 	}
