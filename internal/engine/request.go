@@ -117,7 +117,7 @@ func (t *turn) promptNotes(ctx context.Context, text string) ([]api.Part, error)
 
 // mentioned returns what the written part of a message mentions.
 func (t *turn) mentioned(ctx context.Context, written string) (parts []api.Part) {
-	resolver := mentions.Resolver{Workspace: t.here.workspace, Root: t.cfg.Root, Call: t.call, Warn: t.warn, Editor: t.editor()}
+	resolver := mentions.Resolver{Workspace: t.here.workspace, Root: t.cfg.Root, Call: t.call, Warn: t.warn, Editor: t.editor(), Problems: t.serverProblems}
 	for _, each := range roles.All(t.cfg) {
 		if each.Subagent() {
 			resolver.Subagents = append(resolver.Subagents, each.Name)
