@@ -35,8 +35,8 @@ func TestStatusLinesUpInEveryLanguage(t *testing.T) {
 		w.send("/language " + language.Code).await(": " + language.Code + "\n").send("/status")
 		var table string
 		w.until("the table", func() bool {
-			shown := w.history()
-			table = shown[strings.LastIndex(shown, ": "+language.Code):]
+			shown := w.stable(w.history())
+			table = shown[strings.LastIndex(shown, ": "+language.Code+"\n"):]
 			return strings.Contains(table, "$0.00") && strings.Contains(table, "ses_")
 		})
 		columns := map[int]bool{}
