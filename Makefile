@@ -54,6 +54,7 @@ lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint
 lint: packages
 	golangci-lint run --build-tags e2e ./...
 	shellcheck .ci/* packaging/debian/p*
+	actionlint .github/workflows/*.yml docs/examples/*.yml
 	go run ./packaging/docs -check
 	npm run --prefix web typecheck
 	npm run --prefix web lint

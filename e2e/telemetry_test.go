@@ -106,7 +106,7 @@ func TestOnlyTheUserCanSwitchTelemetryOn(t *testing.T) {
 		"DO_NOT_TRACK":         {own: on, variable: "DO_NOT_TRACK=1"},
 		"KILO_TELEMETRY_LEVEL": {own: on, variable: "KILO_TELEMETRY_LEVEL=error"},
 		"no host":              {own: `{"telemetry": {"enabled": true}}`, warning: "set telemetry.host"},
-		"a trusted project":    {project: on, warning: "only your own configuration can have usage counted"},
+		"a trusted project":    {project: on, warning: "telemetry is ignored: only your own configuration"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

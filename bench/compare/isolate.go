@@ -16,6 +16,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"kilogo/e2e/loopback"
 )
 
 // trialVariable holds a trial, in the copy of this program that is to run it.
@@ -60,7 +62,7 @@ func serveTrial() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	var t trial
 	var r result
-	err := errors.Join(json.Unmarshal([]byte(encoded), &t), raiseLoopback(),
+	err := errors.Join(json.Unmarshal([]byte(encoded), &t), loopback.Raise(),
 		unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0),
 		unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)) // so that an agent's daemons stay in the tree
 	if err == nil {
@@ -76,20 +78,6 @@ func serveTrial() {
 		os.Exit(1)
 	}
 	os.Exit(0)
-}
-
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
 
 // flush keeps a run from paying for the writes before it.

@@ -4,55 +4,21 @@
 package clients_test
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
+	"kilogo/e2e/loopback"
 	"kilogo/e2e/rig"
 	"kilogo/internal/testenv"
 )
 
-const isolated = "KILOGO_TEST_ISOLATED"
-
-// TestMain runs the tests again in a network that has only loopback, where Kilo cannot call home.
+// TestMain keeps Kilo from calling home.
 func TestMain(m *testing.M) {
-	if os.Getenv(isolated) == "" {
-		again := exec.Command(os.Args[0], os.Args[1:]...)
-		again.Env, again.Stdout, again.Stderr = append(os.Environ(), isolated+"=1"), os.Stdout, os.Stderr
-		again.SysProcAttr = &syscall.SysProcAttr{
-			Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET,
-			UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-		}
-		if err := again.Run(); again.ProcessState == nil {
-			fmt.Fprintln(os.Stderr, "these tests need user and network namespaces:", err)
-		}
-		os.Exit(again.ProcessState.ExitCode())
-	}
-	if err := raiseLoopback(); err != nil {
-		fmt.Fprintln(os.Stderr, "cannot bring loopback up:", err)
-		os.Exit(1)
-	}
+	loopback.Only()
 	os.Exit(rig.Main(m))
-}
-
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
 
 // installed returns the path of a file of one of the packages in package.json.

@@ -104,7 +104,7 @@ func (l *loader) combine(flags Flags) error {
 			restricted = append(restricted, tree)
 			continue
 		case trusted:
-			restricted = append(restricted, takeAll(tree, "sandbox", "retention", "telemetry"), takePersonal(settingsShape(), tree))
+			restricted = append(restricted, takeAll(tree, "sandbox", "retention"), takePersonal(settingsShape(), tree))
 		case inline:
 			restricted = append(restricted, takeAll(tree, "sandbox"))
 		case personal:

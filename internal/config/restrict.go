@@ -110,8 +110,6 @@ func (l *loader) ignore(pos jsonc.Pos, at path, why string) {
 		l.warnings.add(pos, "%s is ignored: only your own configuration or a flag can widen the sandbox", at)
 	case at[0] == "retention":
 		l.warnings.add(pos, "%s is ignored: only your own configuration can have sessions deleted", at)
-	case at[0] == "telemetry":
-		l.warnings.add(pos, "%s is ignored: only your own configuration can have usage counted", at)
 	case why == "":
 		l.warnings.add(pos, "%s is ignored until you approve this project with `kilogo trust`", at)
 	default:

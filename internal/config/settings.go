@@ -39,7 +39,7 @@ type Settings struct {
 	Snapshot          bool                 `json:"snapshot" project:"true" doc:"Whether checkpoints are taken, so that turns can be undone."`
 	Checkpoints       Checkpoints          `json:"checkpoints" doc:"Limits of the checkpoint store."`
 	Retention         Retention            `json:"retention" project:"tighten" doc:"Deletion of old sessions."`
-	Telemetry         Telemetry            `json:"telemetry" project:"tighten" doc:"Usage counts for a server of your choice."`
+	Telemetry         Telemetry            `json:"telemetry" project:"never" doc:"Usage counts for a server of your choice."`
 	Experimental      Experimental         `json:"experimental" project:"each" doc:"Kilo's experimental settings."`
 	Sandbox           Sandbox              `json:"sandbox" project:"tighten" doc:"What commands and file tools can reach."`
 

@@ -13,43 +13,49 @@ import (
 	"kilogo/packaging/manual"
 )
 
-// contents returns what the archive for t holds. The package rearranges the same files.
-func contents(t target, program string, date time.Time) (tree, error) {
-	binary, err := os.ReadFile(program)
-	if err != nil {
-		return nil, err
-	}
+// compiled builds the program into dir, beside the files that must go wherever it does, and returns them all.
+func (t target) compiled(dir string) (tree, error) {
 	licenses, err := thirdPartyLicenses(t)
 	if err != nil {
 		return nil, err
 	}
 	files := tree{
-		t.program():                {content: binary, executable: true},
-		"THIRD-PARTY-LICENSES.txt": {content: licenses},
-		"BUILD.txt":                {content: fmt.Appendf(nil, "kilogo %s for %s, %s.\n", cli.Version, t, t.note())},
+		"THIRD_PARTY_LICENSES": {content: licenses},
+		"BUILD.txt":            {content: fmt.Appendf(nil, "kilogo %s for %s, %s.\n", cli.Version, t, t.note())},
 	}
+	program := filepath.Join(dir, t.program())
+	if err := errors.Join(t.build(program), files.write(dir)); err != nil {
+		return nil, err
+	}
+	binary, err := os.ReadFile(program)
+	files[t.program()] = file{content: binary, executable: true}
+	return files, err
+}
+
+// addManual adds the pages and completions of an archive. The package rearranges the same files.
+func (t tree) addManual(platform target, date time.Time) error {
 	sources := []string{"LICENSE", "README.md", "CHANGELOG.md", "SECURITY.md", "docs"}
-	if t.os == "linux" {
+	if platform.os == "linux" {
 		sources = append(sources, "packaging/apparmor")
 	}
 	for _, source := range sources {
-		if err := files.copy(source); err != nil {
-			return nil, err
+		if err := t.copy(source); err != nil {
+			return err
 		}
 	}
 	root := cli.Commands()
 	var bash, zsh, fish, powerShell bytes.Buffer
-	err = errors.Join(root.GenBashCompletionV2(&bash, true), root.GenZshCompletion(&zsh),
+	err := errors.Join(root.GenBashCompletionV2(&bash, true), root.GenZshCompletion(&zsh),
 		root.GenFishCompletion(&fish, true), root.GenPowerShellCompletionWithDesc(&powerShell))
 	for name, script := range map[string]*bytes.Buffer{"kilogo.bash": &bash, "_kilogo": &zsh, "kilogo.fish": &fish, "kilogo.ps1": &powerShell} {
-		files["completions/"+name] = file{content: script.Bytes()}
+		t["completions/"+name] = file{content: script.Bytes()}
 	}
-	if t.os != "windows" {
+	if platform.os != "windows" {
 		for name, page := range manual.ManPages(root, date) {
-			files["man/"+name] = file{content: []byte(page)}
+			t["man/"+name] = file{content: []byte(page)}
 		}
 	}
-	return files, err
+	return err
 }
 
 // copy adds a file or folder of the repository under its own path, so that links between pages hold.

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -47,7 +48,7 @@ func debianTree(t target, archived tree, maintainer string, date time.Time) (tre
 		switch {
 		case path.Dir(name) == "man":
 			files["usr/share/man/man1/"+path.Base(name)+".gz"] = gzipped(f.content)
-		case strings.HasPrefix(name, "docs/"), name == "README.md", name == "SECURITY.md", path.Ext(name) == ".txt":
+		case strings.HasPrefix(name, "docs/"), slices.Contains([]string{"README.md", "SECURITY.md", "BUILD.txt", "THIRD_PARTY_LICENSES"}, name):
 			files[doc+name] = f
 		}
 	}

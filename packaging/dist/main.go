@@ -49,14 +49,14 @@ func run(args []string) error {
 	}
 	made := tree{}
 	for _, t := range targets {
-		program, err := t.build(filepath.Join(outputDir, t.String()))
+		files, err := t.compiled(filepath.Join(outputDir, t.String()))
 		if err == nil && goal != "binary" {
-			err = pack(made, t, program, goal)
+			err = pack(made, t, files, goal)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", t, err)
 		}
-		fmt.Printf("%s: %s\n", program, t.note())
+		fmt.Printf("%s: %s\n", filepath.Join(outputDir, t.String(), t.program()), t.note())
 	}
 	if goal == "all" {
 		made["SHA256SUMS"] = checksums(made)
@@ -68,13 +68,12 @@ func run(args []string) error {
 }
 
 // pack adds the archive and the package for t to made.
-func pack(made tree, t target, program, goal string) error {
+func pack(made tree, t target, files tree, goal string) error {
 	date, err := releaseDate()
 	if err != nil {
 		return err
 	}
-	files, err := contents(t, program, date)
-	if err != nil {
+	if err := files.addManual(t, date); err != nil {
 		return err
 	}
 	if goal == "all" {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -89,15 +88,13 @@ func (t target) goCommand(verb string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// build compiles the program into dir, and returns its path.
-func (t target) build(dir string) (string, error) {
+func (t target) build(path string) error {
 	link := "-ldflags=-s -w"
 	if t.cc != "" && t.os != "darwin" {
 		link += " -linkmode=external -extldflags=-static"
 	}
-	path := filepath.Join(dir, t.program())
 	if err := t.goCommand("build", link, "-o", path).Run(); err != nil {
-		return "", fmt.Errorf("build: %w", err)
+		return fmt.Errorf("build: %w", err)
 	}
-	return path, nil
+	return nil
 }
