@@ -26,6 +26,8 @@ func Replace(src, old, with string, all bool) (string, error) {
 		return "", errors.New("oldString is empty but the file is not; give the text to replace, or use write")
 	case old == "":
 		return d.encode(with), nil
+	case !d.legacy && !utf8.ValidString(old):
+		return "", errors.New("oldString holds part of a character; give whole characters")
 	}
 	starts := occurrences(d.text, old, 1, maxListed+1)
 	if all {

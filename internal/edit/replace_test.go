@@ -198,6 +198,7 @@ func FuzzReplace(f *testing.F) {
 	f.Add("a\r\n\tb\nc", "  b\nc", "  x\n\n  y", false)
 	f.Add("\xff\xfea\x00\n\x00", "a", "é", true)
 	f.Add("caf\xe9\n  x\n", "x\n", "", false)
+	f.Add("Ղ", "\x82", "\x80", false)
 	f.Fuzz(func(t *testing.T, src, old, with string, all bool) {
 		got, err := Replace(src, old, with, all)
 		if err != nil || all || strings.Contains(src+old+with, "\r") || Text(src) != src || Text(got) != got {
