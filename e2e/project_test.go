@@ -73,7 +73,6 @@ func TestMentions(t *testing.T) {
 
 func TestAMentionedURLNeedsItsHostGranted(t *testing.T) {
 	t.Parallel()
-	testenv.Program(t, "curl")
 	r := rig.New(t)
 	server, requests := serveFiles(t, map[string]string{"/page": "the page's text"})
 	address := strings.Replace(server.URL, "127.0.0.1", "localhost", 1)

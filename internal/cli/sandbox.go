@@ -23,6 +23,7 @@ func sandboxCommands(streams Streams) []*cobra.Command {
 		sandboxExecCommand(streams), sandboxStatusCommand(streams), sandboxCheckCommand(streams), sandboxLogCommand(streams),
 		sandboxHeldCommand(streams), sandboxApproveCommand(streams), sandboxDiscardCommand(streams), sandboxConnectCommand(streams),
 		sandboxPDFCommand(streams),
+		sandboxFetchCommand(streams),
 	)}
 }
 

@@ -31,7 +31,7 @@ func addKiloKeys(root *shape) {
 	inert(model, "", "release_date experimental")
 
 	for key, missing := range map[string]string{
-		"indexing": "a code index", "web_search": "web search",
+		"indexing":   "a code index",
 		"references": "references", "reference": "references",
 	} {
 		root.fields[key] = &shape{index: -1, unbuilt: missing, doc: "Kilo's; kilogo does not have " + missing + " yet."}
@@ -40,6 +40,7 @@ func addKiloKeys(root *shape) {
 	root.fields["plugin"] = &shape{index: -1, doc: "Kilo's JavaScript plugins. kilogo does not run them."}
 	root.fields["formatter"].form = flagOrRecord
 	root.fields["lsp"].form = flagOrRecord
+	root.fields["web_search"].form = flagOrRecord
 	root.fields["hooks"].elem.strict = true
 
 	earlier := func(like shape, current string) *shape {

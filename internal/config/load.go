@@ -92,7 +92,7 @@ func (l *loader) combine(flags Flags) error {
 		if err != nil {
 			return err
 		}
-		if s.scope != untrusted {
+		if l.checkWebSearch(tree); s.scope != untrusted {
 			l.layServers(s, tree)
 		}
 		switch s.scope {

@@ -29,6 +29,8 @@ type Settings struct {
 	Hooks             map[string]Hook      `json:"hooks" doc:"Commands that run around tool calls, on a prompt and on stop, by name."`
 	Formatter         map[string]Formatter `json:"formatter" doc:"true for the built-in formatters, or formatters by name besides them."` // nil is off
 	MCP               map[string]MCPServer `json:"mcp" doc:"MCP servers by name."`
+	WebSearch         WebSearch            `json:"web_search" project:"never" doc:"The service for web searches."`
+	Browser           Browser              `json:"browser" project:"never" doc:"The browser that the agent uses."`
 	Shell             string               `json:"shell" doc:"The shell that runs commands."`
 	ToolOutput        ToolOutput           `json:"tool_output" project:"each" doc:"How much of a tool's output the model gets at once."`
 	Attachment        Attachment           `json:"attachment" project:"each" doc:"How files are sent to the model."`

@@ -124,11 +124,10 @@ func requestTarget(r *http.Request) (Host, error) {
 	if r.Method == http.MethodConnect {
 		return parseTarget(r.URL.Host)
 	}
-	port, supported := map[string]string{"http": "80", "https": "443"}[r.URL.Scheme]
-	if !supported {
+	if r.URL.Scheme != "http" && r.URL.Scheme != "https" {
 		return Host{}, errors.New("this is the sandbox's proxy: it takes CONNECT, or a request for a whole http:// or https:// URL")
 	}
-	return parseTarget(net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), port)))
+	return parseTarget(Target(r.URL))
 }
 
 func (p *Proxy) serveConnect(w http.ResponseWriter, v *visit, target Host) {
@@ -188,7 +187,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, target Host) {
 }
 
 func explain(target Host, err error) (code int, message string) {
-	if isRefusal(err) {
+	if IsRefusal(err) {
 		return http.StatusForbidden, err.Error()
 	}
 	return http.StatusBadGateway, fmt.Sprintf("The sandbox allows %s, but could not reach it: %v", target, err)

@@ -24,7 +24,8 @@ type refusal struct{ message string }
 
 func (r *refusal) Error() string { return r.message }
 
-func isRefusal(err error) bool {
+// IsRefusal reports whether err says that policy blocked a connection.
+func IsRefusal(err error) bool {
 	_, ok := errors.AsType[*refusal](err)
 	return ok
 }
@@ -66,6 +67,18 @@ func (p *Proxy) admit(ctx context.Context, target Host) error {
 		return p.refuse(target, entryFor(target), reason)
 	}
 	return nil
+}
+
+// Check decides on a connection to address, a host:port, without making it.
+func (p *Proxy) Check(ctx context.Context, address string) error {
+	target, err := parseTarget(address)
+	if err == nil {
+		err = p.admit(ctx, target)
+	}
+	if err == nil {
+		_, err = p.route(ctx, target, target.Port == 80)
+	}
+	return err
 }
 
 // route finds the way to a target that was admitted.

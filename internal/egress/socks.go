@@ -86,7 +86,7 @@ func (p *Proxy) serveSOCKS(c *client) {
 			switch {
 			case err == nil:
 				s.reply(replySucceeded)
-			case isRefusal(err):
+			case IsRefusal(err):
 				s.reply(replyNotAllowed)
 			default:
 				s.reply(replyUnreachable)

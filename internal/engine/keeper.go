@@ -139,8 +139,7 @@ func (e *Engine) ToggleSandbox(sessionID string) error {
 		enabled = nil
 	}
 	l.sandboxSwitch.Store(enabled)
-	l.site.Store(nil)
-	return l.boxes.Swap(nil).close()
+	return errors.Join(l.site.Swap(nil).closeBrowser(), l.boxes.Swap(nil).close())
 }
 
 // Support implements api.Keeper.

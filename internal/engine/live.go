@@ -140,7 +140,7 @@ func (l *live) close() error {
 	}
 	defer release()
 	l.closed = true
-	err = l.boxes.Load().close()
+	err = errors.Join(l.site.Load().closeBrowser(), l.boxes.Load().close())
 	if l.log != nil && l.unreadable == nil {
 		err = errors.Join(err, l.log.Close())
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"reflect"
 	"sync/atomic"
 
@@ -20,7 +21,8 @@ type site struct {
 	sandboxes  *sandboxes // a subagent's are its parent's
 	workspace  *workspace.Dir
 	background tool.Tool
-	checker    *lsp.Checker          // nil without language servers
+	checker    *lsp.Checker // nil without language servers
+	browser    ownBrowser
 	rules      atomic.Pointer[rules] // the current agent's
 }
 
@@ -28,10 +30,10 @@ type site struct {
 // on unless their settings have changed.
 func (t *turn) enter() error {
 	if boxes := t.boxes.Load(); boxes != nil && (!sameSandbox(boxes.options.Config, t.cfg) || boxes.failed()) {
-		t.site.Store(nil)
+		ended := t.site.Swap(nil).closeBrowser()
 		t.boxes.Store(nil)
 		t.notify("The sandbox starts afresh; what ran in it has ended.")
-		if err := boxes.close(); err != nil {
+		if err := errors.Join(ended, boxes.close()); err != nil {
 			return err
 		}
 	}

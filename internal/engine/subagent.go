@@ -55,7 +55,7 @@ func (t *turn) delegateWith(ctx context.Context, order task.Order, adjust func(s
 	if err != nil {
 		return "", "", err
 	}
-	defer func() { err = errors.Join(err, child.log.Close()) }()
+	defer func() { err = errors.Join(err, child.site.Load().closeBrowser(), child.log.Close()) }()
 	tool.Report(ctx, tool.Result{Title: order.Description, Metadata: map[string]any{"sessionId": child.id}})
 
 	sub := &turn{live: child, view: t.view, parent: t, depth: t.depth + 1, request: api.Prompt{Text: order.Prompt, Agent: order.Agent}}

@@ -68,10 +68,12 @@ func (t *turn) newRunner(ctx context.Context) *tool.Runner {
 		offer(&offered, "question", question.Ask(t.inquire))
 		offer(&offered, "plan_exit", question.ExitPlan(t.role.Name == roles.Plan, t.inquire, func() { t.planApproved = true }))
 	}
+	webOffered, webRare, webOverview := t.webTools()
+	offered, rare = append(offered, webOffered...), append(rare, webRare...)
 	external := t.externalTools(ctx)
 	offered = slices.Concat(offered, t.projectTools(), external.offered)
 	stock := func() []tool.Tool { return t.decorate(slices.Concat(rare, external.all())) }
-	overview := "background_process (start and watch servers)" + external.overview
+	overview := "background_process (start and watch servers)" + webOverview + external.overview
 	if language, line := t.languageTools(); language != nil {
 		rare, overview = append(rare, language...), overview+line
 	}

@@ -120,6 +120,7 @@ func (t *turn) play(caller context.Context) (err error) {
 	}
 	requestID := cmp.Or(t.request.MessageID, api.NewID("msg"))
 	defer t.beginCheckpoint(requestID)()
+	defer t.restBrowser()
 	if err := t.begin(ctx, requestID); err != nil {
 		return err
 	}

@@ -107,6 +107,10 @@ func (p *Printer) printPart(part *api.Part) {
 }
 
 func (p *Printer) printTool(name string, state *api.ToolState) {
+	var reached struct{ Name string }
+	if name == "call_tool" && json.Unmarshal(state.Input, &reached) == nil && reached.Name != "" {
+		name = reached.Name
+	}
 	switch state.Status {
 	case api.Failed:
 		p.progress("✗ %s\n%s", term.Line(name), excerpt(state.Error))

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 
-	"kilogo/internal/commands"
 	"kilogo/internal/tool"
 	"kilogo/internal/workspace"
 )
@@ -57,6 +56,7 @@ func (r Resolver) Resolve(ctx context.Context, text string) (results []tool.Resu
 		}
 		if err != nil {
 			cause, _, _ := strings.Cut(strings.TrimSpace(err.Error()), ". ") // the rest is advice for the model
+			cause, _, _ = strings.Cut(cause, "\n")
 			r.Warn(fmt.Sprintf("@%s is not attached: %.500s", target, cause))
 			result = tool.Result{Text: "It could not be attached: " + err.Error()}
 		}
@@ -71,7 +71,7 @@ func (r Resolver) Resolve(ctx context.Context, text string) (results []tool.Resu
 func (r Resolver) resolve(ctx context.Context, target string) (tool.Result, error) {
 	switch {
 	case strings.HasPrefix(target, "https://"), strings.HasPrefix(target, "http://"):
-		return r.shell(ctx, "curl -gfsSL --compressed --max-time 30 --max-filesize 20000000 --proto =http,https "+commands.Quote(target))
+		return r.call(ctx, "webfetch", map[string]any{"url": target})
 	case target == "git-changes":
 		return r.shell(ctx, "git status --short && if git rev-parse -q --verify HEAD >/dev/null; then git diff"+plainDiff+" HEAD; else git diff"+plainDiff+" --cached; fi")
 	}

@@ -160,6 +160,8 @@ func (p *Policy) checks(rules *ruleset, a Access, resolved map[string][]string) 
 	switch {
 	case a.Permission == permSandbox:
 		c.asks, c.always = "only the user can widen the sandbox", nil
+	case a.Permission == permFetch, a.Permission == permBrowser, a.Permission == permUserBrowser:
+		p.webCheck(&c)
 	case a.Permission == permLoop:
 		c.asks = "the same call was made three times in a row"
 	case a.Permission == "recall", strings.HasPrefix(a.Permission, "kilo_memory_"):

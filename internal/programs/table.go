@@ -27,6 +27,8 @@ func Chromium() Program {
 	return Program{
 		Name: "Chromium or Chrome", For: "the browser tool",
 		Commands: []string{
+			// The scripts on PATH that start these read settings which the sandbox does not show.
+			"/usr/lib/chromium/chromium", "/usr/lib64/chromium-browser/chromium-browser", "/opt/google/chrome/chrome",
 			"chromium", "chromium-browser", "google-chrome-stable", "google-chrome",
 			"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome", "/Applications/Chromium.app/Contents/MacOS/Chromium",
 			"$ProgramFiles/Google/Chrome/Application/chrome.exe", "$LOCALAPPDATA/Google/Chrome/Application/chrome.exe",

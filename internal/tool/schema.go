@@ -122,7 +122,7 @@ func (s *schema) names() []string {
 func (p property) set(field reflect.Value, value json.RawMessage) error {
 	// Smaller models quote numbers, booleans and objects. The meaning is not in doubt.
 	var unquoted string
-	if field.Kind() != reflect.String && json.Unmarshal(value, &unquoted) == nil {
+	if field.Kind() != reflect.String && field.Type() != reflect.TypeFor[*string]() && json.Unmarshal(value, &unquoted) == nil {
 		value = json.RawMessage(unquoted)
 	}
 	if err := json.Unmarshal(value, field.Addr().Interface()); err != nil && field.Type() == reflect.TypeFor[RawObject]() {

@@ -70,6 +70,8 @@ func (t *Transcript) resultOf(part api.Part, in input) (r result) {
 			r.say(t.Theme.Faint, "("+i18n.Count(n, "{count} match", "{count} matches")+")")
 		} else if n, ok := metadata[int](state, "count"); ok {
 			r.say(t.Theme.Faint, "("+i18n.Count(n, "{count} file", "{count} files")+")")
+		} else if n, _ := metadata[int](state, "errors"); n > 0 {
+			r.say(t.Theme.Bad, "("+i18n.T("Errors: {count}", "count", n)+")")
 		} else if worker := t.childOf(state); worker != nil {
 			r.say(t.Theme.Faint, "("+worker.progress()+")")
 		}
