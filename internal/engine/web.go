@@ -34,7 +34,7 @@ func (t *turn) webTools() (offered, rare []tool.Tool, overview string) {
 	box := here.commands.Load()
 	if t.rules.offers("webfetch") {
 		offered = append(offered, web.Fetch(web.Fetcher{
-			Workspace: here.workspace, Output: output, AdmitHost: box.Admit, Admit: t.admit,
+			Workspace: here.workspace, Output: output, Media: t.media(), AdmitHost: box.Admit, Admit: t.admit,
 			NewBrowser: func() *browser.Browser { return browser.New(here.browserOptions(t.cfg, policy.Fetch, policy.Browse)) },
 		}))
 	}
@@ -59,7 +59,7 @@ func (t *turn) webTools() (offered, rare []tool.Tool, overview string) {
 	if t.rules.offers("browser") {
 		overview = "; browser (try out a page: click, type, screenshot, console errors)"
 		rare = append(rare, web.Browser(web.Driver{
-			Browser: here.browser.Browser, Workspace: here.workspace, Output: output,
+			Browser: here.browser.Browser, Workspace: here.workspace, Output: output, Images: t.media().Limits,
 			AsUser: t.cfg.Browser.Attach != "", Watched: t.engine.attended,
 		}))
 	}

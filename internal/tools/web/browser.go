@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"kilogo/internal/browser"
+	"kilogo/internal/picture"
 	"kilogo/internal/policy"
 	"kilogo/internal/tool"
 	"kilogo/internal/workspace"
@@ -36,6 +37,7 @@ type Driver struct {
 	Browser   *browser.Browser
 	Workspace *workspace.Dir
 	Output    Output
+	Images    picture.Limits
 	AsUser    bool // the browser is the user's own
 	Watched   bool // somebody may be looking, so each step is pictured
 }

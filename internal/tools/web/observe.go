@@ -11,7 +11,6 @@ import (
 	"kilogo/internal/browser"
 	"kilogo/internal/llm"
 	"kilogo/internal/tool"
-	"kilogo/internal/tools/files"
 )
 
 const (
@@ -80,8 +79,10 @@ func (d Driver) observe(ctx context.Context, page *browser.Page, s *step, seen *
 		if s.FullPage && seen.state.Height > browser.MaxSide {
 			seen.found = append(seen.found, fmt.Sprintf("The screenshot has the first %d pixels; scroll for the rest.", browser.MaxSide))
 		}
-		image, err := files.Image(data)
-		seen.images = append(seen.images, image)
+		image, note, err := d.Images.Fit(data)
+		if seen.images = append(seen.images, image); note != "" {
+			seen.found = append(seen.found, note)
+		}
 		return err
 	}
 	outline, changed, err := page.Snapshot(ctx)
