@@ -29,7 +29,7 @@ const (
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
 func TestBrowser(t *testing.T) {
-	for _, name := range []string{"chat", "text", "manager", "language", "settings"} {
+	for _, name := range []string{"chat", "text", "manager", "panel", "language", "settings"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			script, err := os.ReadFile(filepath.Join(web, "test", name+".model"))
