@@ -3,8 +3,12 @@
 package lsp_test
 
 import (
+	"archive/zip"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"kilogo/e2e/rig"
@@ -19,6 +23,7 @@ func TestGopls(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "gopls")
 	r := rig.New(t)
+	r.Env = append(r.Env, "GOPROXY=off")
 	r.Config(`{"lsp": {"gopls": {"wait": 120000}}}`)
 	r.Write("service/go.mod", "module example.org/shop\n\ngo 1.22\n")
 	r.Write("service/shape/shape.go", "\ufeffpackage shape\r\n\r\ntype Shape interface{ Area() int }\r\n\r\ntype Square struct{ Side int }\r\n\r\n"+
@@ -46,11 +51,42 @@ func TestGopls(t *testing.T) {
 		reject theirs` +
 		edit(shape, "Side int8;", "") + `expect service/far/far.go:3:22: unknown field Side
 		say done`)
-	t.Log(r.Run("run", "work").OK("done"))
+	r.Run("run", "work").OK("done")
 	r.Script(`expect service/shape/made.go:3:9: undefined: theirs
 		expect was wrong
 		say done`)
 	r.Run("run", "fix @problems").OK("done")
+}
+
+// What a command downloads goes to a layer of its own sandbox, over the user's cache.
+func TestGoplsSeesAModuleThatACommandFetched(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "gopls")
+	r := rig.New(t)
+	r.Env = append(r.Env, "GOPROXY=off")
+	r.Config(`{"lsp": {"gopls": {"wait": 120000}}}`)
+	r.Write(filepath.Join(r.Home, "go/pkg/mod/cache/lock"), "")
+	var archive strings.Builder
+	zipped := zip.NewWriter(&archive)
+	file, err := zipped.Create("example.org/lib@v1.0.0/lib.go")
+	if err == nil {
+		_, err = io.WriteString(file, "package lib\n\nconst Answer = 42\n")
+	}
+	if err = errors.Join(err, zipped.Close()); err != nil {
+		t.Fatal(err)
+	}
+	for ending, content := range map[string]string{"zip": archive.String(), "mod": "module example.org/lib\n", "info": `{"Version": "v1.0.0"}`} {
+		r.Write(".proxy/example.org/lib/@v/v1.0.0."+ending, content)
+	}
+	r.Write("go.mod", "module example.org/app\n\ngo 1.22\n")
+	r.Write("main.go", "package main\n\nfunc main() {}\n")
+	r.Script(edit("main.go", "{}", "{ println() }") + `reject New errors
+		call bash {"command": "GOPROXY=file://$PWD/.proxy GOSUMDB=off go get example.org/lib@v1.0.0"}
+		expect added example.org/lib` +
+		write("use.go", "package main\n\nimport \"example.org/lib\"\n\nvar _, _ = lib.Answer, lib.Question\n") + `expect undefined: lib.Question
+		reject could not import
+		say done`)
+	r.Run("run", "work").OK("done")
 }
 
 func TestTypeScript(t *testing.T) {
@@ -88,7 +124,7 @@ func TestTypeScript(t *testing.T) {
 		edit("shape.ts", "export class", "class") + `expect far.ts:1:10: Module '"./shape"' declares 'Square' locally
 		reject not assignable
 		say done`)
-	t.Log(r.Run("run", "work").OK("done"))
+	r.Run("run", "work").OK("done")
 	r.Script(`expect main.ts:2:7: Type 'string' is not assignable
 		say done`)
 	r.Run("run", "fix @problems").OK("done")

@@ -64,8 +64,9 @@ func BenchmarkBesideRipgrep(b *testing.B) {
 		{"whole-word", search{Pattern: `\bSIGWINCH\b`}},
 		{"three-words", search{Pattern: "ErrShortBuffer|ErrNoProgress|ErrBadPattern"}},
 		{"ten-words", search{Pattern: "Aardvark|Buffalo|Cheetah|Dolphin|Elephant|Flamingo|Giraffe|Hedgehog|Iguana|ErrNoProgress"}},
-		{"no-literal", search{Pattern: `[a-z]{9}\d[A-Z]\w{6}\s`}},
-		{"include", search{Pattern: "SIGWINCH|PAGESIZE", Include: "*.{s,h}"}},
+		{"no-literal", search{Pattern: `[a-z]{7}\d{2}[A-Z][a-z]{7}`}},
+		{"no-literal-w", search{Pattern: `\w{3}_\w{22}\d\s`}},
+		{"include", search{Pattern: "FPSCR|_rt0_amd64_darwin", Include: "*.{s,h}"}},
 		{"glob-name", search{Glob: "*_solaris_amd64.go"}},
 		{"glob-path", search{Glob: "**/http/**/*jar*.go"}},
 	}
@@ -98,7 +99,7 @@ func BenchmarkBesideRipgrep(b *testing.B) {
 				for j := i; j < len(events); j += len(searches) {
 					state := events[j].Part.State
 					if got := each.parse(state.Output); len(got) == 0 || !slices.Equal(got, matches[j]) {
-						b.Fatalf("%s: %d matches, and ripgrep has %d\n%.500s", each.name, len(got), len(matches[j]), state.Output+state.Error)
+						b.Errorf("%s: %d matches, and ripgrep has %d\n%.500s", each.name, len(got), len(matches[j]), state.Output+state.Error)
 					}
 					own, rg = append(own, float64(state.Time.End-state.Time.Start)), append(rg, theirs[j].Seconds()*1000)
 				}

@@ -48,6 +48,9 @@ func (s *Sandbox) survey() (err error) {
 func (s *Sandbox) plan() (sandbox.Plan, error) {
 	machine, settings := s.machine(), s.cfg.Sandbox
 	caches := machine.Caches(s.caches(), s.mode == sandbox.Full)
+	if s.opts.Beside {
+		caches.Follow(machine)
+	}
 	granted := s.configuredPaths()
 	shown := slices.Concat(machine.Rules(), s.git.rules(machine), machine.Shows(s.program))
 	own := []sandbox.Rule{{Path: s.scratch.support(), Access: sandbox.Read}}

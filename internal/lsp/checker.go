@@ -47,6 +47,9 @@ func (c *Checker) Warm(path string) {
 	}
 	servers, _ := c.pool.serversFor(file.path) // an edit tells of those that are missing
 	for _, s := range servers {
+		if s.failures.Load() > 0 { // only an edit or a question is worth another try
+			continue
+		}
 		s.submit(&job{ctx: context.Background(), owner: c, run: func(_ context.Context, client *client) error {
 			if client.documents[file.path] == nil && len(client.documents) < maxOpen {
 				client.show(file.path, file.text)

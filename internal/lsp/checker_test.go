@@ -100,7 +100,7 @@ func TestErrorsAfterTheServerSeemedDone(t *testing.T) {
 
 func TestAFailingServerIsRestartedAndThenLeftAlone(t *testing.T) {
 	r := newRig(t, setup{files: files{"a.toy": ""}})
-	r.is(r.edit("a.toy", "crash\n"), "Not checked for errors: the language server toy failed: it exited with code 3\npanic: out of toys")
+	r.holds(r.edit("a.toy", "crash\n"), "Not checked for errors: the language server toy failed: it exited with code 3\n", "out of toys")
 	if status := r.checker.pool.Status(); len(status) != 1 || !status[0].Failed {
 		t.Errorf("the status is %v", status)
 	}

@@ -37,8 +37,8 @@ type client struct {
 
 // initialize makes the handshake.
 func (c *client) initialize(ctx context.Context) error {
-	go c.read(c.process.stdout, c.handle)
-	go c.write(c.process.stdin)
+	go c.read(c.process, c.handle)
+	go c.write(c.process)
 	links := object{"linkSupport": true}
 	var answer struct {
 		Capabilities struct {

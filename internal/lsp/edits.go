@@ -35,22 +35,16 @@ func (s *server) checkEdits(ctx context.Context, j *job) error {
 	c, edits := s.client, slices.Clone(j.edits)
 	s.watched = nil
 	// Edits that have queued up are checked as one, or the report would name errors that are gone.
-	var joined []*job
-	defer func() {
-		for _, each := range joined {
-			close(each.done)
-		}
-	}()
 	join := func(anyFile bool) bool {
-		had := len(joined)
+		had := len(j.joined)
 		fits := func(later *job) bool {
 			other := func(e fileEdit) bool { return !slices.Contains(pathsOf(edits), e.path) }
 			return later.run == nil && later.owner == j.owner && (anyFile || !slices.ContainsFunc(later.edits, other))
 		}
 		for later := s.next(fits); later != nil; later = s.next(fits) {
-			joined, edits = append(joined, later), merge(edits, later.edits)
+			j.joined, edits = append(j.joined, later), merge(edits, later.edits)
 		}
-		return len(joined) > had
+		return len(j.joined) > had
 	}
 
 	var before, after snapshot
@@ -155,7 +149,7 @@ type aftermath struct {
 
 func (s *server) reportStragglers() {
 	last, c := s.watched, s.client
-	if last == nil || c.tsserver {
+	if last == nil || c.tsserver || c.announces {
 		return
 	}
 	now := c.snapshot()

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"kilogo/internal/config"
-	"kilogo/internal/sandbox"
 	"kilogo/internal/subtree"
+	"kilogo/internal/workspace"
 )
 
 // maxServers bounds the memory that a session in a repository of many projects can take.
@@ -21,7 +21,7 @@ const maxServers = 8
 
 // Sandbox is where the servers run.
 type Sandbox interface {
-	Spawn(cmd sandbox.Command) (sandbox.Process, error)
+	workspace.Sandbox
 	// Refresh hides the secrets that have appeared since the last look.
 	Refresh() error
 	// TempDir returns the private temporary folder, or "" if there is none.

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-
-	"kilogo/internal/sandbox"
 )
 
 // maxFailures is how often in a row a server may fail before it is left alone.
@@ -42,6 +40,7 @@ type job struct {
 	done   chan struct{}
 	err    error
 	report *report // of edits, unless an earlier job's covers them
+	joined []*job  // the later jobs that it covers
 }
 
 func (s *server) submit(j *job) *job {
@@ -86,6 +85,9 @@ func (s *server) work() {
 		if j := s.next(func(*job) bool { return true }); j != nil {
 			j.err = s.perform(j)
 			close(j.done)
+			for _, later := range j.joined {
+				close(later.done)
+			}
 		} else if !stopping {
 			s.idle()
 		} else {
@@ -169,7 +171,7 @@ func (s *server) start(ctx context.Context) error {
 		heard: make(chan struct{}, 1), documents: map[string]*document{}, published: map[string][]diagnostic{}, working: map[string]bool{},
 	}
 	c.disk, _ = scan(ctx, s.root, s.watches) // before the server reads them, so that no change falls between
-	if c.process, err = spawn(box, sandbox.Command{Argv: append([]string{path}, s.Command[1:]...), Dir: s.root, Env: c.env}); err != nil {
+	if c.process, err = spawn(box, s.root, append([]string{path}, s.Command[1:]...), c.env); err != nil {
 		return fmt.Errorf("%w; if it is installed outside the folders on PATH, add its folder to sandbox.readable_paths", err)
 	}
 	s.client = c

@@ -259,7 +259,7 @@ func (v *view) mountCache(r Rule) (string, error) {
 			return "", err
 		}
 	}
-	upper, work := store+"/upper", store+"/work"
+	upper, work := store+"/"+CacheChanges, store+"/work"
 	if err := errors.Join(os.MkdirAll(upper, 0o755), os.MkdirAll(work, 0o700)); err != nil {
 		return "", err
 	}

@@ -39,6 +39,9 @@ type Rule struct {
 	Store  string // for Cache: a host folder of the project's own
 }
 
+// CacheChanges is the folder in a Rule's Store that holds what commands have added or changed.
+const CacheChanges = "upper"
+
 // Limits bounds what commands may use. Zero means no limit.
 type Limits struct {
 	Processes   int

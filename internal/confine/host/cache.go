@@ -94,6 +94,22 @@ func (m Machine) overlays(tool cache, store string) []sandbox.Rule {
 	return rules
 }
 
+// goProxyAfter returns the variable that has Go look for a module in a cache's downloads first.
+func (m Machine) goProxyAfter(downloads string) string {
+	return "GOPROXY=" + strings.ReplaceAll((&url.URL{Scheme: "file", Path: downloads}).String(), ",", "%2C") + "|" + withoutPasswords(m.goProxy())
+}
+
+// Follow lets Go copy the modules that commands download in another sandbox, which has the overlays.
+func (c *Caches) Follow(m Machine) {
+	for _, rule := range c.Rules {
+		if rule.Access == sandbox.Cache && filepath.Base(rule.Store) == "go-mod" && m.goProxy() != "" {
+			changes := filepath.Join(rule.Store, sandbox.CacheChanges)
+			c.Rules = append(c.Rules, sandbox.Rule{Path: changes, Access: sandbox.Read})
+			c.Env = append(c.Env, m.goProxyAfter(filepath.Join(changes, "cache/download")))
+		}
+	}
+}
+
 // useOwn gives a tool a folder in the store, and the user's cache to copy from if it can do that.
 func (c *Caches) useOwn(m Machine, tool cache) {
 	own := filepath.Join(c.Folder, tool.name)
@@ -110,7 +126,7 @@ func (c *Caches) useOwn(m Machine, tool cache) {
 	case "go-mod":
 		// The module cache has the layout of a module proxy.
 		if downloads, ok := copyFrom("cache/download"); ok && m.goProxy() != "" {
-			c.Env = append(c.Env, "GOPROXY="+strings.ReplaceAll((&url.URL{Scheme: "file", Path: downloads}).String(), ",", "%2C")+"|"+withoutPasswords(m.goProxy()))
+			c.Env = append(c.Env, m.goProxyAfter(downloads))
 		}
 	case "maven":
 		options := "MAVEN_OPTS=-Dmaven.repo.local=" + own
