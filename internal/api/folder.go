@@ -142,6 +142,9 @@ type Viewer interface {
 	Read(path string) ([]byte, error)
 	// Grep returns up to limit lines that match a regular expression.
 	Grep(ctx context.Context, pattern string, limit int) ([]Match, error)
+	// Symbols returns up to limit definitions whose names hold query. It builds the code index if need be.
+	Symbols(ctx context.Context, query string, limit int) ([]Symbol, error)
+	IndexStatus() (IndexStatus, error)
 	// Branch returns the git branch that is checked out, or "" if there is none.
 	Branch() (string, error)
 	// Changes returns what differs from the last commit, untracked files too.

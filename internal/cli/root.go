@@ -65,7 +65,7 @@ func rootCommand(streams Streams, args []string) *cobra.Command {
 	acceptKiloFlags(root)
 	root.AddCommand(runCommand(streams, args), demoCommand(streams), acpCommand(streams), serveCommand(streams), webCommand(streams), attachCommand(streams), worktreeCommand(streams))
 	makeInteractive(root, streams)
-	root.AddCommand(agentCommand(streams), skillCommand(streams), commitMessageCommand(streams))
+	root.AddCommand(agentCommand(streams), skillCommand(streams), indexCommand(streams), commitMessageCommand(streams))
 	root.AddCommand(slices.Concat(
 		configCommands(streams),
 		sandboxCommands(streams),

@@ -31,7 +31,6 @@ func addKiloKeys(root *shape) {
 	inert(model, "", "release_date experimental")
 
 	for key, missing := range map[string]string{
-		"indexing":   "a code index",
 		"references": "references", "reference": "references",
 	} {
 		root.fields[key] = &shape{index: -1, unbuilt: missing, doc: "Kilo's; kilogo does not have " + missing + " yet."}

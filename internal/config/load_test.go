@@ -215,13 +215,13 @@ func TestBrokenFileNamesThePlaceAndNotTheContent(t *testing.T) {
 }
 
 func TestOneBadKeyCostsNothingElse(t *testing.T) {
-	m := newMachine(t, files{kiloFile: `{"moddel": "x", "theme": "dark", "lsp": false, "indexing": {"a": {}},
+	m := newMachine(t, files{kiloFile: `{"moddel": "x", "theme": "dark", "lsp": false, "references": {"a": {}},
 		"permission": {"bash": {"rm *": "deny"}, "tracker_*": "ask", "tracker_close": "deny", "edit": "ask", "write": "ask"},
 		"provider": {"lab": {"options": {"baseUrl": "http://a"}}}, "agent": {"a": {"permision": "deny"}},
 		"permission": {"bash": {"dd *": "deny"}}}`})
 	cfg := m.load()
 	contains(t, warned(cfg), m.path(kiloFile)+":1:2: moddel is not a setting and is ignored; did you mean model?",
-		"did you mean baseURL?", "did you mean permission?", "permission is given twice", "indexing has no effect")
+		"did you mean baseURL?", "did you mean permission?", "permission is given twice", "references has no effect")
 	equal(t, len(cfg.Warnings), 5)
 	equal(t, spell(cfg.Permission), "bash rm * deny; bash dd * deny; tracker_* * ask; tracker_close * deny; edit * ask; write * ask")
 }

@@ -42,6 +42,7 @@ type Settings struct {
 	Checkpoints       Checkpoints          `json:"checkpoints" doc:"Limits of the checkpoint store."`
 	Retention         Retention            `json:"retention" project:"tighten" doc:"Deletion of old sessions."`
 	Telemetry         Telemetry            `json:"telemetry" project:"never" doc:"Usage counts for a server of your choice."`
+	Indexing          Indexing             `json:"indexing" project:"each" doc:"The code index."`
 	Experimental      Experimental         `json:"experimental" project:"each" doc:"Kilo's experimental settings."`
 	Sandbox           Sandbox              `json:"sandbox" project:"tighten" doc:"What commands and file tools can reach."`
 

@@ -13,6 +13,7 @@ import (
 
 	"kilogo/internal/api"
 	"kilogo/internal/config"
+	"kilogo/internal/index"
 	"kilogo/internal/mcp"
 	"kilogo/internal/secret"
 	"kilogo/internal/session"
@@ -41,6 +42,7 @@ type Engine struct {
 	masker    *secret.Masker
 	approvals approvals
 	servers   *mcp.Hub
+	codeIndex *index.Index
 	// serversWrite says that a server which can change files has been called. It may do so at any later time.
 	serversWrite atomic.Bool
 	waitingCalls sync.Map // callKey -> waitingCall
@@ -58,6 +60,7 @@ func New(options Options) (*Engine, error) {
 	}
 	e := &Engine{version: options.Version, attended: options.Attended, reload: options.Reload, store: store, live: map[string]*live{}}
 	e.masker = cmp.Or(options.Masker, &secret.Masker{})
+	e.codeIndex = index.New(options.Config.Dirs.Cache, options.Config.Root)
 	e.servers = mcp.New(e.serverOptions())
 	e.view.Store(e.newView(options.Config, nil))
 	return e, nil
@@ -153,5 +156,6 @@ func (e *Engine) Close() error {
 	for _, id := range ids {
 		errs = append(errs, e.Release(id))
 	}
+	e.codeIndex.Close()
 	return errors.Join(append(errs, e.servers.Close(), e.store.Close())...)
 }

@@ -53,6 +53,7 @@ func (t *turn) newRunner(ctx context.Context) *tool.Runner {
 	offer(&offered, "edit", editor(ws), files.Write(ws))
 	offer(&offered, "grep", files.Grep(ws, limits))
 	offer(&offered, "glob", files.Glob(ws, limits))
+	offer(&offered, "read", t.indexTools()...)
 	offer(&offered, "bash", t.bash())
 	offer(&rare, "bash", t.here.background)
 	if confine.Enforced(t.cfg) {

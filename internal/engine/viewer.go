@@ -17,6 +17,7 @@ import (
 	"kilogo/internal/clip"
 	"kilogo/internal/config"
 	"kilogo/internal/confine"
+	"kilogo/internal/confine/gitrepo"
 	"kilogo/internal/policy"
 	"kilogo/internal/search"
 	"kilogo/internal/workspace"
@@ -43,7 +44,8 @@ func (e *Engine) look(inspect func(lookout) error) error {
 	if err == nil {
 		rules := (&turn{live: &live{engine: e}, view: current}).policy(cfg.DefaultAgent, nil, box.Resolve)
 		err = inspect(lookout{cfg: cfg, box: box, rules: rules, Dir: workspace.New(workspace.Options{
-			Root: cfg.Root, Dir: cfg.Dir, Home: cfg.Dirs.Home, Shell: cfg.Shell, Sandbox: box, Readable: rules.Readable,
+			Root: cfg.Root, Dir: cfg.Dir, Home: cfg.Dirs.Home, Shell: cfg.Shell, Sandbox: box, Readable: rules.Readable, Hides: box.Hides,
+			Excludes: func() []byte { return gitrepo.Excludes(cfg.Root, cfg.Dirs.Home, cfg.Getenv) },
 		})})
 	}
 	return errors.Join(err, box.Close())

@@ -19,6 +19,7 @@ import (
 
 	"kilogo/internal/index/grammar"
 	"kilogo/internal/index/segment"
+	"kilogo/internal/index/vectors"
 )
 
 // format must change with the layout of a segment, and with how text becomes chunks and terms.
@@ -39,7 +40,8 @@ type Source interface {
 
 // Index is the index of one project. It is safe for concurrent use, also by several processes.
 type Index struct {
-	dir string
+	dir     string
+	vectors *vectors.File
 
 	mu    sync.Mutex
 	parts []*part // oldest first
@@ -64,7 +66,8 @@ func (e entry) get() *segment.File { return &e.part.Files[e.file] }
 // touches nothing yet.
 func New(cache, root string) *Index {
 	sum := sha256.Sum256([]byte(root))
-	return &Index{dir: filepath.Join(cache, "index", fmt.Sprintf("%x", sum[:10]))}
+	dir := filepath.Join(cache, "index", fmt.Sprintf("%x", sum[:10]))
+	return &Index{dir: dir, vectors: &vectors.File{Path: filepath.Join(dir, "vectors")}}
 }
 
 // Close releases the index's memory. It can be used again.
@@ -163,7 +166,8 @@ func (x *Index) failed(err error) error {
 type Status struct {
 	Dir           string
 	Built         bool
-	Files, Chunks int // of text
+	Building      bool // in any process
+	Files, Chunks int  // of text
 	Bytes         int
 	Unparsed      []string // the files whose parser failed, which are in line windows
 }
@@ -173,7 +177,10 @@ func (x *Index) Status() (Status, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	_, err := x.load()
-	status := Status{Dir: x.dir, Built: len(x.parts) > 0}
+	status := Status{Dir: x.dir, Built: len(x.parts) > 0, Building: x.locked(textLock) || x.locked(embeddingLock)}
+	if info, err := os.Stat(x.vectors.Path); err == nil {
+		status.Bytes = int(info.Size())
+	}
 	for _, p := range x.parts {
 		status.Bytes += p.Bytes
 	}

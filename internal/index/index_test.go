@@ -53,7 +53,7 @@ func (p *project) ReadVisible(path string, limit int64) ([]byte, error) {
 // sync returns the files that were read.
 func (p *project) sync() []string {
 	p.reads = nil
-	p.Check(p.Sync(context.Background(), p, nil))
+	p.Check(p.Sync(context.Background(), p, silent))
 	return slices.Sorted(slices.Values(p.reads))
 }
 
@@ -235,7 +235,7 @@ func TestAnInterruptedBuildGoesOn(t *testing.T) {
 			cancel()
 		}
 	}
-	if err := p.Sync(ctx, p, nil); !errors.Is(err, context.Canceled) {
+	if err := p.Sync(ctx, p, silent); !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
 	if rest := len(p.sync()); rest < 40 || rest > 40+maxWorkers {
@@ -276,7 +276,7 @@ func TestWritersShareTheWork(t *testing.T) {
 		group.Go(func() {
 			own := New(p.cache, p.Root())
 			defer own.Close()
-			err := own.Sync(t.Context(), p, nil)
+			err := own.Sync(t.Context(), p, silent)
 			if hits, failure := own.Search(p.Dir, Query{Text: "common", Limit: 500}); errors.Join(err, failure) != nil || len(hits) != 200 {
 				t.Errorf("%d hits, %v, %v", len(hits), err, failure)
 			}

@@ -41,13 +41,13 @@ type Hit struct {
 // finds nothing if there is none. Each hit's text is read from source, and a file that may not be
 // seen, or has changed since the last Sync, is passed over.
 func (x *Index) Search(source Source, query Query) ([]Hit, error) {
-	return x.search(source, query, func(byWords []candidate) []candidate { return byWords })
+	return x.search(source, query, nil)
 }
 
-// search lets rerank change the candidates, with the index locked.
-func (x *Index) search(source Source, query Query, rerank func([]candidate) []candidate) ([]Hit, error) {
+// search also ranks by meaning, if there are near chunks.
+func (x *Index) search(source Source, query Query, near []nearChunk) ([]Hit, error) {
 	query.Limit = min(query.Limit, MaxResults)
-	hits, err := x.candidates(query, rerank)
+	hits, err := x.candidates(query, near)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func (x *Index) search(source Source, query Query, rerank func([]candidate) []ca
 // spare is how many more candidates are ranked than asked for, in case some cannot be shown.
 const spare = 50
 
-func (x *Index) candidates(query Query, rerank func([]candidate) []candidate) ([]Hit, error) {
+func (x *Index) candidates(query Query, near []nearChunk) ([]Hit, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if _, err := x.load(); err != nil || len(x.parts) == 0 || query.Limit <= 0 {
@@ -85,8 +85,12 @@ func (x *Index) candidates(query Query, rerank func([]candidate) []candidate) ([
 	for _, concept := range words.Question(query.Text) {
 		r.add(concept)
 	}
+	best := r.best(query.Limit+spare, query.covers)
+	if len(near) > 0 {
+		best = fuse(best, x.byMeaning(near, query.covers))
+	}
 	var hits []Hit
-	for _, c := range rerank(r.best(query.Limit+spare, query.covers)) {
+	for _, c := range best[:min(len(best), query.Limit+spare)] {
 		file, chunk := c.get(), c.part.Chunk(c.chunk)
 		hits = append(hits, Hit{Path: file.Path, Start: int(chunk.Start), End: int(chunk.End), Name: label(file, chunk), digest: file.Digest})
 	}

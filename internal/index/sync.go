@@ -3,7 +3,6 @@ package index
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"kilogo/internal/index/outline"
@@ -23,9 +21,6 @@ const (
 	maxFiles   = 300_000
 	maxWorkers = 4 // each holds a segment in the making, and perhaps a parser's process
 )
-
-// Progress is told, from any goroutine but never at once, how far a long job is.
-type Progress func(stage string, done, total int)
 
 // listed is a file as the walk found it.
 type listed struct {
@@ -42,9 +37,6 @@ type plan struct {
 // Sync makes the index fit the files that source shows: it reads those that are new or changed, and
 // erases what it knows of all others. What it has done is kept if it is interrupted.
 func (x *Index) Sync(ctx context.Context, source Source, progress Progress) error {
-	if progress == nil {
-		progress = func(string, int, int) {}
-	}
 	files, err := survey(ctx, source)
 	if err != nil {
 		return err
@@ -52,7 +44,7 @@ func (x *Index) Sync(ctx context.Context, source Source, progress Progress) erro
 	if todo, litter, err := x.compare(files); err != nil || len(todo.read)+len(todo.gone)+len(litter) == 0 {
 		return err
 	}
-	unlock, err := x.lock(ctx, "text.lock", progress)
+	unlock, err := x.lock(ctx, textLock, progress)
 	if err != nil {
 		return err
 	}
@@ -142,27 +134,6 @@ func (x *Index) compare(files []listed) (todo plan, litter []string, err error) 
 		}
 	}
 	return todo, litter, nil
-}
-
-// lock keeps other writers out, in this process too. The kernel lifts it if the process dies.
-func (x *Index) lock(ctx context.Context, name string, progress Progress) (unlock func(), err error) {
-	if err := os.MkdirAll(x.dir, 0o700); err != nil {
-		return nil, x.failed(err)
-	}
-	lock := flock.New(filepath.Join(x.dir, name))
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		progress("Waiting for another build of this index", 0, 0)
-		_, err = lock.TryLockContext(ctx, 20*time.Millisecond)
-	}
-	if ctx.Err() != nil {
-		lock.Close()
-		return nil, context.Cause(ctx)
-	}
-	if err != nil {
-		return nil, x.failed(err)
-	}
-	return func() { lock.Close() }, nil
 }
 
 // read indexes files, and returns those that turned out not to be readable.

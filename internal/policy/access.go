@@ -14,6 +14,7 @@ const (
 	permRead    = "read"
 	permEdit    = "edit"
 	permBash    = "bash"
+	permRank    = "semantic_search"
 	permTask    = "task"
 	permOutside = "external_directory"
 	permLoop    = "doom_loop"
@@ -31,6 +32,9 @@ func Command(line, dir string) Access { return Access{Permission: permBash, Subj
 
 // Grep is the access of searching the content of the files under dir.
 func Grep(pattern, dir string) Access { return Access{Permission: "grep", Subject: pattern, Dir: dir} }
+
+// Rank is the access of searching the code index for what is under dir.
+func Rank(query, dir string) Access { return Access{Permission: permRank, Subject: query, Dir: dir} }
 
 // Glob is the access of searching the names of the files under dir.
 func Glob(pattern, dir string) Access { return Access{Permission: "glob", Subject: pattern, Dir: dir} }
@@ -50,5 +54,5 @@ func (a Access) Delegates() bool { return a.Permission == permTask }
 // Observes reports whether the access changes nothing, so that its order among others like it
 // cannot matter.
 func (a Access) Observes() bool {
-	return a.Permission == permRead || a.Permission == "grep" || a.Permission == "glob"
+	return a.Permission == permRead || a.Permission == "grep" || a.Permission == "glob" || a.Permission == permRank
 }

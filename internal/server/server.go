@@ -73,6 +73,7 @@ func New(options Options) *Server {
 	s.languageRoutes()
 	s.providerRoutes()
 	s.fileRoutes()
+	s.indexRoutes()
 	s.editorRoutes()
 	s.reviewRoutes()
 	s.mcpRoutes()

@@ -28,6 +28,7 @@ type Body struct {
 	pieces [][]byte
 	size   int64
 	listed bool // the list has an item
+	whole  bool // it has no open list
 }
 
 // NewBody starts an object with the members of settings and of the encoded object preamble, and
@@ -78,7 +79,11 @@ func (b *Body) Append(pieces ...[]byte) {
 	}
 }
 
-func (b *Body) close() { b.Append([]byte("]}")) }
+func (b *Body) close() {
+	if !b.whole {
+		b.Append([]byte("]}"))
+	}
+}
 
 func (b *Body) open() (io.ReadCloser, error) {
 	pieces := net.Buffers(slices.Clone(b.pieces)) // reading consumes the slice

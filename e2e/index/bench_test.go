@@ -1,0 +1,166 @@
+//go:build unix
+
+package index
+
+import (
+	"cmp"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"kilogo/e2e/rig"
+	"kilogo/internal/config"
+	"kilogo/internal/engine"
+	"kilogo/internal/index"
+	"kilogo/internal/workspace"
+)
+
+type question struct {
+	text    string
+	files   []string
+	heldOut bool
+}
+
+func goQuestions(b *testing.B) (questions []question) {
+	data, err := os.ReadFile("testdata/go-questions.list")
+	must(b, err)
+	for line := range strings.Lines(string(data)) {
+		if text, files, ok := strings.Cut(line, " | "); ok {
+			questions = append(questions, question{text, strings.Fields(files), crc32.ChecksumIEEE([]byte(text))%2 == 1})
+		}
+	}
+	return questions
+}
+
+// goTree returns a user whose project is a copy of Go's source tree.
+func goTree(b *testing.B) *rig.Rig {
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	must(b, err)
+	r := rig.New(b)
+	must(b, os.CopyFS(r.Dir, os.DirFS(filepath.Join(strings.TrimSpace(string(root)), "src"))))
+	return r
+}
+
+// withIndex runs as the tool does: in a process that stays, through the sandbox and the default rules.
+func withIndex(b *testing.B, r *rig.Rig, use func(index.Finder)) {
+	cfg, err := config.Load(config.Options{Dir: r.Dir, Env: r.Env})
+	must(b, err)
+	eng, err := engine.New(engine.Options{Config: cfg})
+	must(b, err)
+	defer eng.Close()
+	must(b, eng.WithIndex(func(finder index.Finder, _ *workspace.Dir) error {
+		use(finder)
+		return nil
+	}))
+}
+
+// topFive reports how often one of the first five results is in a file that answers the question.
+func topFive(b *testing.B, finder index.Finder, questions []question, suffix string) {
+	asked, found := map[bool]int{}, map[bool]int{}
+	for _, q := range questions {
+		hits, note, err := finder.Find(b.Context(), index.Query{Text: q.text, Limit: 5})
+		if must(b, err); note != "" {
+			b.Fatal(note)
+		}
+		if asked[q.heldOut]++; slices.ContainsFunc(hits, func(hit index.Hit) bool { return slices.Contains(q.files, hit.Path) }) {
+			found[q.heldOut]++
+		}
+	}
+	b.Logf("top five%s: %d of %d tuning, %d of %d held out", suffix, found[false], asked[false], found[true], asked[true])
+	b.ReportMetric(100*float64(found[false])/float64(asked[false]), "%tuning"+suffix)
+	b.ReportMetric(100*float64(found[true])/float64(asked[true]), "%held-out"+suffix)
+	b.ReportMetric(0, "ns/op")
+}
+
+// median reports the middle and the slowest of n runs.
+func median(b *testing.B, n int, prepare, run func(i int)) {
+	times := make([]time.Duration, n)
+	for i := range n {
+		prepare(i)
+		start := time.Now()
+		run(i)
+		times[i] = time.Since(start)
+	}
+	slices.Sort(times)
+	b.ReportMetric(times[n/2].Seconds()*1000, "median-ms")
+	b.ReportMetric(times[n-1].Seconds()*1000, "max-ms")
+	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkGoTree is meant for -benchtime 1x.
+func BenchmarkGoTree(b *testing.B) {
+	r, questions, nothing := goTree(b), goQuestions(b), func(int) {}
+	b.Run("Build", func(b *testing.B) {
+		must(b, os.RemoveAll(filepath.Join(r.Home, ".cache/kilogo/index")))
+		build := r.Command("index", "build")
+		b.ResetTimer()
+		b.Log(r.Finish(build).OK().Stdout)
+		peak := float64(build.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+		if runtime.GOOS == "darwin" {
+			peak /= 1024
+		}
+		b.ReportMetric(peak, "peak-MiB")
+		b.ReportMetric((build.ProcessState.UserTime() + build.ProcessState.SystemTime()).Seconds(), "cpu-s")
+	})
+	withIndex(b, r, func(finder index.Finder) {
+		must(b, finder.Sync(b.Context()))
+		b.Run("Quality", func(b *testing.B) { topFive(b, finder, questions, "") })
+		b.Run("Query", func(b *testing.B) {
+			median(b, len(questions), nothing, func(i int) {
+				if hits, err := finder.Index.Search(finder.Source, index.Query{Text: questions[i].text, Limit: 8}); len(hits) != 8 {
+					b.Fatal(len(hits), err)
+				}
+			})
+		})
+		b.Run("LookForChanges", func(b *testing.B) { median(b, 30, nothing, func(int) { must(b, finder.Sync(b.Context())) }) })
+		b.Run("OneChangedFile", func(b *testing.B) {
+			var name string
+			median(b, 40, func(i int) {
+				name = questions[i].files[0]
+				r.Write(name, r.Read(name)+fmt.Sprintf("\nfunc zanzibar%d() {}\n", i))
+				time.Sleep(25 * time.Millisecond) // or the file's time is too recent to trust, and it is read twice
+			}, func(int) { must(b, finder.Sync(b.Context())) })
+			if hits, err := finder.Index.Search(finder.Source, index.Query{Text: "zanzibar39", Limit: 1}); len(hits) == 0 || hits[0].Path != name {
+				b.Fatal(hits, err)
+			}
+		})
+	})
+	b.Run("Command", func(b *testing.B) {
+		median(b, 15, nothing, func(i int) { r.Run("index", "search", questions[i].text).OK(".go:") })
+	})
+}
+
+// BenchmarkFusion compares the rankings on the part of the tree that a small machine can embed:
+// the files, apart from tests, that lie beside the answers to the questions outside runtime, syscall and cmd.
+// KILOGO_EMBEDDINGS is the address of an OpenAI-compatible server.
+func BenchmarkFusion(b *testing.B) {
+	address := os.Getenv("KILOGO_EMBEDDINGS")
+	if address == "" {
+		b.Skip("KILOGO_EMBEDDINGS is not set")
+	}
+	whole, r := goTree(b), rig.New(b)
+	questions := slices.DeleteFunc(goQuestions(b), func(q question) bool {
+		top, _, _ := strings.Cut(q.files[0], "/")
+		return top == "runtime" || top == "syscall" || top == "cmd"
+	})
+	for _, q := range questions {
+		beside, err := filepath.Glob(filepath.Join(whole.Dir, filepath.Dir(q.files[0]), "*.go"))
+		must(b, err)
+		for _, path := range slices.DeleteFunc(beside, func(path string) bool { return strings.HasSuffix(path, "_test.go") }) {
+			r.Write(strings.TrimPrefix(path, whole.Dir+"/"), whole.Read(path))
+		}
+	}
+	withIndex(b, r, func(finder index.Finder) { topFive(b, finder, questions, "-words") })
+	r.Config(fmt.Sprintf(`{"indexing": {"enabled": true, "provider": "openai-compatible", "model": %q, "openai-compatible": {"baseUrl": %q}}}`,
+		cmp.Or(os.Getenv("KILOGO_EMBEDDINGS_MODEL"), "default"), address))
+	b.Log(r.Run("index", "build").OK().Stdout)
+	withIndex(b, r, func(finder index.Finder) { topFive(b, finder, questions, "-fused") })
+}
