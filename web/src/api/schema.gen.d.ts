@@ -261,6 +261,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/find/symbol": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Find definitions by name, the best match first */
+        get: operations["find.symbols"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/global/config": {
         parameters: {
             query?: never;
@@ -322,6 +339,23 @@ export interface paths {
         };
         /** Check that the server answers */
         get: operations["global.health"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/indexing/status": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get the state of the code index */
+        get: operations["indexing.status"];
         put?: never;
         post?: never;
         delete?: never;
@@ -2241,6 +2275,15 @@ export interface components {
             oldLines: number;
             oldStart: number;
         };
+        IndexStatus: {
+            message: string;
+            percent: number;
+            processedFiles: number;
+            /** @enum {string} */
+            state: "Disabled" | "In Progress" | "Complete" | "Standby";
+            /** @description 0 until the index is complete */
+            totalFiles: number;
+        };
         InstructionFile: {
             /** @description The only one that reads it */
             agent?: string;
@@ -2924,6 +2967,24 @@ export interface components {
         Steering: {
             text: string;
         };
+        Symbol: {
+            /** @description As in the Language Server Protocol */
+            kind: number;
+            location: {
+                range: {
+                    end: components["schemas"]["SymbolPosition"];
+                    start: components["schemas"]["SymbolPosition"];
+                };
+                uri: string;
+            };
+            name: string;
+        };
+        SymbolPosition: {
+            /** @description Always 0: a range is of whole lines */
+            character: number;
+            /** @description From 0 */
+            line: number;
+        };
         Target: {
             continue?: boolean;
             fork?: boolean;
@@ -3576,6 +3637,38 @@ export interface operations {
             };
         };
     };
+    "find.symbols": {
+        parameters: {
+            query: {
+                directory?: string;
+                query: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Symbol"][];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     "global.config.get": {
         parameters: {
             query?: {
@@ -3718,6 +3811,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Health"];
+                };
+            };
+            /** @description A failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    "indexing.status": {
+        parameters: {
+            query?: {
+                directory?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IndexStatus"];
                 };
             };
             /** @description A failure */
