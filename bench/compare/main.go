@@ -66,7 +66,7 @@ func run(ctx context.Context, args []string, out, progress io.Writer) error {
 		}
 	}
 	before, _, _ := strings.Cut(string(load), " ")
-	fmt.Fprintf(out, "%s\nMedians of %d runs of %d steps, on %d cores with a load average of %s at the start.\n", c.table(), c.runs, c.steps, runtime.NumCPU(), before)
+	fmt.Fprintf(out, "%s\nRuns: %d. Steps: %d. Cores: %d. Load average at the start: %s.\n", c.table(), c.runs, c.steps, runtime.NumCPU(), before)
 	return errors.Join(c.failures...)
 }
 

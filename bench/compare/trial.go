@@ -170,6 +170,8 @@ func (s *script) next(req *llmtest.Request) llmtest.Step {
 		step = s.agent.call(s.actions[s.played])
 	}
 	s.played++
+	// An agent may trust its own idea of the window over its settings, and would then summarize.
+	step.Usage = &llm.Usage{Input: 1000, Output: 20}
 	return step
 }
 
