@@ -58,6 +58,22 @@ func TestGopls(t *testing.T) {
 	r.Run("run", "fix @problems").OK("done")
 }
 
+func TestGoplsInAProjectThatDoesNotLoad(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "gopls")
+	r := rig.New(t)
+	r.Env = append(r.Env, "GOPROXY=off")
+	r.Config(`{"lsp": {"gopls": {"wait": 50000}}}`)
+	r.Write("go.mod", "module example.org/app\n\nnonsense\n")
+	r.Write("main.go", "package main\n\nfunc main() {}\n")
+	r.Script(edit("main.go", "{}", "{ println() }") + `reject still checking
+		reject New errors
+		call bash {"command": "echo module example.org/app >go.mod"}` +
+		edit("main.go", "println()", "missing()") + `expect undefined: missing
+		say done`)
+	r.Run("run", "work").OK("done")
+}
+
 // What a command downloads goes to a layer of its own sandbox, over the user's cache.
 func TestGoplsSeesAModuleThatACommandFetched(t *testing.T) {
 	t.Parallel()

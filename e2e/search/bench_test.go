@@ -3,6 +3,7 @@ package search_test
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -17,10 +18,9 @@ import (
 	"kilogo/internal/testenv"
 )
 
-const (
-	sampleFiles = 10_000
-	rounds      = 7
-)
+const sampleFiles = 10_000
+
+var repeats = flag.Int("rounds", 5, "how often the benchmark times each search")
 
 // plant fills the project with copies of the first files of Go's source tree. All but the first
 // copy are hard links.
@@ -65,14 +65,14 @@ func BenchmarkBesideRipgrep(b *testing.B) {
 		{"three-words", search{Pattern: "ErrShortBuffer|ErrNoProgress|ErrBadPattern"}},
 		{"ten-words", search{Pattern: "Aardvark|Buffalo|Cheetah|Dolphin|Elephant|Flamingo|Giraffe|Hedgehog|Iguana|ErrNoProgress"}},
 		{"no-literal", search{Pattern: `[a-z]{7}\d{2}[A-Z][a-z]{7}`}},
-		{"no-literal-w", search{Pattern: `\w{3}_\w{22}\d\s`}},
+		{"no-literal-w", search{Pattern: `\w[a-z]\d{5}[a-z]{3}\s`}},
 		{"include", search{Pattern: "FPSCR|_rt0_amd64_darwin", Include: "*.{s,h}"}},
 		{"glob-name", search{Glob: "*_solaris_amd64.go"}},
 		{"glob-path", search{Glob: "**/http/**/*jar*.go"}},
 	}
 	for _, files := range []int{10_000, 100_000} {
 		b.Run(fmt.Sprint(files), func(b *testing.B) {
-			r := rig.New(b)
+			r, rounds := rig.New(b), *repeats
 			plant(b, r, files)
 			// A command waits for the sandbox and the checkpoint, which would otherwise share the cores.
 			script := `call bash {"command": "true"}` + "\n"

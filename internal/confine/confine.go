@@ -22,8 +22,8 @@ type Options struct {
 	Session  string         // names the log
 	ReadOnly bool           // commands cannot change the workspace, its git folders or writable_paths
 	Readable []string       // further folders to show, also ones inside kilogo's own
-	// Beside says that the session's commands run in another sandbox, whose downloads this one needs.
-	Beside bool
+	// LanguageServers says that it is for those, beside the sandbox of the session's commands.
+	LanguageServers bool
 	// Direct is for one command that the user runs, not the model: it keeps the user's editor and
 	// pager, and refusals name flags instead of a tool.
 	Direct bool

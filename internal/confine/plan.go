@@ -48,8 +48,8 @@ func (s *Sandbox) survey() (err error) {
 func (s *Sandbox) plan() (sandbox.Plan, error) {
 	machine, settings := s.machine(), s.cfg.Sandbox
 	caches := machine.Caches(s.caches(), s.mode == sandbox.Full)
-	if s.opts.Beside {
-		caches.Follow(machine)
+	if s.opts.LanguageServers {
+		caches.ForLanguageServers(machine)
 	}
 	granted := s.configuredPaths()
 	shown := slices.Concat(machine.Rules(), s.git.rules(machine), machine.Shows(s.program))

@@ -58,7 +58,7 @@ func (s *sandboxes) forLanguageServers() lsp.Sandbox {
 	defer s.mu.Unlock()
 	if s.onlookers == nil {
 		options := s.options
-		options.ReadOnly, options.Beside, options.Ask = true, true, nil
+		options.ReadOnly, options.LanguageServers, options.Ask = true, true, nil
 		s.onlookers = s.start(options)
 	}
 	return s.onlookers

@@ -26,6 +26,7 @@ type client struct {
 	disk            stamps
 	used            int
 	unsettled       bool                    // it has been told of a change since it was last waited for
+	grown           bool                    // among those changes is a new file
 	pulled          map[string][]diagnostic // by path
 
 	mu        sync.Mutex
@@ -91,7 +92,7 @@ func (c *client) handle(method string, raw json.RawMessage) (result any, known b
 		Version     int
 		Diagnostics []diagnostic
 		Token       json.RawMessage
-		Value       struct{ Kind string }
+		Value       struct{ Kind, Title string }
 		Items       []struct{ Section string }
 	}
 	_ = json.Unmarshal(raw, &params)
@@ -102,7 +103,8 @@ func (c *client) handle(method string, raw json.RawMessage) (result any, known b
 		}
 	case "$/progress":
 		c.hear(func() {
-			if params.Value.Kind == "begin" {
+			// gopls shows a project that it cannot load as work that never ends.
+			if params.Value.Kind == "begin" && !strings.HasPrefix(params.Value.Title, "Error") {
 				c.working[string(params.Token)] = true
 			} else if params.Value.Kind == "end" {
 				delete(c.working, string(params.Token))

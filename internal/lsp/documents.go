@@ -72,6 +72,7 @@ func (c *client) announce(events map[string]int) {
 	var changes []object
 	for _, path := range slices.Sorted(maps.Keys(events)) {
 		changes = append(changes, object{"uri": toURI(path), "type": events[path]})
+		c.grown = c.grown || events[path] == created
 	}
 	if len(changes) > 0 {
 		c.unsettled = true

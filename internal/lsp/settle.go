@@ -20,7 +20,7 @@ func (c *client) settle(ctx context.Context, about string) error {
 	for began := time.Now(); ; {
 		left := c.stillNeeds(began)
 		if left <= 0 {
-			c.unsettled = false
+			c.unsettled, c.grown = false, false
 			return nil
 		}
 		select {
@@ -40,6 +40,9 @@ func (c *client) stillNeeds(began time.Time) time.Duration {
 	defer c.mu.Unlock()
 	// Some servers never end a progress report, or never stop talking.
 	atMost := c.patience.Hung/3 - time.Since(began)
+	if c.announces {
+		atMost = c.patience.Hung
+	}
 	if len(c.working) > 0 && atMost > 0 {
 		return atMost
 	}
@@ -53,6 +56,8 @@ func (c *client) stillNeeds(began time.Time) time.Duration {
 		quiet = c.patience.Silence
 	case c.announces:
 		quiet = 0
+	case c.grown: // pyright first reports a new file as clean, and then checks it
+		quiet *= 6
 	}
 	left := min(quiet-min(time.Since(began), time.Since(c.lastHeard)), atMost)
 	if left <= 0 && awaited {

@@ -81,7 +81,7 @@ func (c *Checker) ask(ctx context.Context, a toolArgs, out *answer) error {
 			return fmt.Errorf("line %d of %s has only %d characters: %s", a.Line, a.Path, length, clip.Line(line, 0, maxSourceLine))
 		}
 		q.at = position{a.Line - 1, unitsBefore(line, a.Character)}
-		out.subject = fmt.Sprintf(" at %q", clip.Line(string([]rune(line)[a.Character-1:]), 0, 40))
+		out.subject = fmt.Sprintf(" at %q", clip.Line(string([]rune(line)[a.Character-1:]), 0, maxSourceLine))
 	}
 	servers, failures := c.pool.serversFor(file.path)
 	if len(servers) == 0 && failures == nil {

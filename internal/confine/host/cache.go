@@ -99,8 +99,10 @@ func (m Machine) goProxyAfter(downloads string) string {
 	return "GOPROXY=" + strings.ReplaceAll((&url.URL{Scheme: "file", Path: downloads}).String(), ",", "%2C") + "|" + withoutPasswords(m.goProxy())
 }
 
-// Follow lets Go copy the modules that commands download in another sandbox, which has the overlays.
-func (c *Caches) Follow(m Machine) {
+// ForLanguageServers lets gopls keep its analysis for the next session, and copy the modules that
+// commands download in their own sandbox, which has the overlays.
+func (c *Caches) ForLanguageServers(m Machine) {
+	c.Env = append(c.Env, "GOPLSCACHE="+filepath.Join(c.Folder, "gopls"))
 	for _, rule := range c.Rules {
 		if rule.Access == sandbox.Cache && filepath.Base(rule.Store) == "go-mod" && m.goProxy() != "" {
 			changes := filepath.Join(rule.Store, sandbox.CacheChanges)
