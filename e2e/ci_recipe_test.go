@@ -40,8 +40,9 @@ func TestTheRecipeForCIGivesAPatch(t *testing.T) {
 		call bash {"command": "echo right${ANTHROPIC_API_KEY} > answer.txt"}
 		say Fixed.`, llmtest.Options{})
 	step := exec.CommandContext(t.Context(), testenv.Program(t, "bash"), "-e", "-c", script)
-	step.Dir, step.Env = r.Dir, append(r.Env, "PATH="+filepath.Dir(rig.Binary())+":"+os.Getenv("PATH"), "RUNNER_TEMP="+r.Base,
+	r.Env = append(r.Env, "PATH="+filepath.Dir(rig.Binary())+":"+os.Getenv("PATH"), "RUNNER_TEMP="+r.Base,
 		"TASK=--fix $(it)", "ANTHROPIC_API_KEY="+rig.APIKey, "ANTHROPIC_BASE_URL="+model.URL)
+	step.Dir, step.Env = r.Dir, r.Env
 	r.Finish(step).OK("Fixed.")
 
 	r.Git("checkout", ".")
