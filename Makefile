@@ -14,10 +14,10 @@ build:
 # These write to dist/. A target is OS-ARCH or host; docs/install.md has the rest.
 .PHONY: binary deb dist
 binary deb:
-	CGO_ENABLED=0 go run ./packaging/dist $@ $(or $(TARGET),host)
+	go run -trimpath -tags $(TAGS) ./packaging/dist $@ $(or $(TARGET),host)
 
 dist:
-	CGO_ENABLED=0 go run ./packaging/dist all $(TARGET)
+	go run -trimpath -tags $(TAGS) ./packaging/dist all $(TARGET)
 
 # The pages that come from the code.
 .PHONY: docs

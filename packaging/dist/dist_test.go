@@ -49,7 +49,7 @@ func TestArchivesUnpackAndRepeat(t *testing.T) {
 }
 
 func TestTheCompilerDecidesOnTreeSitter(t *testing.T) {
-	env := map[string]string{"CC": "host-cc", "CC_windows_arm64": "cross-cc", "CC_linux_arm64": "none"}
+	env := map[string]string{"CC_windows_arm64": "cross-cc", "CC_linux_arm64": "none"}
 	for name, want := range map[string]string{"windows-arm64": "cross-cc", "windows-amd64": "", "linux-arm64": ""} {
 		got, err := findTarget(name, func(variable string) string { return env[variable] })
 		if err != nil || got.cc != want || strings.Contains(got.note(), "WITHOUT") != (want == "") {

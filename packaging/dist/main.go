@@ -91,7 +91,7 @@ func pack(made tree, t target, files tree, goal string) error {
 	if t.os != "linux" {
 		return nil
 	}
-	if goal == "all" && firstOnPath("dpkg-deb") == "" {
+	if goal == "all" && !installed("dpkg-deb") {
 		fmt.Printf("%s: NO .deb, as dpkg-deb is not installed\n", t)
 		return nil
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -36,20 +35,23 @@ func findTarget(name string, getenv func(string) string) (target, error) {
 	case t.cc == "none":
 		t.cc = ""
 	case t.cc == "" && name == host:
-		if t.cc = getenv("CC"); t.cc == "" {
-			t.cc = firstOnPath("cc", "gcc", "clang")
-		}
+		t.cc = hostCompiler()
 	}
 	return t, nil
 }
 
-func firstOnPath(programs ...string) string {
-	for _, program := range programs {
-		if _, err := exec.LookPath(program); err == nil {
-			return program
-		}
+// hostCompiler returns the one that Go would use, and so has cached results of, if it is installed.
+func hostCompiler() string {
+	cc, _ := exec.Command("go", "env", "CC").Output() // without Go, the build says so
+	if words := strings.Fields(string(cc)); len(words) == 0 || !installed(words[0]) {
+		return ""
 	}
-	return ""
+	return strings.TrimSpace(string(cc))
+}
+
+func installed(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
 }
 
 func (t target) String() string { return t.os + "-" + t.arch }
@@ -66,7 +68,7 @@ func (t target) program() string {
 // note says what a build can do, for whoever makes or unpacks it.
 func (t target) note() string {
 	if t.cc == "" {
-		return "built WITHOUT tree-sitter, as " + t.compilerVariable() + " named no C compiler: the code index splits files by lines"
+		return "built WITHOUT tree-sitter, as " + t.compilerVariable() + " named no C compiler: the code index parses only Go, and splits other files by lines"
 	}
 	return "built with tree-sitter"
 }
@@ -83,7 +85,7 @@ func (t target) goCommand(verb string, args ...string) *exec.Cmd {
 		}
 	}
 	cmd := exec.Command("go", slices.Concat(flags, args, []string{"kilogo/cmd/kilogo"})...)
-	cmd.Env = append(os.Environ(), "GOOS="+t.os, "GOARCH="+t.arch, "GOAMD64=v1", "GOARM64=v8.0", "CGO_ENABLED="+cgo, "CC="+cmp.Or(t.cc, "cc"))
+	cmd.Env = append(os.Environ(), "GOOS="+t.os, "GOARCH="+t.arch, "GOAMD64=v1", "GOARM64=v8.0", "CGO_ENABLED="+cgo, "CC="+t.cc)
 	cmd.Stderr = os.Stderr
 	return cmd
 }
