@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -171,7 +173,8 @@ func (x text) ref(name string) string {
 type site struct {
 	*httptest.Server
 	*http.ServeMux
-	host string // as an entry of allowed_hosts
+	secure *httptest.Server // the same over TLS, and where a tunnel leads
+	host   string           // as an entry of allowed_hosts
 
 	mu    sync.Mutex
 	asked []string
@@ -191,11 +194,37 @@ func newSite(t *testing.T, pages map[string]string) *site {
 		s.mu.Lock()
 		s.asked = append(s.asked, r.Host+r.URL.Path)
 		s.mu.Unlock()
-		s.ServeHTTP(w, r)
+		if r.Method == http.MethodConnect {
+			s.tunnel(w)
+		} else {
+			s.ServeHTTP(w, r)
+		}
 	}))
+	s.secure = httptest.NewUnstartedServer(s.ServeMux)
+	s.secure.Config.ErrorLog = log.New(io.Discard, "", 0) // clients are meant to refuse its certificate
+	s.secure.StartTLS()
+	t.Cleanup(s.secure.Close)
 	t.Cleanup(func() { s.CloseClientConnections(); s.Close() })
 	s.host = "localhost:" + s.URL[strings.LastIndex(s.URL, ":")+1:]
 	return s
+}
+
+func (s *site) secureHost() string { return s.secure.Listener.Addr().String() }
+
+func (s *site) tunnel(w http.ResponseWriter) {
+	far, err := net.Dial("tcp", s.secureHost())
+	if err != nil {
+		return
+	}
+	defer far.Close()
+	near, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	defer near.Close()
+	_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
+	go io.Copy(near, far) //nolint:errcheck // the client sees any failure
+	_, _ = io.Copy(far, near)
 }
 
 func (s *site) log(t *testing.T) text {

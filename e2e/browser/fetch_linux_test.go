@@ -1,7 +1,9 @@
 package browser_test
 
 import (
+	"archive/zip"
 	"bytes"
+	"encoding/pem"
 	"fmt"
 	"image"
 	"image/png"
@@ -19,7 +21,11 @@ func TestFetchChecksEachRedirect(t *testing.T) {
 	proxy, users := newSite(t, map[string]string{"/": "<title>Guide</title><h1>Start</h1><a href=next>Next</a>"}), newSite(t, nil)
 	proxy.HandleFunc("/loop", func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/loop", http.StatusFound) })
 	a.behind(proxy)
-	a.run("--allow-host", "192.0.2.1", "--allow-host", "192.0.2.2")
+	a.Write("../authority.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.secure.Certificate().Raw})))
+	a.Env = append(a.Env, "SSL_CERT_FILE="+a.Path("../authority.pem"))
+	a.run("--allow-host", "192.0.2.1", "--allow-host", "192.0.2.2", "--allow-host", proxy.secureHost())
+	a.fetch(proxy.secure.URL).has("# Start")
+	a.fetch("https://192.0.2.1/").has("certificate is valid for")
 	const redirect = "http://192.0.2.1/redirect?to="
 	a.fetch(redirect+"http://192.0.2.2/docs/").has("Redirected to http://192.0.2.2/docs/", "Title: Guide", "# Start", "[Next](http://192.0.2.2/docs/next)")
 	a.fetch(redirect+"http://other.example.org/").has("blocked a connection to other.example.org", "request_access")
@@ -45,14 +51,23 @@ func TestFetchBoundsWhatItReturns(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.HandleFunc("/logo", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(picture.Bytes()) })
-	s.HandleFunc("/archive", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "PK\x03\x04\x00\x00") })
+	s.HandleFunc("/archive", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "\x1f\x8b\x08\x00\x00") })
+	s.HandleFunc("/report.docx", func(w http.ResponseWriter, _ *http.Request) {
+		archive := zip.NewWriter(w)
+		defer archive.Close()
+		part, _ := archive.Create("_rels/.rels")
+		_, _ = io.WriteString(part, `<Relationships><Relationship Id="1" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument" Target="word/document.xml"/></Relationships>`)
+		part, _ = archive.Create("word/document.xml")
+		_, _ = io.WriteString(part, `<document xmlns="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><body><p><r><t>Yearly report</t></r></p></body></document>`)
+	})
 	a.run("--allow-host", s.host)
 	saved := a.fetch(s.URL + "/long").has("Paragraph 0.").lacks("Paragraph 250.").find(`(/\S+/output\S+?)[,.;\]]?\s`)
 	a.call("grep", args{"pattern": "Paragraph 250", "path": saved}).has("Paragraph 250.")
 	if a.fetch(s.URL + "/logo").has("image/png"); a.images() != 1 {
 		t.Errorf("the model was shown %d images", a.images())
 	}
-	a.fetch(s.URL+"/archive").has("application/zip", "download it with a command")
+	a.fetch(s.URL+"/archive").has("application/x-gzip", "download it with a command")
+	a.fetch(s.URL + "/report.docx").has("Yearly report")
 	a.fetch(s.URL+"/gone").has("status 404", "page not found")
 	a.fetch(s.URL+"/silent", "timeout", 1).has("within 1 s")
 	a.fetch(s.URL + "/app").has("set render")

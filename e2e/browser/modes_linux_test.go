@@ -5,6 +5,7 @@ package browser_test
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -113,12 +114,21 @@ func (a *agent) finishAndCheck() text {
 func TestWithoutASandboxEachPageAsks(t *testing.T) {
 	needsChromium(t)
 	s := newSite(t, map[string]string{"/": "<h1>Mine</h1>"})
-	a := newAgent(t, `{"experimental": {"continue_loop_on_deny": true}, "permission": {"browser": {"`+s.URL+`/open*": "allow"}}}`)
+	a := newAgent(t, `{"experimental": {"continue_loop_on_deny": true}, "permission": {"browser": {"*/open": "allow"}}}`)
+	s.HandleFunc("192.0.2.1/open", func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Proxy-Authorization") == "" {
+			w.Header().Set("Proxy-Authenticate", "Basic")
+			w.WriteHeader(http.StatusProxyAuthRequired)
+		}
+		fmt.Fprint(w, r.Header.Get("Proxy-Authorization"))
+	})
+	a.Env = append(a.Env, "HTTPS_PROXY=http://user:dummy@"+s.host)
 	a.run("--no-sandbox")
 	a.fetch(s.URL).has("not approved", "there is no sandbox")
 	a.browse("navigate", "url", s.URL).has("not approved")
 	s.log(t).has("[]")
 	a.browse("navigate", "url", s.URL+"/open").has(`heading "Mine"`)
+	a.browse("navigate", "url", "http://192.0.2.1/open").has("Basic ")
 	a.finishAndCheck()
 }
 

@@ -26,6 +26,7 @@ const controls = `<!doctype html><title>Controls</title>
 <button onclick="out.textContent = confirm('Sure?') + ' ' + prompt('Name?'); alert('Bye')">Ask</button>
 <a href=/second target=_blank>Pop-up</a> <a href=/file>Download</a> <input type=file aria-label=Upload>
 <button onclick="fetch('/missing'); console.log('plain', {a: 1}); console.error('bad', 7); Promise.reject(new Error('late'))">Fail</button>
+<div onclick="this.textContent = 'Card opened'"><span>A <b>plain</b> card</span></div><p>Twice<p>Twice</p>
 <iframe src=/framed></iframe>
 <div style="height: 3000px"></div><button onclick="this.textContent = 'Reached'">Far down</button>`
 
@@ -34,6 +35,7 @@ func TestActions(t *testing.T) {
 	a := newAgent(t, "{}")
 	s := newSite(t, map[string]string{
 		"/{$}": controls, "/second": `<title>Second</title><script>console.error("early")</script><button onclick="window.close()">Leave</button>`,
+		"/huge":   strings.Repeat("<i></i>", 20_001) + "Its words",
 		"/framed": `<button onclick="this.textContent = 'Framed and clicked'">In a frame</button>`,
 	})
 	s.HandleFunc("/file", func(w http.ResponseWriter, _ *http.Request) {
@@ -41,7 +43,7 @@ func TestActions(t *testing.T) {
 	})
 	a.run("--allow-host", s.host)
 	a.browse("snapshot").has("navigate first")
-	page := a.browse("navigate", "url", s.URL).lacks("Hidden link", "Errors")
+	page := a.browse("navigate", "url", s.URL).has("A plain card\nTwice\nTwice").lacks("Hidden link", "Errors")
 
 	a.browse("type", "ref", page.ref("Size"), "text", "Huge").has(`only ["Small","Large"]`)
 	a.browse("type", "ref", page.ref("Size"), "text", "Large")
@@ -54,6 +56,8 @@ func TestActions(t *testing.T) {
 	a.browse("click", "ref", page.ref("Behind")).has(`is covered by <div id="veil"`)
 	a.browse("hover", "ref", page.ref("Menu")).has("Hidden link")
 	a.browse("click", "ref", page.ref("In a frame")).has("Framed and clicked")
+	a.browse("click", "text", "A plain card").has("Card opened")
+	a.browse("click", "text", "Twice").has("2 elements show")
 	a.browse("click", "x", 5000, "y", 0).has("outside the window")
 
 	a.browse("click", "ref", page.ref("Ask")).has(`"Sure?", which was dismissed`, `alert "Bye"`, "false null")
@@ -78,6 +82,7 @@ func TestActions(t *testing.T) {
 	a.browse("navigate", "url", s.URL+"/missing").has("HTTP 404")
 	a.browse("click", "ref", page.ref("Send")).has("take a snapshot")
 	a.browse("back").has(`"Controls"`)
+	a.browse("navigate", "url", s.URL+"/huge").has("too large to outline", "Its words")
 	a.browse("close").has("The browser is closed")
 	a.finish().lacks("refused a connection")
 }
@@ -108,7 +113,9 @@ func TestOnlyGrantedHostsAreReached(t *testing.T) {
 		"/": `<h1>Granted</h1><img src=http://pictures.example.org/a.png><a href=/private/page>Private</a><script>new WebSocket("ws://socket.example.org")</script>`,
 	})
 	a.behind(proxy)
-	a.run("--allow-host", "192.0.2.1")
+	a.run("--allow-host", "192.0.2.1", "--allow-host", proxy.secureHost())
+	a.browse("navigate", "url", proxy.secure.URL).has("Granted")
+	a.browse("navigate", "url", "https://192.0.2.1/").has("ERR_CERT_")
 	page := a.browse("navigate", "url", "http://192.0.2.1/").has("Granted", "blocked a connection to pictures.example.org", "request_access")
 	a.browse("click", "ref", page.ref("Private")).has("/private/page was not loaded: denied by the permission rules")
 	a.browse("navigate", "url", "http://192.0.2.1/redirect?to=http://other.example.org/").has("blocked a connection to other.example.org")

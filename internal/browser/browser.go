@@ -66,10 +66,10 @@ func (b *Browser) Do(ctx context.Context, call Call, act func(context.Context, *
 	}
 	in := b.running
 	err := in.do(ctx, call, act)
+	report := in.takeReport()
 	if errors.Is(err, errStuck) || errors.Is(err, errGone) {
 		err = errors.Join(err, b.stop())
 	}
-	report := in.takeReport()
 	if err != nil {
 		err = errors.New(in.shown(err.Error()))
 	}

@@ -58,3 +58,17 @@ func TestKeys(t *testing.T) {
 		}
 	}
 }
+
+func TestConsolePlaceholders(t *testing.T) {
+	for given, want := range map[string]string{
+		"%cBold%s: %d|color: red|!|3|more": "Bold!: 3 more", "100%|done": "100% done", "5%% é%é|x": "5% é%é x", "%s and %s|one": "one and %s",
+	} {
+		var args []value
+		for arg := range strings.SplitSeq(given, "|") {
+			args = append(args, value{Description: arg})
+		}
+		if got := format(args); got != want {
+			t.Errorf("%s gives %q, want %q", given, got, want)
+		}
+	}
+}

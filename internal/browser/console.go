@@ -54,8 +54,8 @@ type Report struct {
 
 func brief(text string) string { return strings.Clone(clip.Line(text, 0, maxEntryBytes)) }
 
-func (j *journal) notice(format string, args ...any) {
-	if text := brief(fmt.Sprintf(format, args...)); len(j.notices) < maxNotices && !slices.Contains(j.notices, text) {
+func (j *journal) notice(pattern string, args ...any) {
+	if text := brief(fmt.Sprintf(pattern, args...)); len(j.notices) < maxNotices && !slices.Contains(j.notices, text) {
 		j.notices = append(j.notices, text)
 	}
 }
@@ -139,6 +139,35 @@ func (v value) String() string {
 	return "{" + strings.Join(members, ", ") + "}"
 }
 
+// format joins the arguments of a call such as console.log, of which the first may have placeholders.
+func format(args []value) string {
+	var text strings.Builder
+	if len(args) > 0 {
+		pattern := args[0].String()
+		for args = args[1:]; len(args) > 0; {
+			before, after, _ := strings.Cut(pattern, "%")
+			if after == "" {
+				break
+			}
+			text.WriteString(before)
+			switch pattern = after[1:]; after[0] {
+			case 's', 'd', 'i', 'f', 'o', 'O':
+				text.WriteString(args[0].String())
+				args = args[1:]
+			case 'c': // a style
+				args = args[1:]
+			default:
+				text.WriteString("%" + strings.TrimPrefix(after[:1], "%"))
+			}
+		}
+		text.WriteString(pattern)
+	}
+	for _, arg := range args {
+		text.WriteString(" " + arg.String())
+	}
+	return text.String()
+}
+
 // place is a position in a script.
 type place struct {
 	URL        string
@@ -189,10 +218,7 @@ func (in *instance) onConsole(m message) {
 		case "Runtime.exceptionThrown":
 			in.log(problem, e.ExceptionDetails.Error())
 		case "Runtime.consoleAPICalled":
-			text := "console." + e.Type + ":"
-			for _, arg := range e.Args {
-				text += " " + arg.String()
-			}
+			text := "console." + e.Type + ": " + format(e.Args)
 			if frames := e.StackTrace.CallFrames; len(frames) > 0 && levelOf(e.Type) != chatter {
 				text += frames[0].String()
 			}

@@ -2,16 +2,18 @@ package browser
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 )
 
-// Target is an element, by its reference in a snapshot, or else a point of the window.
+// Target is an element, by its reference in a snapshot or by the text that it shows, or else a point
+// of the window.
 type Target struct {
-	Ref  string
-	X, Y float64
+	Ref, Text string
+	X, Y      float64
 }
 
 func (p *Page) callOn(ctx context.Context, objectID, function string, args ...any) (value, error) {
@@ -47,6 +49,25 @@ func (p *Page) element(ctx context.Context, ref string) (objectID string, err er
 	return resolved.Object.ObjectID, err
 }
 
+// findByText returns the one innermost element that shows a text, or else how many there are.
+const findByText = `(text => {
+	const found = [...document.querySelectorAll("body *")].filter(each => each.textContent.length < 1000 && each.checkVisibility() &&
+		each.innerText?.replace(/\s+/g, " ").trim() === text).filter((each, i, all) => !each.contains(all[i + 1] ?? null));
+	if (found.length !== 1) return found.length;
+	found[0].scrollIntoView({block: "center", inline: "center", behavior: "instant"});
+	return found[0];
+})`
+
+// showing is for what has a handler but no role, and so no reference.
+func (p *Page) showing(ctx context.Context, text string) (objectID string, err error) {
+	quoted, _ := json.Marshal(strings.Join(strings.Fields(text), " ")) // a string always encodes
+	found, err := p.run(ctx, "Runtime.evaluate", object{"expression": fmt.Sprintf("%s(%s)", findByText, quoted)})
+	if err == nil && found.ObjectID == "" {
+		err = fmt.Errorf("%s elements show exactly %.200q; give a ref, or x and y from a screenshot", found, text)
+	}
+	return found.ObjectID, err
+}
+
 // obstacle says why a click on the middle of an element would not reach it.
 const obstacle = `function() {
 	if (this.disabled) return "is disabled";
@@ -63,13 +84,17 @@ func (p *Page) point(ctx context.Context, target Target, clicking bool) (object,
 	p.in.mu.Lock()
 	width, height := float64(p.in.width), float64(p.in.height)
 	p.in.mu.Unlock()
-	if target.Ref == "" {
+	if target.Ref == "" && target.Text == "" {
 		if target.X < 0 || target.Y < 0 || target.X >= width || target.Y >= height {
 			return nil, fmt.Errorf("that point is outside the window, which is %.0f by %.0f pixels; scroll first", width, height)
 		}
 		return object{"x": target.X, "y": target.Y}, nil
 	}
-	id, err := p.element(ctx, target.Ref)
+	find, name := p.element, target.Ref
+	if name == "" {
+		find, name = p.showing, target.Text
+	}
+	id, err := find(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +102,7 @@ func (p *Page) point(ctx context.Context, target Target, clicking bool) (object,
 		if why, err := p.callOn(ctx, id, obstacle); err != nil {
 			return nil, err
 		} else if why.String() != "" {
-			return nil, fmt.Errorf("not clicked: %s %s", target.Ref, why)
+			return nil, fmt.Errorf("not clicked: %s %s", name, why)
 		}
 	}
 	var shape struct{ Quads [][8]float64 }
@@ -91,7 +116,7 @@ func (p *Page) point(ctx context.Context, target Target, clicking bool) (object,
 			return object{"x": (left + right) / 2, "y": (top + bottom) / 2}, nil
 		}
 	}
-	return nil, fmt.Errorf("%s cannot be brought into the window", target.Ref)
+	return nil, fmt.Errorf("%s cannot be brought into the window", name)
 }
 
 // input sends one event. A tab that closes in answer to it is no failure.

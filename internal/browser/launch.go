@@ -33,7 +33,8 @@ func (o Options) flags(filesHost string) []string {
 		"--headless", "--disable-gpu", "--disable-dev-shm-usage", "--no-first-run", "--no-default-browser-check", "--no-startup-window",
 		"--mute-audio", "--hide-scrollbars", "--password-store=basic", "--use-mock-keychain", "--disable-breakpad",
 		"--disable-extensions", "--disable-component-extensions-with-background-pages", "--disable-default-apps",
-		"--disable-sync", "--disable-component-update", "--disable-background-networking", "--disable-quic",
+		"--disable-sync", "--disable-component-update", "--disable-background-networking", "--disable-quic", "--disable-auto-reload",
+		"--allow-insecure-localhost", // a dev server signs its own certificate
 		"--disable-background-timer-throttling", "--disable-backgrounding-occluded-windows", "--disable-renderer-backgrounding",
 		// No list of switches stops all of the browser's own requests. So its own proxy is one that
 		// does not exist, and only the context of the agent's pages gets the real one.

@@ -14,6 +14,8 @@ const (
 	maxFrames = 20
 	maxDepth  = 1000
 	maxText   = 2000
+	// The tree of a larger page takes many seconds, and can outgrow a message.
+	maxElements = 20_000
 )
 
 // node is one of the accessibility tree.
@@ -40,7 +42,8 @@ func (p property) String() string {
 
 // outline writes a tree as indented lines.
 type outline struct {
-	text strings.Builder
+	text   strings.Builder
+	inText bool // the last line is running text, which the next piece continues
 	// ref returns the number by which the model names an element.
 	ref func(node int) int
 	// frame returns the tree inside a frame's element, if it can be had.
@@ -50,11 +53,26 @@ type outline struct {
 // Snapshot returns the page as a screen reader has it, with a reference for each element that can
 // be acted on, and whether that differs from the last snapshot.
 func (p *Page) Snapshot(ctx context.Context) (text string, changed bool, err error) {
+	text, err = p.outline(ctx)
+	if _, overtaken := errors.AsType[*refusal](err); overtaken {
+		text, err = "(The page is changing; take another snapshot.)", nil
+	}
+	text = p.in.shown(text)
+	p.in.mu.Lock()
+	defer p.in.mu.Unlock()
+	changed, p.tab.snapshot = text != p.tab.snapshot || text == "", text
+	return text, changed, err
+}
+
+func (p *Page) outline(ctx context.Context) (string, error) {
+	var plain string
+	err := p.read(ctx, fmt.Sprintf(`document.querySelectorAll("*").length > %d ? " " + document.body?.innerText.slice(0, 1 << 20) : ""`, maxElements), &plain)
+	if err != nil || plain != "" {
+		return "(The page is too large to outline, so this is its text. Click by text or position.)\n" + strings.TrimSpace(plain), err
+	}
 	var tree struct{ Nodes []node }
-	if err := p.call(ctx, "Accessibility.getFullAXTree", nil, &tree); errors.As(err, new(*refusal)) {
-		return "(The page is changing; take another snapshot.)", true, nil
-	} else if err != nil {
-		return "", false, err
+	if err := p.call(ctx, "Accessibility.getFullAXTree", nil, &tree); err != nil {
+		return "", err
 	}
 	frames := 0
 	o := outline{ref: p.ref, frame: func(element int) []node {
@@ -66,11 +84,7 @@ func (p *Page) Snapshot(ctx context.Context) (text string, changed bool, err err
 		return inner.Nodes
 	}}
 	o.tree(tree.Nodes, 0)
-	text = p.in.shown(strings.TrimSuffix(o.text.String(), "\n"))
-	p.in.mu.Lock()
-	defer p.in.mu.Unlock()
-	changed, p.tab.snapshot = text != p.tab.snapshot || text == "", text
-	return text, changed, context.Cause(ctx)
+	return strings.TrimSpace(o.text.String()), context.Cause(ctx)
 }
 
 // ref keeps an element's number for as long as its document lasts, and never gives it to another.
@@ -96,12 +110,16 @@ func (o *outline) tree(nodes []node, indent int) {
 			return
 		}
 		role, name := n.Role.String(), n.Name.String()
+		if !slices.Contains([]string{"StaticText", "strong", "emphasis", "code"}, role) {
+			o.inText = false
+			defer func() { o.inText = false }()
+		}
 		switch line := o.describe(n, role, name); {
 		case role == "InlineTextBox" || role == "ListMarker" || role == "LineBreak":
 			return
 		case role == "StaticText" && !n.Ignored:
 			if !strings.Contains(said, name) {
-				o.line(indent, name)
+				o.words(indent, name)
 			}
 			return
 		case line != "":
@@ -128,7 +146,17 @@ func (o *outline) tree(nodes []node, indent int) {
 }
 
 func (o *outline) line(indent int, text string) {
-	o.text.WriteString(strings.Repeat("  ", min(indent, 20)) + text + "\n")
+	o.text.WriteString("\n" + strings.Repeat("  ", min(indent, 20)) + text)
+	o.inText = false
+}
+
+func (o *outline) words(indent int, text string) {
+	if o.inText {
+		o.text.WriteString(" " + text)
+	} else {
+		o.line(indent, text)
+	}
+	o.inText = true
 }
 
 // describe returns the line for a node, or "" if only its children matter.

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -76,7 +75,7 @@ func (p *Piped) Write(b []byte) (int, error) { return p.in.Write(b) }
 func (p *Piped) Stderr() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return strings.TrimSpace(p.complaints.Last(clip.Limits{Lines: 20, Bytes: p.complaints.Size}, false))
+	return p.complaints.Ending(clip.Limits{Lines: 20, Bytes: p.complaints.Size})
 }
 
 // Close ends the program's input, gives it the time of grace to exit, and kills what is left.

@@ -91,11 +91,15 @@ func (d Driver) plan(s *step) (err error) {
 	if text != "" {
 		s.title += fmt.Sprintf(" %.80s", strings.Join(strings.Fields(text), " "))
 	}
+	pointing := s.Action == "click" || s.Action == "hover"
+	if pointing && target == nil && strings.TrimSpace(text) != "" {
+		target = &browser.Target{Text: text}
+	}
 	switch {
 	case s.URL != "" && s.Action != "navigate":
 		return errors.New("only navigate takes a url; the other actions work on the page that is open")
-	case target == nil && (s.Action == "click" || s.Action == "hover"):
-		return fmt.Errorf("%s needs ref, or x and y", s.Action)
+	case pointing && target == nil:
+		return fmt.Errorf("%s needs ref, text, or x and y", s.Action)
 	case s.Text == nil && (s.Action == "type" || s.Action == "press" || s.Action == "evaluate"):
 		return fmt.Errorf("%s needs text", s.Action)
 	}

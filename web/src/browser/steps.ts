@@ -25,6 +25,8 @@ export function frameOf({ state }: Part) {
   return frame.startsWith("data:image/") ? frame : "";
 }
 
+export const actionOf = ({ tool, state }: Part) => textAt(tool === "browser" ? state?.input : at(state?.input, "arguments"), "action");
+
 export const usesBrowser = (chat: Conversation) => chat.messages.value.some((each) => each.peek().parts.some(isBrowserCall));
 
 export function stepsOf(chat: Conversation): Step[] {
@@ -32,14 +34,13 @@ export function stepsOf(chat: Conversation): Step[] {
   const calls = chat.messages.value.flatMap((each) => each.value.parts.filter(isBrowserCall));
   return calls.map((part) => {
     const { state } = part;
-    const input = part.tool === "browser" ? state?.input : at(state?.input, "arguments");
     const screenshot = state?.attachments?.find(({ url }) => url?.startsWith("data:image/"))?.url;
     // A call that left the page as it was has no picture of its own.
     picture = screenshot ?? (frameOf(part) || picture);
     address = textAt(state?.metadata, "page") || address;
     return {
       id: part.id,
-      title: state?.title || textAt(input, "action"),
+      title: state?.title || actionOf(part),
       address,
       picture,
       text: state?.error ?? state?.output ?? "",

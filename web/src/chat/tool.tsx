@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Part } from "../api/types";
-import { frameOf, isBrowserCall } from "../browser/steps";
+import { actionOf, frameOf, isBrowserCall } from "../browser/steps";
 import { t } from "../i18n";
 import type { Conversation } from "../state/conversation";
 import { chatLink } from "../state/route";
@@ -90,7 +90,7 @@ export function ToolCard({ chat, part }: { chat: Conversation; part: Part }) {
   const summary = (
     <>
       <span class="verb">{isBrowserCall(part) ? t("Browser") : (verbs().get(tool) ?? tool)}</span>
-      <code class="subject">{command || state.title || subjectOf(state.input)}</code>
+      <code class="subject">{command || state.title || (isBrowserCall(part) ? actionOf(part) : subjectOf(state.input))}</code>
       {running && <Icon name="spinner" label={t("Running")} />}
       {!running && state.status === "running" && <span class="hint">{t("Interrupted")}</span>}
       {failure ? <span class="bad">{failure}</span> : state.status === "completed" && <Icon name="check" label={t("Done")} />}
