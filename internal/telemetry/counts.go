@@ -16,7 +16,7 @@ import (
 
 // builtinTools are counted by name. Any other name may be a private server's, or made up by the model.
 const builtinTools = `read edit apply_patch write grep glob bash background_process request_access task todowrite question
-	plan_exit skill find_tools call_tool webfetch websearch browser semantic_search lsp generate_image`
+	plan_exit skill find_tools call_tool webfetch websearch browser semantic_search outline lsp generate_image`
 
 // Turn gathers the counts of one turn.
 type Turn struct {
