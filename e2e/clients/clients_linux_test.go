@@ -36,7 +36,10 @@ say A summary.
 say This reply never ends, and is aborted
 and stall
 status 401 wrong key
-say From the first SDK.`)
+say From the first SDK.
+say <insert>a + b</insert>
+say Say two
+say Fix it.`)
 	node(t, r, "sdk.js")
 }
 

@@ -129,6 +129,13 @@ const { id } = await got(first.session.create({ body: { title: "older" } }));
 const { directory, payload } = (await everything.next()).value;
 assert.deepEqual([directory, payload.properties.info.title], [process.cwd(), "older"]);
 assert.equal(said(await got(first.session.prompt({ path: { id }, body: { parts: text("hello") } }))), "From the first SDK.");
+
+// What an editor asks for.
+await got(kilo.global.config.update({ config: { autocomplete: { model: "fake/model" } } }));
+const chunks = await Array.fromAsync((await kilo.kilo.fim({ prefix: "sum = ", suffix: "" })).stream);
+assert.deepEqual(chunks.map((chunk) => chunk.choices[0].delta.content), ["a + b"]);
+assert.equal((await got(kilo.commitMessage.generate({ path: process.cwd() }))).message, "Say two");
+assert.equal((await got(kilo.enhancePrompt.enhance({ text: "fix" }))).text, "Fix it.");
 await got(kilo.global.dispose());
 
 console.log("finished");

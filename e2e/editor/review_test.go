@@ -108,7 +108,8 @@ say Done.`, "", before)
 	if info, err := os.Stat(r.Path("run.sh")); err != nil || info.Mode().Perm() != 0o755 {
 		t.Errorf("the script came back as %v, %v", info, err)
 	}
-	t.Log(r.Run("undo", "--list"), r.Run("undo").OK())
+	r.Run("undo", "--list").OK("rejected in a review")
+	r.Run("undo").OK("Undid your rejection")
 	holds(t, r, after)
 	s.Call("POST"+route, encode(object{"accept": ids})).OK(`"files":[]`)
 }

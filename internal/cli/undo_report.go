@@ -125,7 +125,9 @@ func printTurns(out io.Writer, turns []rewind.Turn) {
 	fmt.Fprintln(table, "STARTED\tSESSION\tTURN\tMESSAGE\tFILES\tREQUEST")
 	for _, turn := range turns {
 		number, state := "-", ""
-		if turn.Number > 0 {
+		if turn.Record.Review {
+			turn.Prompt = "(rejected in a review)"
+		} else if turn.Number > 0 {
 			number = fmt.Sprint(turn.Number)
 		}
 		if turn.Record.Undone() {
@@ -140,6 +142,9 @@ func printTurns(out io.Writer, turns []rewind.Turn) {
 }
 
 func describeTurn(turn rewind.Turn) string {
+	if turn.Record != nil && turn.Record.Review {
+		return "your rejection of changes in " + term.Line(turn.Session)
+	}
 	if turn.Number == 0 {
 		return term.Line(fmt.Sprintf("turn %s of %s", turn.Message, turn.Session))
 	}
