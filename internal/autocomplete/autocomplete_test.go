@@ -44,6 +44,7 @@ func TestTrim(t *testing.T) {
 		{"a = 1\n‸\nc = 3\n", "c = 3", ""},
 		{"  go(a)\n  ‸", "go(a)", ""},
 		{"‸", "a\nb\nb\nb\nb", "a\nb"},
+		{"‸\nend", "a\nb\nb\nc\nend", "a\nb\nb\nc"},
 		{"x = ‸", "1<|endoftext|>junk", "1"},
 		{"key = ‸", "[masked secret]", ""},
 		{"a‸", "b\r\nc\n\n\nd", "b\nc"},

@@ -1,7 +1,6 @@
 package autocomplete
 
 import (
-	"slices"
 	"strings"
 
 	"kilogo/internal/secret"
@@ -77,7 +76,10 @@ func (d document) upToRepeat(text string) string {
 		line = strings.TrimRight(line, " \t")
 		stuck := i > 1 && lines[i] == lines[i-1] && lines[i] == lines[i-2] || i == 0 && line == previous && len(lines) == 1
 		if line != "" && (stuck || line == next && inside.depth <= 0) {
-			kept := strings.Join(slices.Compact(lines[:i]), "\n")
+			if stuck && i > 0 {
+				i--
+			}
+			kept := strings.Join(lines[:i], "\n")
 			return kept[min(len(before), len(kept)):]
 		}
 		if i == 0 {
