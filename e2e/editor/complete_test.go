@@ -180,7 +180,7 @@ func TestAutocompleteDrawsOnTheIndex(t *testing.T) {
 		bodies <- body
 		return fmt.Sprintf(mistralReply, "x")
 	})
-	r.Run("index").OK()
+	r.Run("index", "build").OK()
 	r.Write(".kilocodeignore", "later.go\n")
 	s, body := r.Serve(), ""
 	for tries := 0; !strings.Contains(body, "rate int") && tries < 5000; tries++ { // no request waits for the search

@@ -13,7 +13,6 @@ import (
 	"kilogo/internal/api"
 	"kilogo/internal/autocomplete"
 	"kilogo/internal/compose"
-	"kilogo/internal/index"
 	"kilogo/internal/llm"
 	"kilogo/internal/provider"
 	"kilogo/internal/provider/fim"
@@ -26,7 +25,6 @@ const settingsLifetime = 2 * time.Second
 // completing is what autocomplete keeps between requests.
 type completing struct {
 	autocomplete.Completer
-	index *index.Index
 
 	mu       sync.Mutex
 	readAt   time.Time

@@ -151,11 +151,11 @@ func (e *Engine) Close() error {
 	e.mu.Lock()
 	ids := slices.Collect(maps.Keys(e.live))
 	e.mu.Unlock()
-	e.completing.close()
 	var errs []error
 	for _, id := range ids {
 		errs = append(errs, e.Release(id))
 	}
+	e.completing.Wait()
 	e.codeIndex.Close()
 	return errors.Join(append(errs, e.servers.Close(), e.store.Close())...)
 }

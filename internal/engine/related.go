@@ -20,13 +20,10 @@ func (e *Engine) relatedCode(current *view) autocomplete.Search {
 		if err != nil {
 			return nil
 		}
-		cfg, c := current.cfg, &e.completing
-		if c.index == nil { // searches do not overlap
-			c.index = index.New(cfg.Dirs.Cache, cfg.Root)
-		}
+		cfg := current.cfg
 		own, _ := filepath.Rel(cfg.Root, filepath.Join(cfg.Dir, file)) // the caller leaves that file out in any case
 		// A suggestion does without an index that cannot be read; `kilogo index` says what is wrong.
-		hits, _ := c.index.Search(screened{cfg.Root, screen}, index.Query{Text: strings.Join(names, " "), Limit: 2, Except: filepath.ToSlash(own)})
+		hits, _ := e.codeIndex.Search(screened{cfg.Root, screen}, index.Query{Text: strings.Join(names, " "), Limit: 2, Except: filepath.ToSlash(own)})
 		for _, hit := range hits {
 			found = append(found, api.Excerpt{Path: filepath.Join(cfg.Root, hit.Path), Text: hit.Text})
 		}
@@ -53,10 +50,4 @@ func (s screened) ReadVisible(path string, limit int64) ([]byte, error) {
 		}
 	}
 	return nil, workspace.ErrNotVisible
-}
-
-func (c *completing) close() {
-	if c.Wait(); c.index != nil {
-		c.index.Close()
-	}
 }
