@@ -58,7 +58,7 @@ bench-vscode: editor-parts
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint
 lint: packages
 	golangci-lint run --build-tags e2e,$(TAGS) ./...
-	shellcheck .ci/* packaging/debian/p*
+	shellcheck $(filter-out %.py,$(wildcard .ci/*)) packaging/debian/p*
 	actionlint .github/workflows/*.yml docs/examples/*.yml
 	go run ./packaging/docs -check
 	npm run --prefix web typecheck

@@ -34,10 +34,11 @@ func (b *Budget) takeStep() error {
 	return nil
 }
 
-func (b *Budget) spend(cost float64) {
+// Spend counts dollars against the limit.
+func (b *Budget) Spend(cost float64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.cost += cost; b.Parent != nil {
-		b.Parent.spend(cost)
+		b.Parent.Spend(cost)
 	}
 }

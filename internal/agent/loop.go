@@ -65,7 +65,7 @@ func (l *Loop) step(ctx context.Context) (final bool, err error) {
 		return false, err
 	}
 	reply, err := l.Conversation.Next(ctx)
-	l.Budget.spend(reply.Cost)
+	l.Budget.Spend(reply.Cost)
 	if err != nil {
 		return false, err
 	}

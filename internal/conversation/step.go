@@ -65,6 +65,9 @@ func (s *step) charge(reply llm.Reply) {
 	}
 }
 
+// Charge adds to the step's cost what one of its calls has spent. That call must be running alone.
+func (t *Turn) Charge(dollars float64) { t.step.Info.Cost = new(*t.step.Info.Cost + dollars) }
+
 // accept stores a reply before any of its calls runs, so that no kill can leave an effect whose
 // cause the session does not know.
 func (t *Turn) accept(reply llm.Reply) error {

@@ -73,7 +73,7 @@ func refuseCompound(name string, data []byte) error {
 }
 
 // link leads from a part to another, or to a URL.
-type link struct{ id, kind, target string }
+type link struct{ kind, target string }
 
 type links struct {
 	all  []link
@@ -103,7 +103,10 @@ func (a *archive) links(part string) (links, error) {
 			}
 			target = path.Clean("/" + target)[1:]
 		}
-		found.all, found.byID[n.attr("Id")] = append(found.all, link{n.attr("Id"), path.Base(n.attr("Type")), target}), target
+		found.all, found.byID[n.attr("Id")] = append(found.all, link{path.Base(n.attr("Type")), target}), target
+		if len(found.all) > maxNodes {
+			return fmt.Errorf("it has over %d links", maxNodes)
+		}
 		return nil
 	}, "Relationship")
 	return found, err

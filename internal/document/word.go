@@ -117,7 +117,7 @@ func (w *word) table(n *node) string {
 		for _, cell := range row.all("tc") {
 			// Escaping the escapes too would double a nested table's size at each level.
 			cells = append(cells, strings.NewReplacer("\n", "<br>", `\|`, `\|`, "|", `\|`).Replace(w.blocks(cell, "\n")))
-			for range min(cell.find("tcPr", "gridSpan").number("val", 1), maxColumns) - 1 {
+			for span := min(cell.find("tcPr", "gridSpan").number("val", 1), maxColumns); span > 1 && w.repeat(" | ") != ""; span-- {
 				cells = append(cells, "")
 			}
 		}

@@ -72,7 +72,7 @@ func (t *turn) newRunner(ctx context.Context) *tool.Runner {
 	webOffered, webRare, webOverview := t.webTools()
 	offered, rare = append(offered, webOffered...), append(rare, webRare...)
 	external := t.externalTools(ctx)
-	offered = slices.Concat(offered, t.projectTools(), external.offered)
+	offered = slices.Concat(offered, t.imageTools(), t.projectTools(), external.offered)
 	stock := func() []tool.Tool { return t.decorate(slices.Concat(rare, external.all())) }
 	overview := "background_process (start and watch servers)" + webOverview + external.overview
 	if language, line := t.languageTools(); language != nil {

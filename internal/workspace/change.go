@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"kilogo/internal/clip"
 	"kilogo/internal/edit"
 	"kilogo/internal/secret"
 )
@@ -62,8 +63,12 @@ func (c *Change) Write(path, content string) error {
 	if err != nil {
 		return err
 	}
+	// read shows a document as text, which is easily taken for its content.
+	if _, isText := clip.Text([]byte(old.content[:min(len(old.content), clip.Sniff)])); !isText && !old.unread {
+		return c.fail(path, errors.New("it is not text, and writing text would destroy it; change it with a program, or choose another name"))
+	}
 	if old.unread && old.content != "" && old.content != content {
-		return c.fail(path, errors.New("it exists and you have not read it; read it first, or choose another name"))
+		return c.fail(path, errUnread)
 	}
 	if content, err = edit.Rewrite(old.content, content); err != nil {
 		return c.fail(path, err)
@@ -82,6 +87,26 @@ func (c *Change) write(path, resolved string, old *version, content string) erro
 	}
 	c.addDiff(path, old.exists, true, before, after)
 	c.files[resolved] = &version{exists: true, content: content}
+	c.steps = append(c.steps, step{path: resolved, old: old, new: c.files[resolved]})
+	return nil
+}
+
+// WriteBinary is Write for content that is not text. It also finds out now whether the sandbox
+// would refuse.
+func (c *Change) WriteBinary(path string, content []byte) error {
+	resolved, old, err := c.load(path)
+	if err != nil {
+		return err
+	}
+	switch why := c.dir.opts.Sandbox.Explain(resolved, true); {
+	case why != "":
+		return c.fail(path, errors.New(why))
+	case old.unread && old.content != "":
+		return c.fail(path, errUnread)
+	case len(content) > edit.MaxSize:
+		return c.fail(path, errTooLarge)
+	}
+	c.files[resolved] = &version{exists: true, content: string(content)}
 	c.steps = append(c.steps, step{path: resolved, old: old, new: c.files[resolved]})
 	return nil
 }
@@ -170,6 +195,7 @@ func (c *Change) load(path string) (string, *version, error) {
 
 var (
 	errTooLarge = fmt.Errorf("files over %d MiB cannot be changed with this tool; use the shell", edit.MaxSize>>20)
+	errUnread   = errors.New("it exists and you have not read it; read it first, or choose another name")
 	errStale    = errors.New("it has changed since you last read it; read it again first")
 )
 

@@ -18,6 +18,9 @@ export const project = variable("WEB_PROJECT");
 export const read = (name: string) => readFileSync(join(project, name), "utf8");
 export const write = (name: string, content: string) => writeFileSync(join(project, name), content);
 
+/** A WAV file to stand in for it. */
+const microphone = process.env.WEB_MICROPHONE;
+
 const wide = { width: 1200, height: 820 };
 const sidebar = { width: 320, height: 640 };
 
@@ -33,6 +36,8 @@ export async function launch(locale = "en-US") {
         "--disable-component-update",
         "--disable-sync",
       ],
+      ...(microphone ? ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream", "--disable-audio-output"] : []),
+      ...(microphone ? [`--use-file-for-fake-audio-capture=${microphone}%noloop`] : []),
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ],
   });

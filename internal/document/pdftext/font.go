@@ -42,6 +42,19 @@ func (f *font) setBase(encoding string) {
 	}
 }
 
+// readProgram takes in the encoding of an embedded Type 1 font, which TeX's files rely on.
+func (f *font) readProgram(source []byte) {
+	for operator, args := range operations(source) {
+		if operator == "eexec" { // the rest is outlines
+			return
+		}
+		if operator == "put" && len(args) == 2 {
+			code := int(args[0].number)
+			f.text[code] = glyph(args[1].text, f.text[code])
+		}
+	}
+}
+
 // glyph returns the text of a glyph's name. It knows the Latin ones, which is what files old enough
 // to have no table of their own use.
 func glyph(name, otherwise string) string {
@@ -101,14 +114,11 @@ func (f *font) readCMap(source []byte) {
 		}
 		for ; operator == "endbfrange" && len(args) >= 3; args = args[3:] {
 			first, to := codeOf(args[0].text), args[2]
-			for i := 0; first+i <= codeOf(args[1].text) && left > 0; i++ {
-				if to.list == nil {
-					set(first+i, to.text, i)
-				} else if i < len(to.list) {
-					set(first+i, to.list[i].text, 0)
-				} else {
-					break
-				}
+			for i, each := range to.list {
+				set(first+i, each.text, 0)
+			}
+			for i := 0; to.list == nil && first+i <= codeOf(args[1].text) && left > 0; i++ {
+				set(first+i, to.text, i)
 			}
 		}
 	}

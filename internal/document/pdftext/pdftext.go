@@ -136,7 +136,10 @@ func readFont(dictionary pdf.Value) *font {
 		f.readCompositeWidths(dictionary.Key("DescendantFonts").Index(0))
 	} else {
 		f.readSimpleWidths(dictionary)
-		f.setBase(encoding.Name() + encoding.Key("BaseEncoding").Name())
+		base := encoding.Name() + encoding.Key("BaseEncoding").Name()
+		if f.setBase(base); base == "" {
+			f.readProgram(contents(dictionary.Key("FontDescriptor").Key("FontFile")))
+		}
 		differences, code := encoding.Key("Differences"), 0
 		for i := range differences.Len() {
 			if entry := differences.Index(i); entry.Kind() == pdf.Integer {

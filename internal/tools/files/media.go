@@ -82,7 +82,7 @@ func (m *Media) readPDF(ctx context.Context, ws *workspace.Dir, pdf []byte) (str
 	case strings.Contains(reason, "Incorrect password") || strings.Contains(reason, "invalid password"):
 		return "", errors.New("the PDF is encrypted with a password; ask for a copy that is saved without one")
 	}
-	if exit.Code > 1 || reason == "" {
+	if exit.Code != 1 && exit.Code != 3 || reason == "" { // those two come with a message; 3 is for a ban on copying
 		reason = fmt.Sprintf("it is malformed, and its reader ended with code %d", exit.Code)
 	}
 	return "", fmt.Errorf("the PDF cannot be read (%.200s); %s", strings.TrimPrefix(reason, "error: "), advice)

@@ -92,7 +92,12 @@ async function read(id: string, markdown: string) {
 
 export function ReadAloud({ id, markdown }: { id: string; markdown: string }) {
   // Without its button, there would be no way to stop.
-  useEffect(() => () => void (reading.peek() === id && stopReading()), [id]);
+  useEffect(
+    () => () => {
+      if (reading.peek() === id) stopReading();
+    },
+    [id],
+  );
   if (!("speechSynthesis" in window)) return null;
   const active = reading.value === id;
   return (
