@@ -106,7 +106,7 @@ func (v values) fillLine(line string) string {
 	for i, at := range placeholder().FindAllStringIndex(line, -1) {
 		value := v.of(line[at[0]:at[1]])
 		if strings.ContainsFunc(value, special) {
-			fmt.Fprintf(&variables, "argument%d=%s; ", i, Quote(value))
+			fmt.Fprintf(&variables, "argument%d=%s; ", i, quote(value))
 			value = fmt.Sprintf(map[byte]string{0: `"${argument%d}"`, '"': `${argument%d}`, '\'': `'"${argument%d}"'`}[openQuote(line[:at[0]])], i)
 		}
 		filled.WriteString(line[done:at[0]] + value)
@@ -115,8 +115,8 @@ func (v values) fillLine(line string) string {
 	return variables.String() + filled.String() + line[done:]
 }
 
-// Quote returns text as one word for a POSIX shell.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+// quote returns text as one word for a POSIX shell.
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // openQuote returns the quote that is open at the end of a shell line, or 0.
 func openQuote(line string) (open byte) {
