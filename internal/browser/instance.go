@@ -65,7 +65,9 @@ func start(ctx context.Context, opts Options) (*instance, error) {
 	defer cancel()
 	in := &instance{opts: opts, sessions: map[string]*tab{}, width: 1280, height: 800}
 	in.filesHost = "files-" + strings.ToLower(rand.Text()[:16]) + ".localhost"
-	link, complaints, err := transport{}, func() string { return "" }, error(nil)
+	var link transport
+	var err error
+	complaints := func() string { return "" }
 	if opts.Attach == "" {
 		link, complaints, err = opts.launch(ctx, in.filesHost)
 	} else if link, err = attach(ctx, opts.Attach); err != nil {
