@@ -27,6 +27,7 @@ const (
 type Document struct {
 	Text   string
 	Images []Image
+	Notes  []string // about the reading, not the file
 }
 
 // Image is a picture in a notebook.

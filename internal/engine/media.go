@@ -52,7 +52,7 @@ func (t *turn) attach(ctx context.Context, file api.Attachment) ([]api.Part, err
 		return nil, err
 	}
 	images, notes := media.Images(content, 1, math.MaxInt)
-	for _, note := range notes {
+	for _, note := range append(notes, content.Notes...) {
 		content.Text += "[" + note + "]\n"
 	}
 	parts := []api.Part{attachment(fmt.Sprintf("<file path=%q>\n%s\n</file>", file.Name, t.engine.masker.Mask(content.Text)))}

@@ -42,31 +42,28 @@ func (d *Dir) Run(ctx context.Context, program Program) (exit Exit, err error) {
 		}
 		defer func() { err = errors.Join(err, recorder.AfterCommand()) }()
 	}
-	exit, started, err := d.run(ctx, program, drain)
-	if started {
-		notes := d.opts.Sandbox.AfterCommand(d.opts.Root, exit.Stderr, exit.Code)
-		exit.Stderr = strings.TrimSpace(strings.Join(append([]string{exit.Stderr}, notes...), "\n"))
-	}
+	exit, notes, err := d.run(ctx, program, drain)
+	exit.Stderr = strings.TrimSpace(strings.Join(append([]string{exit.Stderr}, notes...), "\n"))
 	return exit, err
 }
 
 // Filter is Run for a program that only turns its input into its output. It takes no checkpoint,
-// so it can run beside other reads. Stdout is as it was written, up to one byte past limit.
-func (d *Dir) Filter(ctx context.Context, program Program, limit int64) (Exit, error) {
-	exit, _, err := d.run(ctx, program, func(stream io.ReadCloser) string {
+// so it can run beside other reads. Stdout is as it was written, up to one byte past limit. The
+// notes are the sandbox's, for the model.
+func (d *Dir) Filter(ctx context.Context, program Program, limit int64) (_ Exit, notes []string, _ error) {
+	return d.run(ctx, program, func(stream io.ReadCloser) string {
 		defer stream.Close() // which ends a program that has more to write
 		var output strings.Builder
 		_, _ = io.Copy(&output, io.LimitReader(stream, limit+1)) // the exit code tells of a failure
 		return output.String()
 	})
-	return exit, err
 }
 
-func (d *Dir) run(ctx context.Context, program Program, readOutput func(io.ReadCloser) string) (exit Exit, started bool, err error) {
+func (d *Dir) run(ctx context.Context, program Program, readOutput func(io.ReadCloser) string) (exit Exit, notes []string, err error) {
 	var ours, theirs [3]*os.File
 	for i := range ours {
 		if ours[i], theirs[i], err = os.Pipe(); err != nil {
-			return Exit{}, false, err
+			return Exit{}, nil, err
 		}
 		defer ours[i].Close()
 		defer theirs[i].Close()
@@ -83,7 +80,7 @@ func (d *Dir) run(ctx context.Context, program Program, readOutput func(io.ReadC
 		process, err = d.opts.Sandbox.Spawn(cmd)
 	}
 	if err != nil {
-		return Exit{}, false, err
+		return Exit{}, nil, err
 	}
 	for _, stream := range theirs {
 		stream.Close()
@@ -102,7 +99,7 @@ func (d *Dir) run(ctx context.Context, program Program, readOutput func(io.ReadC
 	}
 	reading.Wait()
 	exit.Code = code
-	return exit, true, err
+	return exit, d.opts.Sandbox.AfterCommand(cmd.Dir, exit.Stderr, code), err
 }
 
 func drain(stream io.ReadCloser) string {

@@ -51,18 +51,27 @@ func (m *Media) Document(ctx context.Context, ws *workspace.Dir, name string, da
 	if sum == m.lastOf {
 		return m.last, nil
 	}
-	content, err := document.Extract(ctx, name, data, func(ctx context.Context, pdf []byte) (string, error) { return m.readPDF(ctx, ws, pdf) })
-	if err == nil {
-		m.last, m.lastOf = content, sum
+	var notes []string
+	content, err := document.Extract(ctx, name, data, func(ctx context.Context, pdf []byte) (string, error) {
+		return m.readPDF(ctx, func(argv ...string) (workspace.Exit, error) {
+			exit, more, err := ws.Filter(ctx, workspace.Program{Argv: argv, Input: pdf, Timeout: document.Patience}, document.MaxText)
+			notes = append(notes, more...)
+			return exit, err
+		})
+	})
+	if err != nil {
+		for _, note := range notes {
+			err = fmt.Errorf("%w\n%s", err, note)
+		}
+		return content, err
 	}
-	return content, err
+	m.last, m.lastOf = content, sum
+	content.Notes = notes
+	return content, nil
 }
 
 // readPDF leaves the file to a confined process, which cannot take the agent down with it.
-func (m *Media) readPDF(ctx context.Context, ws *workspace.Dir, pdf []byte) (string, error) {
-	run := func(argv ...string) (workspace.Exit, error) {
-		return ws.Filter(ctx, workspace.Program{Argv: argv, Input: pdf, Timeout: document.Patience}, document.MaxText)
-	}
+func (m *Media) readPDF(ctx context.Context, run func(argv ...string) (workspace.Exit, error)) (string, error) {
 	var exit workspace.Exit
 	path, err := m.PDFToText()
 	if err == nil {

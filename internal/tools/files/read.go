@@ -119,7 +119,7 @@ func (r reader) readWhole(ctx context.Context, raw io.Reader, file *workspace.Fi
 	}
 	result, err := readLines(strings.NewReader(content.Text), int64(len(content.Text)), offset, out)
 	images, notes := r.media.Images(content, offset, offset+out.lines-1)
-	for _, note := range notes {
+	for _, note := range append(notes, content.Notes...) {
 		result.Text += "[" + note + "]\n"
 	}
 	result.Images = images
