@@ -64,6 +64,9 @@ func BenchmarkBesideRipgrep(b *testing.B) {
 		{"whole-word", search{Pattern: `\bSIGWINCH\b`}},
 		{"three-words", search{Pattern: "ErrShortBuffer|ErrNoProgress|ErrBadPattern"}},
 		{"ten-words", search{Pattern: "Aardvark|Buffalo|Cheetah|Dolphin|Elephant|Flamingo|Giraffe|Hedgehog|Iguana|ErrNoProgress"}},
+		{"short-words", search{Pattern: "zqj|qxjz|wibble|jjq|xyzzy", IgnoreCase: true}},
+		{"short-text", search{Pattern: `^\s*Q\d+\b`}},
+		{"other-script", search{Pattern: "ПРИВЕТ|αβγδε", IgnoreCase: true}},
 		{"no-literal", search{Pattern: `[a-z]{7}\d{2}[A-Z][a-z]{7}`}},
 		{"no-literal-w", search{Pattern: `\w[a-z]\d{5}[a-z]{3}\s`}},
 		{"include", search{Pattern: "FPSCR|_rt0_amd64_darwin", Include: "*.{s,h}"}},
@@ -74,6 +77,7 @@ func BenchmarkBesideRipgrep(b *testing.B) {
 		b.Run(fmt.Sprint(files), func(b *testing.B) {
 			r, rounds := rig.New(b), *repeats
 			plant(b, r, files)
+			r.Config(`{"tool_output": {"max_bytes": 1000000, "max_lines": 10000}}`)
 			// A command waits for the sandbox and the checkpoint, which would otherwise share the cores.
 			script := `call bash {"command": "true"}` + "\n"
 			for range rounds {

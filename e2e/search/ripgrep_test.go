@@ -128,7 +128,7 @@ func (d dice) folder() string {
 // content returns a file in one of the forms in which files are saved.
 func (d dice) content() string {
 	text := ""
-	for range d.IntN(12) {
+	for range d.IntN(12) * (1 + 5*(d.IntN(10)/9)) {
 		text += d.join(5, "", "foo", "Foo", "FOO", "bar", "barfoo", "été", "ÉTÉ", "größe", "слово", "名前", "😀", "x1", "42", "٤٢", "_", "a.b", "(", " ", " ", "\t", "\u00a0") + "\n"
 	}
 	switch d.IntN(12) {
@@ -173,7 +173,7 @@ func (d dice) search() search {
 		return search{Pattern: d.pick("a.b", "(", "foo ", "Été", "ÖSSE", "СЛОВО", "😀"), Literal: true, IgnoreCase: d.IntN(2) == 0}
 	}
 	s := search{IgnoreCase: d.IntN(3) == 0}
-	s.Pattern = d.pick("", "", "", "^", `\b`) + d.join(3, "", "foo", "bar", "été", "слово", "(foo|bar|42)", "(?:foo)?x", ".", ".*o", `\w`, `\w+`, `\w{4}`, `\W`, `\d+`, `\D`,
+	s.Pattern = d.pick("", "", "", "^", `\b`) + d.join(3, "", "foo", "bar", "été", "слово", "(foo|bar|42)", "(barfoo|größe|слово|foofoo)", "(foo|bar|été|a.b|名前)", "(?:foo)?x", ".", ".*o", `\w`, `\w+`, `\w{4}`, `\W`, `\d+`, `\D`,
 		`\s`, `\S+`, `[\w.]`, `[^\s\d]`, `[a-f]{2}`, `[^o]`, `\p{Cyrillic}`, `o\B`, `\(`, "[[:upper:]]") + d.pick("", "", "", "$", `\b`)
 	if d.IntN(5) == 0 {
 		s.Include = glob

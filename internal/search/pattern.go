@@ -33,7 +33,7 @@ func Compile(pattern string, literal, ignoreCase bool) (*Pattern, error) {
 		return nil, err
 	}
 	p := &Pattern{prefilter: newPrefilter(tree)}
-	if len(p.prefilter.needles) > 0 && tree.Op == syntax.OpLiteral {
+	if p.prefilter.decides {
 		return p, nil
 	}
 	if p.re, err = compileForLines(tree); err == nil && !literal {
@@ -115,16 +115,36 @@ func hitAt(text []byte, at int) hit {
 
 // lines yields the lines of text that match. It may use scratch for a copy of text.
 func (p *Pattern) lines(text []byte, scratch *[]byte) iter.Seq[hit] {
-	var candidates iter.Seq[hit]
-	switch {
-	case len(p.prefilter.needles) > 0:
-		candidates = p.prefilter.lines(text, scratch)
-	case p.wide == nil || isASCII(text):
+	// One call of the expression costs about as much as running it over this many bytes.
+	const callCost, trial = 512, 8
+	if len(p.prefilter.needles) == 0 {
+		return p.unfiltered(text)
+	}
+	return func(yield func(hit) bool) {
+		candidates := 0
+		for h := range p.prefilter.lines(text, scratch) {
+			if candidates++; p.re != nil && candidates > trial+h.start/callCost {
+				for later := range p.unfiltered(text[h.start:]) {
+					if !yield(hit{h.start + later.start, h.start + later.at, h.start + later.end}) {
+						break
+					}
+				}
+				return
+			}
+			if p.confirm(text, &h) && !yield(h) {
+				return
+			}
+		}
+	}
+}
+
+func (p *Pattern) unfiltered(text []byte) iter.Seq[hit] {
+	if p.wide == nil || isASCII(text) {
 		return linesByRegexp(p.re, text)
-	case p.wide.rough() != nil:
-		candidates = linesByRegexp(p.wide.rough(), text)
-	default:
-		candidates = everyLine(text)
+	}
+	candidates := everyLine(text)
+	if rough := p.wide.rough(); rough != nil {
+		candidates = linesByRegexp(rough, text)
 	}
 	return func(yield func(hit) bool) {
 		for h := range candidates {

@@ -16,8 +16,10 @@ const (
 	// Up to this many short needles are looked for one by one, by their rarest bytes.
 	fewNeedles = 3
 	longNeedle = 6
-	// Shorter text is on so many lines that running the expression over all of them is faster.
+	// Many shorter needles are on so many lines that running the expression over all of them is faster.
 	minNeedle = 3
+	// maxSpellings bounds the needles for a word whose letters, outside ASCII, may have either case.
+	maxSpellings = 16
 	// The bytes of source code, roughly from the most frequent on. Any other is taken to be rare.
 	byFrequency = " et\tarnsio0lcdu,p)(f.m/x=g_h\"1bv:y2{}ASRwTEkC-"
 )
@@ -26,6 +28,7 @@ const (
 type prefilter struct {
 	needles  []needle
 	foldCase bool     // the needles are in lower case
+	decides  bool     // each line that it finds is a match
 	sampler  *sampler // nil where the needles are looked for one by one
 }
 
@@ -36,11 +39,10 @@ type needle struct {
 
 func newPrefilter(re *syntax.Regexp) prefilter {
 	literals := required(re)
-	if shortest(literals) < minNeedle && re.Op != syntax.OpLiteral {
+	if worth(literals) == 0 {
 		return prefilter{}
 	}
-	p := prefilter{foldCase: slices.ContainsFunc(literals, foldsCase)}
-	rarity := func(b byte) uint { return uint(strings.IndexByte(byFrequency, b)) }
+	p := prefilter{foldCase: slices.ContainsFunc(literals, foldsCase), decides: len(literals) == 1 && literals[0] == re}
 	for _, literal := range literals {
 		n := needle{text: []byte(string(literal.Rune))}
 		if p.foldCase {
@@ -65,15 +67,16 @@ func foldsCase(re *syntax.Regexp) bool { return re.Flags&syntax.FoldCase != 0 }
 func required(re *syntax.Regexp) (literals []*syntax.Regexp) {
 	switch re.Op {
 	case syntax.OpLiteral:
-		hasOtherCase := func(r rune) bool { return r >= utf8.RuneSelf && unicode.SimpleFold(r) != r }
-		if len(re.Rune) > 0 && (!foldsCase(re) || !slices.ContainsFunc(re.Rune, hasOtherCase)) {
+		if foldsCase(re) && slices.ContainsFunc(re.Rune, hasOtherCase) {
+			return spellings(re)
+		} else if len(re.Rune) > 0 {
 			return []*syntax.Regexp{re}
 		}
 	case syntax.OpCapture, syntax.OpPlus:
 		return required(re.Sub[0])
 	case syntax.OpConcat:
 		for _, sub := range re.Sub {
-			if other := required(sub); shortest(other) > shortest(literals) {
+			if other := required(sub); worth(other) > worth(literals) {
 				literals = other
 			}
 		}
@@ -88,11 +91,65 @@ func required(re *syntax.Regexp) (literals []*syntax.Regexp) {
 	return literals
 }
 
-func shortest(literals []*syntax.Regexp) int {
-	if len(literals) == 0 {
+func hasOtherCase(r rune) bool { return r >= utf8.RuneSelf && unicode.SimpleFold(r) != r }
+
+// spellings returns the start of a literal in each case of its letters outside ASCII.
+func spellings(literal *syntax.Regexp) []*syntax.Regexp {
+	all := []*syntax.Regexp{{}}
+	for _, r := range literal.Rune {
+		cases := []rune{r}
+		for other := unicode.SimpleFold(r); hasOtherCase(r) && other != r; other = unicode.SimpleFold(other) {
+			cases = append(cases, other)
+		}
+		if len(all)*len(cases) > maxSpellings {
+			break
+		}
+		var longer []*syntax.Regexp
+		for _, start := range all {
+			for _, next := range cases {
+				longer = append(longer, &syntax.Regexp{Op: syntax.OpLiteral, Flags: literal.Flags, Rune: append(slices.Clip(start.Rune), next)})
+			}
+		}
+		all = longer
+	}
+	return all
+}
+
+func rarity(b byte) int {
+	if rank := strings.IndexByte(byFrequency, b); rank >= 0 {
+		return rank
+	}
+	return len(byFrequency)
+}
+
+// worth estimates how well literals rule lines out: by the length and rarity of the weakest.
+func worth(literals []*syntax.Regexp) (least int) {
+	if shortest(literals) < minNeedle && len(literals) > fewNeedles {
 		return 0
 	}
-	return len(slices.MinFunc(literals, func(a, b *syntax.Regexp) int { return len(a.Rune) - len(b.Rune) }).Rune)
+	for i, literal := range literals {
+		text, own := []byte(string(literal.Rune)), 0
+		if foldsCase(literal) {
+			text = lowerASCII(nil, text)
+		}
+		for _, b := range text {
+			own += 12 + rarity(b)
+		}
+		if i == 0 || own < least {
+			least = own
+		}
+	}
+	return least
+}
+
+// shortest returns the bytes of the shortest literal.
+func shortest(literals []*syntax.Regexp) (size int) {
+	for i, literal := range literals {
+		if own := len(string(literal.Rune)); i == 0 || own < size {
+			size = own
+		}
+	}
+	return size
 }
 
 func (p *prefilter) lines(text []byte, scratch *[]byte) iter.Seq[hit] {

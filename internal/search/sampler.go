@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	hashBits  = 15
+	hashBits  = 13 // the table must stay in the fastest cache
 	maxStride = 16
 )
 
@@ -59,17 +59,27 @@ func lastSample(text []byte) uint32 {
 	return binary.LittleEndian.Uint32(padded[:])
 }
 
-// index returns where a needle occurs on the first line from an offset on that has one, or len(text).
-func (s *sampler) index(text []byte, from int) int {
+// skip returns the first offset from at on whose sample may belong to a needle, or one near the end.
+func (s *sampler) skip(text []byte, at int) int {
 	stride, mask, buckets := s.stride, s.mask, s.buckets
-	for at := from; at < len(text); at += stride {
-		for at+4 <= len(text) && buckets[hash(binary.LittleEndian.Uint32(text[at:]), mask)] == 0 {
-			at += stride
-		}
-		if at >= len(text) {
+	for stride == 1 && at+8 <= len(text) { // one load holds four samples
+		word := binary.LittleEndian.Uint64(text[at : at+8])
+		if buckets[hash(uint32(word), mask)]|buckets[hash(uint32(word>>8), mask)]|
+			buckets[hash(uint32(word>>16), mask)]|buckets[hash(uint32(word>>24), mask)] != 0 {
 			break
 		}
-		bucket := buckets[hash(lastSample(text[at:]), mask)]
+		at += 4
+	}
+	for at+4 <= len(text) && buckets[hash(binary.LittleEndian.Uint32(text[at:at+4]), mask)] == 0 {
+		at += stride
+	}
+	return at
+}
+
+// index returns where a needle occurs on the first line from an offset on that has one, or len(text).
+func (s *sampler) index(text []byte, from int) int {
+	for at := s.skip(text, from); at < len(text); at = s.skip(text, at+s.stride) {
+		bucket := s.buckets[hash(lastSample(text[at:]), s.mask)]
 		if bucket == 0 {
 			continue
 		}
