@@ -66,7 +66,7 @@ func BenchmarkBesideRipgrep(b *testing.B) {
 		{"ten-words", search{Pattern: "Aardvark|Buffalo|Cheetah|Dolphin|Elephant|Flamingo|Giraffe|Hedgehog|Iguana|ErrNoProgress"}},
 		{"short-words", search{Pattern: "zqj|qxjz|wibble|jjq|xyzzy", IgnoreCase: true}},
 		{"short-text", search{Pattern: `^\s*Q\d+\b`}},
-		{"other-script", search{Pattern: "ПРИВЕТ|αβγδε", IgnoreCase: true}},
+		{"other-script", search{Pattern: "ИСПЫТАНИЕ|αβγδε", IgnoreCase: true}},
 		{"no-literal", search{Pattern: `[a-z]{7}\d{2}[A-Z][a-z]{7}`}},
 		{"no-literal-w", search{Pattern: `\w[a-z]\d{5}[a-z]{3}\s`}},
 		{"include", search{Pattern: "FPSCR|_rt0_amd64_darwin", Include: "*.{s,h}"}},

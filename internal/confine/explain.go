@@ -99,8 +99,8 @@ func (s *Sandbox) isTemporary(path string) bool {
 	return path == "/tmp" || inTemp && (!nested || !exists("/tmp/"+top))
 }
 
-// TempDir returns the private temporary folder as commands know it, or "" if there is none.
-func (s *Sandbox) TempDir() string {
+// PrivateTemp returns the private temporary folder as commands know it, or "" if there is none.
+func (s *Sandbox) PrivateTemp() string {
 	switch {
 	case s.Ready() != nil || s.mode == sandbox.Off:
 		return ""

@@ -24,8 +24,8 @@ type Sandbox interface {
 	workspace.Sandbox
 	// Refresh hides the secrets that have appeared since the last look.
 	Refresh() error
-	// TempDir returns the private temporary folder, or "" if there is none.
-	TempDir() string
+	// PrivateTemp returns the private temporary folder, or "" if there is none.
+	PrivateTemp() string
 }
 
 // Patience holds the times after which a server's silence is given a meaning.

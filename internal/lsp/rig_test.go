@@ -29,7 +29,7 @@ type openBox struct{ sandbox.Box }
 func (openBox) AfterCommand(string, string, int) []string { return nil }
 func (openBox) Explain(string, bool) string               { return "" }
 func (openBox) Refresh() error                            { return nil }
-func (openBox) TempDir() string                           { return "" }
+func (openBox) PrivateTemp() string                       { return "" }
 
 // rig is a checker on the scripted server, without a sandbox.
 type rig struct {

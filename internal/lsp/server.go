@@ -167,7 +167,7 @@ func (s *server) start(ctx context.Context) error {
 		return err
 	}
 	c := &client{
-		conn: newConn(), definition: s.definition, tuning: s.tuning(box.TempDir()), root: s.root, patience: s.pool.Patience,
+		conn: newConn(), definition: s.definition, tuning: s.tuning(box.PrivateTemp()), root: s.root, patience: s.pool.Patience,
 		heard: make(chan struct{}, 1), documents: map[string]*document{}, published: map[string][]diagnostic{}, working: map[string]bool{},
 	}
 	c.disk, _ = scan(ctx, s.root, s.watches) // before the server reads them, so that no change falls between
