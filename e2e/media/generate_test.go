@@ -119,6 +119,10 @@ call generate_image {"prompt": "dear", "path": "dear.png"}`)
 	}
 	r.Config(fmt.Sprintf(settings, service.URL, imageKey, true, model))
 	r.Run("run", "draw").OK("No host.")
+	without, with := len(r.Model.Requests()[0].Body), len(r.Model.Requests()[1].Body)
+	if t.Logf("the tool takes the first request from %d to %d bytes", without, with); with >= 11_000 {
+		t.Error("want under 11 KB")
+	}
 
 	if cost := spent(r.Run("run", "--format=json", allow(service.URL), "draw").OK("Done.")); cost != 0.161 {
 		t.Errorf("it cost %v", cost)

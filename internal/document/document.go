@@ -90,7 +90,7 @@ func Extract(ctx context.Context, name string, data []byte, readPDF PDFReader) (
 	case err != nil && out.lines == 0:
 		return Document{}, err
 	case err != nil:
-		out.write(fmt.Sprintf("[The rest is not shown: %v]", err))
+		out.write(strings.ToValidUTF8(fmt.Sprintf("[The rest is not shown: %v]", err), "\uFFFD"))
 	}
 	return Document{Text: out.text.String(), Images: out.images}, nil
 }

@@ -258,6 +258,7 @@ func inside(f *testing.F, name, part, element string) string {
 // A change to a whole file seldom passes its checksums, so these two change the XML.
 func FuzzWord(f *testing.F) {
 	f.Add(inside(f, "report.docx", "word/document.xml", "w:body"), inside(f, "report.docx", "word/numbering.xml", "w:numbering"))
+	f.Add("<p>"+run("a")+"</p><\xbd>", "")
 	f.Fuzz(func(t *testing.T, body, definitions string) { checkShape(t, "a", docx(body, definitions)) })
 }
 

@@ -26,8 +26,10 @@ await page.evaluate(`{
   };
 }`);
 const until = async (condition: string) => {
-  for (const deadline = Date.now() + 60_000; !(await page.evaluate(condition)); await page.waitForTimeout(50)) {
+  const deadline = Date.now() + 60_000;
+  while (!(await page.evaluate(condition))) {
     assert(Date.now() < deadline, condition);
+    await page.waitForTimeout(50);
   }
 };
 
