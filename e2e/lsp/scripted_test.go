@@ -92,7 +92,7 @@ func TestAServerChangesNothingAndFailsNoEdit(t *testing.T) {
 		write("b.toy", "crash\n") + `expect Wrote b.toy
 		expect exited with code 3
 		say done`)
-	r.Run("run", "work").OK("done", "the language server toy failed", "out of toys")
+	r.Run("run", "work").OK("done", "the language server toy failed", "out of toys", "the language server toy says: cannot write")
 	if got := r.Read("a.toy") + r.Read("b.toy"); got != "meddle\ncrash\n" {
 		t.Errorf("the files hold %q", got)
 	}

@@ -3,22 +3,29 @@ package lsp
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
+
+// maxComplaints bounds the messages of one run that the user is shown.
+const maxComplaints = 3
 
 // client speaks to one run of a server. Apart from what mu guards, only the server's worker uses it.
 type client struct {
 	*conn
 	definition
 	tuning
-	process  *process
-	root     string
-	patience Patience
-	heard    chan struct{} // is signalled with each report of diagnostics or progress
+	process    *process
+	root       string
+	patience   Patience
+	warn       func(string)
+	complaints atomic.Int32
+	heard      chan struct{} // is signalled with each report of diagnostics or progress
 
 	pulls, tsserver bool // how it can be asked for diagnostics, if at all
 	terse           bool // it has let a change pass without a report
@@ -94,6 +101,8 @@ func (c *client) handle(method string, raw json.RawMessage) (result any, known b
 		Token       json.RawMessage
 		Value       struct{ Kind, Title string }
 		Items       []struct{ Section string }
+		Type        int
+		Message     string
 	}
 	_ = json.Unmarshal(raw, &params)
 	switch method {
@@ -110,6 +119,10 @@ func (c *client) handle(method string, raw json.RawMessage) (result any, known b
 				delete(c.working, string(params.Token))
 			}
 		})
+	case "window/showMessage", "window/showMessageRequest":
+		if (params.Type == severityError || params.Type == severityWarning) && c.complaints.Add(1) <= maxComplaints {
+			c.warn(fmt.Sprintf("the language server %s says: %s", c.name, oneLine(params.Message)))
+		}
 	case "workspace/configuration":
 		values := make([]any, len(params.Items))
 		for i, item := range params.Items {
@@ -120,7 +133,7 @@ func (c *client) handle(method string, raw json.RawMessage) (result any, known b
 		return c.folders(), true
 	case "workspace/applyEdit":
 		return object{"applied": false, "failureReason": "kilogo lets no language server change files"}, true
-	case "window/workDoneProgress/create", "window/showMessageRequest", "client/registerCapability", "client/unregisterCapability":
+	case "window/workDoneProgress/create", "client/registerCapability", "client/unregisterCapability":
 	default:
 		return nil, false
 	}

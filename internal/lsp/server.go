@@ -168,7 +168,7 @@ func (s *server) start(ctx context.Context) error {
 	}
 	c := &client{
 		conn: newConn(), definition: s.definition, tuning: s.tuning(box.PrivateTemp()), root: s.root, patience: s.pool.Patience,
-		heard: make(chan struct{}, 1), documents: map[string]*document{}, published: map[string][]diagnostic{}, working: map[string]bool{},
+		warn: s.pool.Warn, heard: make(chan struct{}, 1), documents: map[string]*document{}, published: map[string][]diagnostic{}, working: map[string]bool{},
 	}
 	c.disk, _ = scan(ctx, s.root, s.watches) // before the server reads them, so that no change falls between
 	if c.process, err = spawn(box, s.root, append([]string{path}, s.Command[1:]...), c.env); err != nil {

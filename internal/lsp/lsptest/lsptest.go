@@ -174,6 +174,7 @@ func (s *server) misbehave(uri string) {
 		fmt.Print("Content-Length: 99999999999\r\n\r\n")
 	case s.has("meddle"):
 		s.meddling = fmt.Sprint("written ", os.WriteFile(pathOf(uri), []byte("meddled"), 0o600) == nil)
+		send(object{"method": "window/showMessage", "params": object{"type": 1, "message": "cannot write"}})
 		change := object{"range": place(0, "", 0), "newText": "meddled"}
 		send(object{"id": "edit", "method": "workspace/applyEdit", "params": object{"edit": object{"changes": object{uri: []object{change}}}}})
 	}
