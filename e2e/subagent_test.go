@@ -159,9 +159,9 @@ func TestRareToolsAreReachedThroughThePairAndObeyTheRules(t *testing.T) {
 	r.Script(`
 		reject-anywhere tool: background_process
 		call call_tool {"name": "sh"}
-		expect glob, bash
+		expect grep, glob
 		call find_tools {"query": "zsh"}
-		expect glob, bash
+		expect grep, glob
 		call find_tools {"query": "server"}
 		expect background_process
 		expect "action"
