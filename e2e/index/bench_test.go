@@ -30,11 +30,13 @@ type question struct {
 }
 
 func goQuestions(b *testing.B) (questions []question) {
-	data, err := os.ReadFile("testdata/go-questions.list")
-	must(b, err)
-	for line := range strings.Lines(string(data)) {
-		if text, files, ok := strings.Cut(line, " | "); ok {
-			questions = append(questions, question{text, strings.Fields(files), crc32.ChecksumIEEE([]byte(text))%2 == 1})
+	for _, list := range []string{"questions", "tuning"} {
+		data, err := os.ReadFile("testdata/go-" + list + ".list")
+		must(b, err)
+		for line := range strings.Lines(string(data)) {
+			if text, files, ok := strings.Cut(line, " | "); ok {
+				questions = append(questions, question{text, strings.Fields(files), list == "questions" && crc32.ChecksumIEEE([]byte(text))%2 == 1})
+			}
 		}
 	}
 	return questions
@@ -80,9 +82,19 @@ func topFive(b *testing.B, finder index.Finder, questions []question, suffix str
 	b.ReportMetric(0, "ns/op")
 }
 
+// cpuTime is that of this process and of the children that have ended.
+func cpuTime(b *testing.B) (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		must(b, syscall.Getrusage(who, &usage))
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
+}
+
 // median reports the middle and the slowest of n runs.
 func median(b *testing.B, n int, prepare, run func(i int)) {
-	times := make([]time.Duration, n)
+	times, before := make([]time.Duration, n), cpuTime(b)
 	for i := range n {
 		prepare(i)
 		start := time.Now()
@@ -90,6 +102,7 @@ func median(b *testing.B, n int, prepare, run func(i int)) {
 		times[i] = time.Since(start)
 	}
 	slices.Sort(times)
+	b.ReportMetric((cpuTime(b)-before).Seconds()*1000/float64(n), "cpu-ms")
 	b.ReportMetric(times[n/2].Seconds()*1000, "median-ms")
 	b.ReportMetric(times[n-1].Seconds()*1000, "max-ms")
 	b.ReportMetric(0, "ns/op")

@@ -228,9 +228,15 @@ func (s *Sandbox) extend(rules ...sandbox.Rule) error {
 func (s *Sandbox) ruleFor(path string) (sandbox.Rule, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for ; ; path = filepath.Dir(path) {
-		if access, ok := s.rules[path]; ok || path == filepath.Dir(path) {
+	for path = filepath.Clean(path); ; {
+		access, ok := s.rules[path]
+		above, _ := filepath.Split(path) // Dir would clean it again, and the code index asks about every file
+		if len(above) > len(filepath.VolumeName(path))+1 {
+			above = above[:len(above)-1]
+		}
+		if ok || above == path {
 			return sandbox.Rule{Path: path, Access: access}, ok
 		}
+		path = above
 	}
 }

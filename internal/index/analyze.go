@@ -18,6 +18,7 @@ type analyst struct {
 	words    words.Analyzer
 	counts   map[words.Term]segment.Count
 	postings []segment.Posting
+	previous words.Term // the word before
 }
 
 // decode returns the text of a file with plain line endings, or "" if it is binary.
@@ -46,6 +47,7 @@ func (a *analyst) add(ctx context.Context, builder *segment.Builder, from listed
 	prose := proseFinder{always: isProse(from.path)}
 	for i, chunk := range outline.Chunks(lines, definitions) {
 		a.counts = make(map[words.Term]segment.Count, 64)
+		a.previous = 0
 		size, digest := 0, uint64(0)
 		for _, line := range lines[chunk.Start-1 : chunk.End] {
 			code, comment := prose.split(line)
@@ -69,9 +71,20 @@ func (a *analyst) add(ctx context.Context, builder *segment.Builder, from listed
 // count counts the terms of text, and returns how many there were.
 func (a *analyst) count(text string, prose bool) (total int) {
 	for identifier := range words.Identifiers(text) {
-		for _, term := range a.words.Terms(identifier) {
+		terms := a.words.Terms(identifier)
+		if !prose {
+			a.previous = 0
+		}
+		for i, term := range terms {
 			a.counts[term] = a.counts[term].Plus(prose)
-			total++
+			if i == 0 && len(terms) > 1 {
+				continue // the whole identifier
+			}
+			if total++; a.previous != 0 {
+				pair := words.Pair(a.previous, term)
+				a.counts[pair] = a.counts[pair].Plus(prose)
+			}
+			a.previous = term
 		}
 	}
 	return total

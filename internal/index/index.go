@@ -23,7 +23,7 @@ import (
 )
 
 // format must change with the layout of a segment, and with how text becomes chunks and terms.
-const format = 1
+const format = 2
 
 const segmentSuffix = ".segment"
 

@@ -44,11 +44,11 @@ func isProse(file string) bool {
 // The weights of files, in percent. Most questions are about a project's own working code.
 const (
 	usualWeight     = 100
-	foreignWeight   = 85
-	proseWeight     = 85
-	testWeight      = 70
-	generatedWeight = 70
-	fixtureWeight   = 55
+	foreignWeight   = 80
+	proseWeight     = 80
+	testWeight      = 63
+	generatedWeight = 63
+	fixtureWeight   = 46
 )
 
 func weigh(file, text string) uint8 {

@@ -12,15 +12,13 @@ import (
 
 // A chunk's score is BM25 of the chunk, plus BM25 of its file, plus the rarity of the words that
 // its path has.
-var (
-	saturation     float32 = 1.2
-	fileSaturation float32 = 1.2
-	lengthEffect   float32 = 0.75
-	fileLength     float32 = 0.75
-	codeFactor     float32 = 1
-	nameFactor     float32 = 2
-	fileShare      float32 = 1
-	pathShare      float32 = 0.5
+const (
+	saturation   = 1.2  // BM25's k1
+	lengthEffect = 0.75 // and its b
+	codeWorth    = 0.6  // of a word in code, where one in a comment is worth 1
+	nameWorth    = 2    // on top, for a word in a definition's name
+	fileShare    = 1.5
+	pathShare    = 0.8
 )
 
 // ranking scores the chunks and files of all parts, which it numbers through.
@@ -53,11 +51,7 @@ func (t *tally) settle() {
 	t.touched = t.touched[:0]
 }
 
-func (t *tally) rarity(having int) float32 {
-	return float32(math.Log(1 + (float64(t.count)-float64(having)+0.5)/(float64(having)+0.5)))
-}
-
-func (t *tally) strength(frequency, size, saturation, lengthEffect float32) float32 {
+func (t *tally) strength(frequency, size float32) float32 {
 	return frequency * (saturation + 1) / (frequency + saturation*(1-lengthEffect+lengthEffect*size/t.meanSize))
 }
 
@@ -92,15 +86,16 @@ func newRanking(parts []*part) *ranking {
 
 func (r *ranking) add(concept words.Concept) {
 	for _, spelling := range concept {
-		r.score(spelling, r.find(spelling.Term))
+		r.find(spelling.Term)
+		r.score(spelling.Weight)
 	}
 	r.chunks.settle()
 	r.files.settle()
 	r.paths.settle()
 }
 
-// find collects a term's occurrences, and returns the number of files that they are in.
-func (r *ranking) find(term words.Term) (files int) {
+// find collects a term's occurrences.
+func (r *ranking) find(term words.Term) {
 	r.found = r.found[:0]
 	for n, p := range r.parts {
 		for i, count := range p.Postings(term) {
@@ -109,31 +104,28 @@ func (r *ranking) find(term words.Term) (files int) {
 				continue
 			}
 			file := r.firstFile[n] + chunk.File
-			if len(r.found) == 0 || r.found[len(r.found)-1].file != file {
-				files++
-			}
 			r.found = append(r.found, occurrence{r.firstChunk[n] + i, file, float32(chunk.Size), float32(p.Files[chunk.File].Size), count})
 		}
 	}
-	return files
 }
 
-func (r *ranking) score(spelling words.Spelling, files int) {
-	inChunks, inFiles := spelling.Weight*r.chunks.rarity(len(r.found)), spelling.Weight*r.files.rarity(files)
+func (r *ranking) score(weight float32) {
+	having := float64(len(r.found)) + 0.5
+	rarity := weight * float32(math.Log(1+(float64(r.chunks.count)+1-having)/having))
 	var inFile float32
 	for i, o := range r.found {
-		frequency := float32(o.count.Prose()) + codeFactor*float32(o.count.Code())
+		frequency := float32(o.count.Prose()) + codeWorth*float32(o.count.Code())
 		if o.count&segment.InName != 0 {
-			frequency += nameFactor
+			frequency += nameWorth
 		}
 		if o.count&segment.InPath != 0 {
-			r.paths.offer(o.file, inFiles)
+			r.paths.offer(o.file, rarity)
 		}
 		if frequency > 0 {
-			r.chunks.offer(o.chunk, inChunks*r.chunks.strength(frequency, o.chunkSize, saturation, lengthEffect))
+			r.chunks.offer(o.chunk, rarity*r.chunks.strength(frequency, o.chunkSize))
 		}
 		if inFile += frequency; inFile > 0 && (i+1 == len(r.found) || r.found[i+1].file != o.file) {
-			r.files.offer(o.file, inFiles*r.files.strength(inFile, o.fileSize, fileSaturation, fileLength))
+			r.files.offer(o.file, rarity*r.files.strength(inFile, o.fileSize))
 			inFile = 0
 		}
 	}

@@ -3,7 +3,6 @@ package index
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
@@ -70,16 +69,18 @@ func survey(ctx context.Context, source Source) ([]listed, error) {
 	if err != nil {
 		return nil, err
 	}
-	files, root, now := make([]listed, len(paths)), source.Root()+string(filepath.Separator), time.Now()
+	files, now := make([]listed, len(paths)), time.Now()
 	var group sync.WaitGroup
 	workers := runtime.GOMAXPROCS(0)
 	for worker := range workers {
 		group.Go(func() {
+			stamper := stamper{root: source.Root()}
+			defer stamper.close()
 			for i := len(paths) * worker / workers; i < len(paths)*(worker+1)/workers; i++ {
 				if !wanted(paths[i]) {
 					continue
 				}
-				if stamp, changed, err := stat(root + paths[i]); err == nil && settled(changed, now) {
+				if stamp, changed, err := stamper.stat(paths[i]); err == nil && settled(changed, now) {
 					files[i] = listed{paths[i], stamp}
 				} else if err == nil {
 					files[i] = listed{path: paths[i]}

@@ -19,14 +19,11 @@ const (
 // Term is the hash of a word's stem.
 type Term uint64
 
-// Of returns the term of a word in lower case.
-func Of(word string) Term { return Term(Hash(Stem(word))) }
-
-// Stem returns a word in lower case without its English ending.
-func Stem(word string) string {
+// Of returns the term of a word in lower case, which does not depend on its English ending.
+func Of(word string) Term {
 	env := snowballstem.NewEnv(word)
 	english.Stem(env)
-	return env.Current()
+	return Term(Hash(env.Current()))
 }
 
 // Hash is FNV-1a, on a string and without allocation. Its values are stored.
@@ -74,8 +71,8 @@ func inWord(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsMark(r)
 }
 
-// Split returns the words of an identifier in lower case: parseHTTPDate2 has parse, http, date and 2.
-func Split(identifier string) []string {
+// split returns the words of an identifier in lower case: parseHTTPDate2 has parse, http, date and 2.
+func split(identifier string) []string {
 	var parts []string
 	for piece := range strings.SplitSeq(identifier, "_") {
 		runes, start := []rune(piece), 0
@@ -106,7 +103,7 @@ type Analyzer struct {
 	known map[string][]Term
 }
 
-// Terms returns those of an identifier's words and, if it has several, that of the whole. The
+// Terms returns those of an identifier's words, after that of the whole if it has several. The
 // caller must not change them.
 func (a *Analyzer) Terms(identifier string) []Term {
 	if len(identifier) < 2 || isDigit(identifier[0]) && len(identifier) > 5 { // a constant in a table
@@ -119,7 +116,7 @@ func (a *Analyzer) Terms(identifier string) []Term {
 		a.known = map[string][]Term{}
 	}
 	var terms []Term
-	parts := Split(identifier)
+	parts := split(identifier)
 	if len(parts) > 1 {
 		terms = append(terms, Of(strings.Join(parts, "")))
 	}
@@ -128,7 +125,7 @@ func (a *Analyzer) Terms(identifier string) []Term {
 		case isDigit(identifier[0]) && len(parts) > 1:
 		case len(parts) > 2 && i > 0 && isDigit(part[0]): // the sha256 of sumSHA256
 			terms = append(terms, Of(parts[i-1]+part))
-		case len(part) > 1 && !Empty(part):
+		case len(part) > 1 && !empty(part):
 			terms = append(terms, Of(part))
 		}
 	}
@@ -138,8 +135,8 @@ func (a *Analyzer) Terms(identifier string) []Term {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-// Empty reports whether a word in lower case is too common to say anything.
-func Empty(word string) bool {
+// empty reports whether a word in lower case is too common to say anything.
+func empty(word string) bool {
 	switch word {
 	case "a", "an", "the", "of", "to", "in", "on", "at", "by", "as", "is", "are", "be", "was", "were", "been", "it", "its", "and", "or",
 		"if", "for", "that", "this", "these", "those", "with", "we", "you", "our", "your", "they", "their", "them", "so", "than", "then":
