@@ -49,6 +49,7 @@ editor-parts: web/node_modules
 	$(MAKE) vsix TARGET=host
 
 e2e-vscode: editor-parts
+	npm test --prefix vscode
 	KILOGO_TEST_STRICT=1 go test -count=1 -tags e2e,$(TAGS) ./e2e/vscode
 
 bench-vscode: editor-parts

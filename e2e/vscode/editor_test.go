@@ -33,8 +33,8 @@ const (
 	settings = `{
   "telemetry.telemetryLevel": "off", "update.mode": "none", "extensions.autoCheckUpdates": false, "extensions.autoUpdate": false,
   "workbench.startupEditor": "none", "workbench.tips.enabled": false, "workbench.reduceMotion": "on", "chat.disableAIFeatures": true,
-  "workbench.colorTheme": "Default Light Modern", "workbench.secondarySideBar.defaultVisibility": "hidden",
-  "security.workspace.trust.startupPrompt": "never", "files.autoSave": "off", "editor.minimap.enabled": false,
+  "workbench.colorTheme": "Light Modern", "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "security.workspace.trust.startupPrompt": "never", "search.useIgnoreFiles": false, "files.autoSave": "off", "editor.minimap.enabled": false,
   "editor.quickSuggestions": {"other": "off"}, "terminal.integrated.gpuAcceleration": "off", "terminal.integrated.defaultProfile.linux": "bash"
 }`
 )
@@ -84,8 +84,9 @@ func startEditor(t testing.TB, r *rig.Rig) string {
 	cache := cmp.Or(os.Getenv("KILOGO_E2E_CACHE"), top+"/.cache")
 	program := need(t, absolute(t, cache, "code-server/bin/code-server"), ".ci/real-parts --editor")
 	r.Write(filepath.Join(r.Home, ".local/share/code-server/User/settings.json"), settings)
+	r.Write(filepath.Join(r.Home, ".local/share/code-server/Machine/settings.json"), "{}")
 	command := func(args ...string) *exec.Cmd {
-		cmd := exec.Command(program, append(args, "--disable-telemetry", "--disable-update-check")...)
+		cmd := exec.Command(program, append(args, "--extensions-dir", filepath.Join(r.Home, "extensions"), "--disable-telemetry", "--disable-update-check")...)
 		cmd.Dir, cmd.Env = r.Base, append(r.Env, "EXTENSIONS_GALLERY={}")
 		return cmd
 	}

@@ -11,8 +11,12 @@ import { statusBar } from "./status";
 import { settingsSync } from "./sync";
 import { Views } from "./views";
 
+let running: Servers | undefined;
+
+export const deactivate = () => running?.end();
+
 export function activate(extension: vscode.ExtensionContext) {
-  const servers = new Servers(extension);
+  const servers = (running = new Servers(extension));
   const context = new Surroundings();
   const views = new Views(extension.extensionUri, servers, context);
   // It is not left until a page needs it, because it also guards unsaved files from kilogo in a terminal.

@@ -1,11 +1,14 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { PageRequest, Setup, Showing, Surface, ToHost, ToPage } from "../../web/src/host/protocol";
 import type { Surroundings } from "./surroundings";
-import { messageOf } from "./report";
+import { attempt, messageOf } from "./report";
 import type { Server } from "./server";
 
 /** The source expression of the diagram renderer's script, which the packaging fills in. */
 declare const DIAGRAM_SCRIPT: string;
+
+const patience = 2000;
 
 export interface PageOptions {
   webview: vscode.Webview;
@@ -45,6 +48,7 @@ export class Page implements vscode.Disposable {
   /** What waits for the page's script to start. */
   private held: ToPage[] | undefined = [];
   private focus = "";
+  private answered = false;
   private disposed = false;
 
   constructor(private readonly options: PageOptions) {
@@ -63,25 +67,45 @@ export class Page implements vscode.Disposable {
     else if (!this.disposed) void this.options.webview.postMessage(message);
   }
 
+  /** Reports whether the page still runs. */
+  answers(): Promise<boolean> {
+    this.answered = false;
+    this.tell({ kind: "ping" });
+    return sleep(patience).then(() => this.answered);
+  }
+
   private tellFocus() {
     const focus = this.options.context.focus(this.server.folder);
     if (JSON.stringify(focus) !== this.focus) this.tell({ kind: "focus", focus });
     this.focus = JSON.stringify(focus);
   }
 
+  private async tellContext(id: number, withTerminal: boolean) {
+    let context = {};
+    try {
+      context = await this.options.context.gather(this.server.folder, withTerminal);
+    } finally {
+      this.tell({ kind: "context", id, context });
+    }
+  }
+
   private hear(message: ToHost) {
     switch (message.kind) {
       case "ready":
         this.begin();
+        this.options.hear(this, message);
         break;
       case "request":
         void this.carry(message.id, message);
+        break;
+      case "pong":
+        this.answered = true;
         break;
       case "cancel":
         this.requests.get(message.id)?.abort();
         break;
       case "context":
-        this.tell({ kind: "context", id: message.id, context: this.options.context.gather(this.server.folder) });
+        attempt(this.tellContext(message.id, message.terminal));
         break;
       case "share":
         void vscode.workspace.getConfiguration("kilogo").update("shareContext", message.shared, vscode.ConfigurationTarget.Global);

@@ -20,6 +20,7 @@ export class Server {
   failure = "";
 
   private run: Promise<Run> | undefined;
+  private ended = Promise.resolve();
   private stop = new AbortController();
   private pause = firstPause;
   private complain = complainOnce();
@@ -32,7 +33,7 @@ export class Server {
 
   /** Resolves once the server runs and knows which files are unsaved. */
   async connect(): Promise<Connection> {
-    const { connection, unsaved } = await (this.run ??= this.start(this.stop.signal));
+    const { connection, unsaved } = await (this.run ??= this.start(this.stop.signal, this.ended));
     await unsaved.update();
     return connection;
   }
@@ -41,18 +42,25 @@ export class Server {
     return (await this.connect()).api;
   }
 
-  /** Ends the server, which first completes its checkpoints. The next request starts another. */
+  /** Ends the server for good. It first completes its checkpoints. */
   async end() {
-    const { run, stop } = this;
-    const closed = run?.then(({ connection }) => (connection.closed.aborted ? [] : once(connection.closed, "abort"))).catch(() => undefined);
-    [this.stop, this.pause, this.complain] = [new AbortController(), firstPause, complainOnce()];
-    this.run = undefined;
-    stop.abort();
-    await closed;
+    this.stop.abort();
+    const run = await this.run?.catch(() => undefined);
+    if (run && !run.connection.closed.aborted) await once(run.connection.closed, "abort");
   }
 
-  private async start(stop: AbortSignal): Promise<Run> {
+  /** Ends the server, and has the next request start another, once this one has let go of its sessions. */
+  async reset() {
+    const ended = this.end();
+    [this.stop, this.pause, this.complain] = [new AbortController(), firstPause, complainOnce()];
+    [this.ended, this.run] = [ended, undefined];
+    await ended;
+  }
+
+  private async start(stop: AbortSignal, after?: Promise<void>): Promise<Run> {
     try {
+      await after;
+      stop.throwIfAborted();
       const connection = await launch(program(this.extension), this.folder.uri.fsPath, stop);
       const began = Date.now();
       connection.closed.addEventListener("abort", () => {

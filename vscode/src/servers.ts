@@ -65,8 +65,9 @@ export class Servers implements vscode.Disposable {
   }
 
   async restart() {
-    await this.end();
-    await this.current?.connect();
+    await Promise.all([...this.all.values()].map((server) => server.reset()));
+    // A server that cannot start says so itself.
+    await this.current?.connect().catch(() => undefined);
   }
 
   async end() {
@@ -75,6 +76,5 @@ export class Servers implements vscode.Disposable {
 
   dispose() {
     this.subscriptions.dispose();
-    void this.end();
   }
 }

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import type { EditorContext } from "../../web/src/api/types";
 import type { Focus } from "../../web/src/host/protocol";
 import { fileOf, tabs } from "./tabs";
-import { Terminals } from "./terminals";
+import { terminalText } from "./terminal";
 
 const mostProblems = 500;
 const longestSelection = 256 << 10;
@@ -47,7 +47,6 @@ export function problems(within: vscode.Uri) {
 }
 
 export class Surroundings implements vscode.Disposable {
-  private readonly terminals = new Terminals();
   private readonly changes = new vscode.EventEmitter<void>();
   private readonly subscriptions: vscode.Disposable;
   private last = vscode.window.activeTextEditor;
@@ -57,7 +56,6 @@ export class Surroundings implements vscode.Disposable {
   constructor() {
     const changed = () => this.changes.fire();
     this.subscriptions = vscode.Disposable.from(
-      this.terminals,
       vscode.window.onDidChangeActiveTextEditor((editor) => {
         if (editor?.document.uri.scheme === "file") this.last = editor;
         changed();
@@ -79,9 +77,9 @@ export class Surroundings implements vscode.Disposable {
     return { label: editor ? labelOf(basename(editor.document.fileName), editor.selection) : "", shared: isShared() };
   }
 
-  gather(folder: vscode.WorkspaceFolder): EditorContext {
+  async gather(folder: vscode.WorkspaceFolder, withTerminal: boolean): Promise<EditorContext> {
     // These two reach the model only if the message mentions them.
-    const mentionable = { problems: problems(folder.uri), terminal: this.terminals.recent() };
+    const mentionable = { problems: problems(folder.uri), terminal: withTerminal ? await terminalText() : undefined };
     if (!isShared()) return mentionable;
     const editor = this.editorIn(folder);
     return {

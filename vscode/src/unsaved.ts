@@ -2,8 +2,9 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import type { Connection } from "./connection";
-import { fileOf, tabs } from "./tabs";
+import { queue } from "./queue";
 import { inBackground } from "./report";
+import { fileOf, tabs } from "./tabs";
 
 const pauseAfterLoss = 100;
 
@@ -18,7 +19,7 @@ function unsavedFiles(): string[] {
 export class UnsavedGuard {
   private told = "[]";
   private request: AbortController | undefined;
-  private queue = Promise.resolve();
+  private readonly inTurn = queue();
 
   constructor(private readonly connection: Connection) {
     const update = () => inBackground(this.update());
@@ -32,8 +33,7 @@ export class UnsavedGuard {
 
   /** Resolves once the server knows the present set. If it cannot be told, no request that waits for this goes out. */
   update(): Promise<void> {
-    const tell = () => this.tell();
-    return (this.queue = this.queue.then(tell, tell));
+    return this.inTurn(() => this.tell());
   }
 
   private async tell() {

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { Setup, Surface, ToHost, ToPage } from "../../web/src/host/protocol";
 import type { Surroundings } from "./surroundings";
 import { Page } from "./page";
-import { attempt, commands } from "./report";
+import { attempt, commands, inBackground, log } from "./report";
 import type { Server } from "./server";
 import type { Servers } from "./servers";
 
@@ -51,6 +51,7 @@ export class Views implements vscode.Disposable {
       vscode.window.registerWebviewViewProvider(sidebarID, { resolveWebviewView: (view) => this.adopt(view) }, { webviewOptions: kept }),
       restorer("tab"),
       restorer("panel"),
+      vscode.window.tabGroups.onDidChangeTabGroups(({ closed }) => closed.length > 0 && inBackground(this.revive())),
       servers.onChange(() => this.followFolders()),
       commands({
         newChat: () => this.tellSidebar(servers.required(), { kind: "go", link: "#/" }),
@@ -134,6 +135,18 @@ export class Views implements vscode.Disposable {
       this.view = this.sidebar = undefined;
     });
     this.followFolders();
+  }
+
+  /**
+   * VS Code 1.114 puts a webview that is made while a modal editor is open inside that editor, and
+   * destroys it unannounced when that closes. Granting Workspace Trust does just this to the sidebar.
+   */
+  private async revive() {
+    const { view, sidebar } = this;
+    if (!view || !sidebar || (await sidebar.answers()) || this.sidebar !== sidebar) return;
+    log.info("The sidebar does not answer, and is made anew.");
+    view.onDidDispose(() => vscode.commands.executeCommand("setContext", "kilogo.rebuilding", false));
+    await vscode.commands.executeCommand("setContext", "kilogo.rebuilding", true);
   }
 
   private followFolders() {

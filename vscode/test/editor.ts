@@ -46,13 +46,17 @@ export async function openFile(page: Page, name: string) {
 }
 
 export async function trust(page: Page) {
-  await run(page, "Workspaces: Manage Workspace Trust");
+  await page.locator(".statusbar").getByText("Restricted Mode").click();
   await page
     .getByRole("button", { name: /^Trust\b/ })
     .first()
     .click();
   await statusItem(page).waitFor({ timeout: 60_000 });
-  await run(page, "View: Close All Editors");
+  await page
+    .locator(".monaco-modal-editor-block")
+    .getByRole("button", { name: /^Close/ })
+    .first()
+    .click();
 }
 
 /** Returns the frame of the page that matches a selector. */

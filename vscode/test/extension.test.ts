@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { after, afterEach, test } from "node:test";
+import { after, test } from "node:test";
 import type { Frame } from "playwright-core";
 import { button, composer, follow, home, idle, launch, project, read, say, sees, shoot } from "../../web/test/browser";
 import { app, eventually, kilogoIcon, lines, openFile, openWindow, pick, run, servers, statusItem, toast, trust } from "./editor";
@@ -11,11 +11,23 @@ const faults: string[] = [];
 page.on("console", (message) => {
   if (message.text().includes("Content Security Policy") && message.location().url.includes("kilogo")) faults.push(message.text());
 });
-afterEach(async (context) => {
-  await shoot(page, "after " + context.name.slice(0, 30));
-  assert.deepEqual(faults.splice(0), []);
-});
 after(() => browser.close());
+
+let failed = false;
+
+/** Adds a step to the one story that this file tells. After a failure, the rest would only wait in vain. */
+function step(name: string, act: () => Promise<void>) {
+  test(name, async (context) => {
+    if (failed) {
+      context.skip();
+      return;
+    }
+    failed = true;
+    await act().finally(() => shoot(page, "after " + name.slice(0, 30)));
+    assert.deepEqual(faults, []);
+    failed = false;
+  });
+}
 
 const base = dirname(project);
 let chat: Frame;
@@ -43,7 +55,7 @@ async function selectLines(first: number, count: number) {
   for (let line = 1; line < first + count; line++) await page.keyboard.press(line < first ? "ArrowDown" : "Shift+ArrowDown");
 }
 
-test("nothing starts until the workspace is trusted", async () => {
+step("nothing starts until the workspace is trusted", async () => {
   await openWindow(page, { folder: project });
   await kilogoIcon(page).click();
   await sees(page, "kilogo starts only in a trusted workspace.");
@@ -54,14 +66,14 @@ test("nothing starts until the workspace is trusted", async () => {
   await sees(statusItem(page), "Sandboxed");
 });
 
-test("the migration is offered, and runs", async () => {
+step("the migration is offered, and runs", async () => {
   await button(toast(page, "Import your Kilo sessions"), "Import from Kilo").click();
   await sees(page.locator(".xterm-rows"), /Kilo 5's storage/);
   await run(page, "Notifications: Clear All Notifications");
   await run(page, "Terminal: Kill All Terminals");
 });
 
-test("a task from the sidebar, with the selection", async () => {
+step("a task from the sidebar, with the selection", async () => {
   await openFile(page, "retry.py");
   await selectLines(1, 2);
   await run(page, "kilogo: New chat");
@@ -72,7 +84,7 @@ test("a task from the sidebar, with the selection", async () => {
   await sees(statusItem(page), /Sandboxed · \$0\.\d*[1-9]/);
 });
 
-test("a file is accepted, a hunk rejected, and that undone", async () => {
+step("a file is accepted, a hunk rejected, and that undone", async () => {
   await sees(chat, "Changed files: 2");
   await button(chat, "Review").click();
   await pick(page, "CHANGES.md");
@@ -93,23 +105,24 @@ test("a file is accepted, a hunk rejected, and that undone", async () => {
   assert.equal(read("CHANGES.md"), "The delay doubles.\n");
 });
 
-test("part of a proposed edit is approved", async () => {
+step("part of a proposed edit is approved", async () => {
   await run(page, "Preferences: Toggle between Light/Dark Themes");
   await chat.locator("html[style*='color-scheme: dark']").waitFor();
   await say(chat, "Raise the limits");
   await tab("limits.py (proposed)").waitFor();
-  await (await topmost("Accept", 2)).click();
-  await topmost("Accept", 1);
+  await (await topmost("Reject", 2)).click();
+  await topmost("Reject", 1);
+  await chat.getByRole("button", { name: "Allow once", disabled: true }).waitFor();
   await shoot(page, "proposal-dark");
-  assert.match(read("limits.py"), /LOW = 1/);
-  await titleButton("Reject file").click();
+  assert.match(read("limits.py"), /LOW = 1[^]*HIGH = 10/);
+  await titleButton("Accept file").click();
   await sees(chat, "Raised what you allowed.");
-  assert.match(read("limits.py"), /LOW = 2[^]*HIGH = 10/);
+  assert.match(read("limits.py"), /LOW = 1[^]*HIGH = 99/);
   await tab("(proposed)").waitFor({ state: "detached" });
   await idle(chat);
 });
 
-test("a turn is undone", async () => {
+step("a turn is undone", async () => {
   await ask("Leave a file", "Left a scratch file.");
   assert(existsSync(join(project, "scratch.txt")));
   await button(chat, "Checkpoints").click();
@@ -118,7 +131,7 @@ test("a turn is undone", async () => {
   assert(!existsSync(join(project, "scratch.txt")));
 });
 
-test("an unsaved buffer is kept, also after a crash of the server", async () => {
+step("an unsaved buffer is kept, also after a crash of the server", async () => {
   await openFile(page, "notes.txt");
   await page.keyboard.type("mine ");
   await page.locator(".tab.dirty").waitFor();
@@ -138,7 +151,7 @@ test("an unsaved buffer is kept, also after a crash of the server", async () => 
   await run(page, "Notifications: Clear All Notifications");
 });
 
-test("a writable path is added in the settings, and used", async () => {
+step("a writable path is added in the settings, and used", async () => {
   await run(page, "kilogo: Settings");
   await follow(chat, "Sandboxing");
   await chat.getByLabel("Writable paths").first().fill(join(base, "datasets"));
@@ -151,18 +164,21 @@ test("a writable path is added in the settings, and used", async () => {
   assert.equal(read("../datasets/out.csv"), "rows\n");
 });
 
-test("@problems and @terminal", async () => {
+step("@problems and @terminal", async () => {
   await openFile(page, "broken.json");
   await page.locator(".squiggly-error").waitFor();
   await run(page, "Terminal: Create New Terminal");
   await page.locator(".terminal-command-decoration").first().waitFor();
   await page.keyboard.type("echo printed-$((6*7))\n");
   await page.locator(".terminal-command-decoration.codicon-terminal-decoration-success").waitFor();
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await page.evaluate(() => navigator.clipboard.writeText("copied earlier"));
   await ask("See @problems and @terminal now", "Seen both.");
+  assert.equal(await page.evaluate(() => navigator.clipboard.readText()), "copied earlier");
   await run(page, "Terminal: Kill All Terminals");
 });
 
-test("code actions, a diagram and an enhanced prompt", async () => {
+step("code actions, a diagram and an enhanced prompt", async () => {
   await openFile(page, "retry.py");
   await selectLines(6, 2);
   await run(page, "kilogo: Explain with kilogo");
@@ -184,7 +200,7 @@ test("code actions, a diagram and an enhanced prompt", async () => {
   await sees(chat, "Got the excerpt.");
 });
 
-test("a completion is accepted", async () => {
+step("a completion is accepted", async () => {
   await run(page, "kilogo: Choose the autocomplete model");
   await pick(page, "mistral/codestral-latest");
   await holds(join("../home/.config/kilogo/kilogo.json"), /"autocomplete"/);
@@ -199,7 +215,7 @@ test("a completion is accepted", async () => {
   await holds("retry.py", /def jitter\(limit\): return limit \/ 2/);
 });
 
-test("a commit message is written", async () => {
+step("a commit message is written", async () => {
   await page
     .locator(".activitybar")
     .getByRole("tab", { name: /^Source Control/ })
@@ -209,7 +225,7 @@ test("a commit message is written", async () => {
   await sees(page.locator(".scm-input"), "Make the delay exponential");
 });
 
-test("a tab, the browser panel and the Agent Manager", async () => {
+step("a tab, the browser panel and the Agent Manager", async () => {
   await run(page, "kilogo: Open in a tab");
   await sees(await app(page, ".in-tab"), "Got the excerpt.");
   await shoot(page, "tab-dark");
@@ -220,7 +236,7 @@ test("a tab, the browser panel and the Agent Manager", async () => {
   await (await app(page, ".in-panel")).getByRole("heading", { name: "Agent Manager" }).waitFor();
 });
 
-test("the password is in no argument, page or log", async () => {
+step("the password is in no argument, page or log", async () => {
   const [server] = servers();
   assert(server && server.password.length > 40);
   const logs = join(home, ".local/share/code-server/logs");
@@ -232,7 +248,17 @@ test("the password is in no argument, page or log", async () => {
     assert(![...server.args, logged, ...pages].join().includes(secret));
 });
 
-test("each folder of a workspace has a server, which ends with the editor", async () => {
+step("a server that cannot start says why, and comes back once that is mended", async () => {
+  const settings = join(home, ".local/share/code-server/Machine/settings.json");
+  writeFileSync(settings, JSON.stringify({ "kilogo.path": "bin/kilogo" }));
+  await toast(page, "kilogo cannot start: The setting kilogo.path must be an absolute path.").waitFor();
+  assert.deepEqual(servers(), []);
+  writeFileSync(settings, "{}");
+  await sees(statusItem(page), "Sandboxed");
+  assert.equal(servers().length, 1);
+});
+
+step("each folder of a workspace has a server, which ends with the editor", async () => {
   await openWindow(page, { workspace: join(base, "both.code-workspace") });
   await trust(page);
   await run(page, "kilogo: Switch folder");

@@ -2,6 +2,7 @@ import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
 import { connected } from "./api/events";
 import { BrowserPanel } from "./browser/panel";
 import { Chat, NewChat } from "./chat/chat";
+import { mayFocus } from "./host/host";
 import { t } from "./i18n";
 import { Board } from "./manager/board";
 import { SettingsPage } from "./settings/settings";
@@ -44,7 +45,9 @@ export function App() {
   const main = useRef<HTMLElement>(null);
   const { view } = route.value;
   const focusMain = () => (document.getElementById("message") ?? main.current)?.focus();
-  useLayoutEffect(focusMain, [view]);
+  useLayoutEffect(() => {
+    if (mayFocus()) focusMain();
+  }, [view]);
   return (
     <>
       {!narrow.value && (

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { queue } from "../queue";
 import { fileOf, tabs } from "../tabs";
 import type { ChangedFile, Hunk, Subject, Verdict } from "./subjects";
 
@@ -24,6 +25,8 @@ export const lineOf = (hunk: Hunk) => Math.max(hunk.newStart - 1, 0);
  * button always stands at the very lines that it decides on.
  */
 export class Diffs implements vscode.TextDocumentContentProvider, vscode.CodeLensProvider, vscode.Disposable {
+  /** A file that opens takes over the tab of one that is about to be closed. */
+  private readonly inTurn = queue();
   private readonly texts = new vscode.EventEmitter<vscode.Uri>();
   private readonly lenses = new vscode.EventEmitter<void>();
   readonly onDidChange = this.texts.event;
@@ -57,15 +60,15 @@ export class Diffs implements vscode.TextDocumentContentProvider, vscode.CodeLen
     // A chat in the active tab is not to be covered.
     const beside = vscode.window.tabGroups.activeTabGroup.activeTab?.input instanceof vscode.TabInputWebview;
     const options = { preserveFocus, viewColumn: beside ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active };
-    await vscode.commands.executeCommand("vscode.diff", ...sides, subject.title(file), options);
+    await this.inTurn(() => vscode.commands.executeCommand("vscode.diff", ...sides, subject.title(file), options));
   }
 
   /** Redraws a review, and closes the files that have left it. */
   async refresh(subject: Subject) {
     for (const { uri } of vscode.workspace.textDocuments) if (this.placeOf(uri)?.subject === subject) this.texts.fire(uri);
     this.lenses.fire();
-    const gone = this.tabsOf(subject).filter((tab) => !this.placeOf(fileOf(tab)));
-    if (gone.length > 0) await vscode.window.tabGroups.close(gone, true);
+    const gone = () => this.tabsOf(subject).filter((tab) => !this.placeOf(fileOf(tab)));
+    await this.inTurn(() => vscode.window.tabGroups.close(gone(), true));
   }
 
   async provideTextDocumentContent(uri: vscode.Uri) {

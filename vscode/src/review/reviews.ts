@@ -67,6 +67,9 @@ export class Reviews implements vscode.Disposable {
     if (message.kind === "review") {
       const { sessionID, requestID } = message;
       attempt(this.review(this.subject(requestID ? Proposal : Finished, page.server, requestID ?? sessionID)));
+    } else if (message.kind === "ready") {
+      this.counted.delete(page);
+      this.tellContested([page]);
     } else if (message.kind === "showing" && this.counted.get(page) !== message.showing.sessionID) {
       const { sessionID } = message.showing;
       this.counted.set(page, sessionID);
@@ -131,7 +134,13 @@ export class Reviews implements vscode.Disposable {
 
   private async redraw(subject: Subject) {
     for (const page of this.pagesOf(subject.id)) page.tell({ kind: "unreviewed", sessionID: subject.id, files: subject.files.length });
+    this.tellContested(this.views.pages);
     await this.diffs.refresh(subject);
+  }
+
+  private tellContested(pages: Page[]) {
+    const requestIDs = [...this.subjects.values()].filter(({ verdicts }) => [...verdicts.values()].includes("reject")).map(({ id }) => id);
+    for (const page of pages) page.tell({ kind: "contested", requestIDs });
   }
 
   private async review(subject: Subject, unasked = false) {
@@ -164,8 +173,8 @@ export class Reviews implements vscode.Disposable {
     }
     if (this.subjects.has(subject.id)) this.lastDecided = subject;
     const open = subject.files.filter((each) => subject.undecided(each).length > 0);
-    if (open[0] && !open.some(({ path }) => path === file.path)) await this.diffs.open(subject, open[0]);
     await this.redraw(subject);
+    if (open[0] && !open.some(({ path }) => path === file.path)) await this.diffs.open(subject, open[0]);
   }
 
   private async undo(given: Subject | undefined) {

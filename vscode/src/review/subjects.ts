@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { components } from "../../../web/src/api/schema.gen";
-import { unwrap } from "../connection";
+import { unwrap, type Connection } from "../connection";
+import { queue } from "../queue";
 import type { Server } from "../server";
 
 type Review = components["schemas"]["Review"];
@@ -79,21 +80,21 @@ export class Proposal extends Subject {
 /** What a session has written, and the user has not decided on. A rejection changes the file at once. */
 export class Finished extends Subject {
   private readonly params = { path: { sessionID: this.id } };
-  private round = 0;
+  private readonly inTurn = queue();
 
   title({ name }: ChangedFile) {
     return vscode.l10n.t("{name} (changed by kilogo)", { name });
   }
 
-  private async show(call: Promise<Review>) {
-    const round = ++this.round;
-    const { files } = await call;
-    if (round === this.round) this.files = files;
+  /** Takes the review that a call returns. Calls go one at a time, so that the last answer is the latest. */
+  private show(call: (api: Connection["api"]) => Promise<Review>) {
+    return this.inTurn(async () => {
+      this.files = (await call(await this.server.api())).files;
+    });
   }
 
   async load() {
-    const api = await this.server.api();
-    await this.show(unwrap(api.GET("/kilogo/session/{sessionID}/review", { params: this.params })));
+    await this.show((api) => unwrap(api.GET("/kilogo/session/{sessionID}/review", { params: this.params })));
   }
 
   override async withText(file: ChangedFile) {
@@ -107,12 +108,10 @@ export class Finished extends Subject {
     const question = vscode.l10n.t("You have edited these lines since. Rejecting the change discards your edits too.");
     if (force && !(await vscode.window.showWarningMessage(question, { modal: true }, vscode.l10n.t("Reject")))) return;
     const body = { [verdict]: pieces.map(({ id }) => id), force };
-    const api = await this.server.api();
-    await this.show(unwrap(api.POST("/kilogo/session/{sessionID}/review", { params: this.params, body })));
+    await this.show((api) => unwrap(api.POST("/kilogo/session/{sessionID}/review", { params: this.params, body })));
   }
 
   async undo() {
-    const api = await this.server.api();
-    await this.show(unwrap(api.POST("/kilogo/session/{sessionID}/review/undo", { params: this.params })));
+    await this.show((api) => unwrap(api.POST("/kilogo/session/{sessionID}/review/undo", { params: this.params })));
   }
 }

@@ -1,7 +1,7 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import * as api from "../api/routes";
 import { FocusChip } from "../host/controls";
-import { host } from "../host/host";
+import { host, mayFocus } from "../host/host";
 import { t } from "../i18n";
 import type { Conversation } from "../state/conversation";
 import { attempt } from "../state/notices";
@@ -115,7 +115,9 @@ export function Composer({ chat }: { chat?: Conversation }) {
     }
   };
 
-  useEffect(() => box.current?.focus(), []);
+  useEffect(() => {
+    if (mayFocus()) box.current?.focus();
+  }, []);
   useLayoutEffect(() => {
     if (!box.current) return;
     box.current.style.height = "";

@@ -1,6 +1,7 @@
 import type { Signal } from "@preact/signals";
 import { useState } from "preact/hooks";
 import * as api from "../api/routes";
+import { mayFocus } from "../host/host";
 import { t } from "../i18n";
 import { attempt } from "../state/notices";
 import { IconButton } from "../ui/buttons";
@@ -15,7 +16,7 @@ export function EnhanceButton({ draft }: { draft: Signal<Draft> }) {
   const { text } = draft.value;
   const setText = (text: string) => {
     draft.value = { ...draft.value, text };
-    document.getElementById("message")?.focus();
+    if (mayFocus()) document.getElementById("message")?.focus();
   };
   const enhance = async () => {
     const controller = new AbortController();

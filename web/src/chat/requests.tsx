@@ -2,6 +2,7 @@ import { useId } from "preact/hooks";
 import * as api from "../api/routes";
 import type { Answer, PermissionRequest, QuestionRequest, Waiting } from "../api/types";
 import { ProposalButton } from "../host/controls";
+import { contested } from "../host/state";
 import { rich, t } from "../i18n";
 import { Problem } from "../ui/form";
 import { revealed } from "../ui/format";
@@ -27,6 +28,8 @@ function Approval({ request }: { request: PermissionRequest }) {
     // The second half of a double click may land on the next request, which the user has not read.
     if (event.detail <= 1) run(() => api.answer(request.id, reply).then(focusComposer));
   };
+  // A yes here would also write the hunks that were rejected in the editor.
+  const partlyRejected = contested.value.includes(request.id);
   const subject = patterns.join("\n");
   const command = textAt(metadata.input, "command");
   const input = command ? [] : Object.entries(fields(metadata.input));
@@ -51,13 +54,13 @@ function Approval({ request }: { request: PermissionRequest }) {
         </p>
       )}
       <Problem text={error} />
+      <ProposalButton request={request} />
       <div class="actions">
-        <button type="button" class="primary" onClick={answer("once")}>
+        <button type="button" class="primary" disabled={partlyRejected} onClick={answer("once")}>
           {t("Allow once")}
         </button>
-        <ProposalButton request={request} />
         {always.length > 0 && (
-          <button type="button" aria-describedby={`${id}-always`} onClick={answer("always")}>
+          <button type="button" aria-describedby={`${id}-always`} disabled={partlyRejected} onClick={answer("always")}>
             {t("Always")}
           </button>
         )}

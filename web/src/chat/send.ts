@@ -25,7 +25,7 @@ export async function send(chat: Conversation | undefined, draft: Draft, choices
     if (steers && (await api.steer(sessionID, text))) return;
     const shell = text.startsWith("!");
     const attached = files.map(({ name, url }) => ({ name, data: url.slice(url.indexOf(",") + 1) }));
-    context ??= await editorContext();
+    context ??= await editorContext(text);
     await api.prompt(sessionID, { ...choices, text: shell ? text.slice(1) : text, shell, files: attached, editorContext: context });
   } catch (error) {
     untaken.get(sessionID)?.pop();

@@ -44,7 +44,7 @@ export function ProposalButton({ request }: { request: PermissionRequest }) {
   if (!host || !proposesEdit(request)) return null;
   return (
     <button type="button" onClick={() => host?.tell({ kind: "review", sessionID: request.sessionID, requestID: request.id })}>
-      {t("Review")}
+      {t("Review changes")}
     </button>
   );
 }

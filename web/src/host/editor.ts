@@ -41,9 +41,11 @@ export function joinEditor() {
   addEventListener("focus", () => document.activeElement === document.body && document.getElementById("message")?.focus());
   editor.listen((message) => {
     if (message.kind === "go") go(message.link);
+    else if (message.kind === "ping") editor.tell({ kind: "pong" });
     else if (message.kind === "attach") attempt(() => attach(message.name, message.text));
     else if (message.kind === "send") attempt(() => send(openChat(), { text: message.text, files: [] }, {}, message.context));
   });
+  editor.tell({ kind: "ready" });
   effect(() => {
     const { view, item } = route.value;
     const link = `#/${view}${item && "/" + item}`;
@@ -52,5 +54,4 @@ export function joinEditor() {
     const [sandbox, cost] = [meters.sandbox.value, sessionID && meters.cost.value];
     editor.tell({ kind: "showing", showing: { link, sessionID, sandbox, cost, waiting: waiting.value.length } });
   });
-  editor.tell({ kind: "ready" });
 }

@@ -28,5 +28,8 @@ function connect() {
 /** The editor that shows this page. In a browser there is none. */
 export const host = connect();
 
+/** Reports whether the page may move the focus. In an editor, that would take it from where the user types. */
+export const mayFocus = () => !host || document.hasFocus();
+
 /** Returns the address of a file that was built with the app. */
 export const asset = (name: string) => new URL(name, import.meta.url).href;

@@ -38,9 +38,10 @@ export interface PageRequest {
 
 export type ToHost =
   | { kind: "ready" }
+  | { kind: "pong" }
   | ({ kind: "request"; id: number } & PageRequest)
   | { kind: "cancel"; id: number }
-  | { kind: "context"; id: number }
+  | { kind: "context"; id: number; terminal: boolean }
   | { kind: "showing"; showing: Showing }
   | { kind: "share"; shared: boolean }
   | { kind: "open"; link: string }
@@ -53,9 +54,12 @@ export type Reply =
 
 export type ToPage =
   | Reply
+  | { kind: "ping" }
   | { kind: "context"; id: number; context: EditorContext }
   | { kind: "go"; link: string }
   | { kind: "focus"; focus: Focus }
+  /** The approvals of which the user has rejected a part in the diff view. */
+  | { kind: "contested"; requestIDs: string[] }
   | { kind: "unreviewed"; sessionID: string; files: number }
   /** The excerpt joins the draft as a file, so that an @ in it is no mention. */
   | { kind: "attach"; name: string; text: string }

@@ -11,11 +11,14 @@ export const focus = signal<Focus>();
 /** How many files of a session have changes that the user has neither accepted nor rejected. */
 export const unreviewed = signal({ sessionID: "", files: 0 });
 
+export const contested = signal<string[]>([]);
+
 const asking = new Map<number, (context: EditorContext) => void>();
 
 host?.listen((message) => {
   if (message.kind === "focus") focus.value = message.focus;
   else if (message.kind === "unreviewed") unreviewed.value = message;
+  else if (message.kind === "contested") contested.value = message.requestIDs;
   else if (message.kind === "context") {
     asking.get(message.id)?.(message.context);
     asking.delete(message.id);
@@ -23,7 +26,7 @@ host?.listen((message) => {
 });
 
 /** Returns what the editor has to add to a message. */
-export function editorContext(): Promise<EditorContext | undefined> {
+export function editorContext(text: string): Promise<EditorContext | undefined> {
   return new Promise((resolve) => {
     if (!host) {
       resolve(undefined);
@@ -31,6 +34,6 @@ export function editorContext(): Promise<EditorContext | undefined> {
     }
     const id = nextID();
     asking.set(id, resolve);
-    host.tell({ kind: "context", id });
+    host.tell({ kind: "context", id, terminal: /(^|\s)@terminal\b/.test(text) });
   });
 }
