@@ -3,7 +3,6 @@
 package index
 
 import (
-	"cmp"
 	"fmt"
 	"hash/crc32"
 	"os"
@@ -42,13 +41,10 @@ func goQuestions(b *testing.B) (questions []question) {
 	return questions
 }
 
-// goTree returns a user whose project is a copy of Go's source tree.
-func goTree(b *testing.B) *rig.Rig {
+func goSource(b *testing.B) string {
 	root, err := exec.Command("go", "env", "GOROOT").Output()
 	must(b, err)
-	r := rig.New(b)
-	must(b, os.CopyFS(r.Dir, os.DirFS(filepath.Join(strings.TrimSpace(string(root)), "src"))))
-	return r
+	return filepath.Join(strings.TrimSpace(string(root)), "src")
 }
 
 // withIndex runs as the tool does: in a process that stays, through the sandbox and the default rules.
@@ -64,11 +60,11 @@ func withIndex(b *testing.B, r *rig.Rig, use func(index.Finder)) {
 	}))
 }
 
-// topFive reports how often one of the first five results is in a file that answers the question.
-func topFive(b *testing.B, finder index.Finder, questions []question, suffix string) {
+// rate reports how often one of the first results is in a file that answers the question.
+func rate(b *testing.B, finder index.Finder, questions []question, limit int) {
 	asked, found := map[bool]int{}, map[bool]int{}
 	for _, q := range questions {
-		hits, note, err := finder.Find(b.Context(), index.Query{Text: q.text, Limit: 5})
+		hits, note, err := finder.Find(b.Context(), index.Query{Text: q.text, Limit: limit})
 		if must(b, err); note != "" {
 			b.Fatal(note)
 		}
@@ -76,9 +72,9 @@ func topFive(b *testing.B, finder index.Finder, questions []question, suffix str
 			found[q.heldOut]++
 		}
 	}
-	b.Logf("top five%s: %d of %d tuning, %d of %d held out", suffix, found[false], asked[false], found[true], asked[true])
-	b.ReportMetric(100*float64(found[false])/float64(asked[false]), "%tuning"+suffix)
-	b.ReportMetric(100*float64(found[true])/float64(asked[true]), "%held-out"+suffix)
+	b.Logf("%d of %d tuning, %d of %d held out", found[false], asked[false], found[true], asked[true])
+	b.ReportMetric(100*float64(found[false])/float64(asked[false]), "%tuning")
+	b.ReportMetric(100*float64(found[true])/float64(asked[true]), "%held-out")
 	b.ReportMetric(0, "ns/op")
 }
 
@@ -110,7 +106,8 @@ func median(b *testing.B, n int, prepare, run func(i int)) {
 
 // BenchmarkGoTree is meant for -benchtime 1x.
 func BenchmarkGoTree(b *testing.B) {
-	r, questions, nothing := goTree(b), goQuestions(b), func(int) {}
+	r, questions, nothing := rig.New(b), goQuestions(b), func(int) {}
+	must(b, os.CopyFS(r.Dir, os.DirFS(goSource(b))))
 	b.Run("Build", func(b *testing.B) {
 		must(b, os.RemoveAll(filepath.Join(r.Home, ".cache/kilogo/index")))
 		build := r.Command("index", "build")
@@ -125,7 +122,7 @@ func BenchmarkGoTree(b *testing.B) {
 	})
 	withIndex(b, r, func(finder index.Finder) {
 		must(b, finder.Sync(b.Context()))
-		b.Run("Quality", func(b *testing.B) { topFive(b, finder, questions, "") })
+		b.Run("Top5", func(b *testing.B) { rate(b, finder, questions, 5) })
 		b.Run("Query", func(b *testing.B) {
 			median(b, len(questions), nothing, func(i int) {
 				if hits, err := finder.Index.Search(finder.Source, index.Query{Text: questions[i].text, Limit: 8}); len(hits) != 8 {
@@ -151,29 +148,30 @@ func BenchmarkGoTree(b *testing.B) {
 	})
 }
 
-// BenchmarkFusion compares the rankings on the part of the tree that a small machine can embed:
-// the files, apart from tests, that lie beside the answers to the questions outside runtime, syscall and cmd.
-// KILOGO_EMBEDDINGS is the address of an OpenAI-compatible server.
+// BenchmarkFusion compares the rankings on a part of the tree that a small machine can embed: the
+// answers of up to 20 KiB. KILOGO_EMBEDDINGS is the address of an OpenAI-compatible server.
 func BenchmarkFusion(b *testing.B) {
 	address := os.Getenv("KILOGO_EMBEDDINGS")
 	if address == "" {
 		b.Skip("KILOGO_EMBEDDINGS is not set")
 	}
-	whole, r := goTree(b), rig.New(b)
-	questions := slices.DeleteFunc(goQuestions(b), func(q question) bool {
-		top, _, _ := strings.Cut(q.files[0], "/")
-		return top == "runtime" || top == "syscall" || top == "cmd"
-	})
-	for _, q := range questions {
-		beside, err := filepath.Glob(filepath.Join(whole.Dir, filepath.Dir(q.files[0]), "*.go"))
-		must(b, err)
-		for _, path := range slices.DeleteFunc(beside, func(path string) bool { return strings.HasSuffix(path, "_test.go") }) {
-			r.Write(strings.TrimPrefix(path, whole.Dir+"/"), whole.Read(path))
+	r, source := rig.New(b), goSource(b)
+	var questions []question
+	for _, q := range goQuestions(b) {
+		if text := r.Read(filepath.Join(source, q.files[0])); len(text) <= 20<<10 {
+			r.Write(q.files[0], text)
+			questions = append(questions, q)
 		}
 	}
-	withIndex(b, r, func(finder index.Finder) { topFive(b, finder, questions, "-words") })
-	r.Config(fmt.Sprintf(`{"indexing": {"enabled": true, "provider": "openai-compatible", "model": %q, "openai-compatible": {"baseUrl": %q}}}`,
-		cmp.Or(os.Getenv("KILOGO_EMBEDDINGS_MODEL"), "default"), address))
-	b.Log(r.Run("index", "build").OK().Stdout)
-	withIndex(b, r, func(finder index.Finder) { topFive(b, finder, questions, "-fused") })
+	measure := func(name string) {
+		withIndex(b, r, func(finder index.Finder) {
+			for _, limit := range []int{1, 5} {
+				b.Run(fmt.Sprintf("%s/Top%d", name, limit), func(b *testing.B) { rate(b, finder, questions, limit) })
+			}
+		})
+	}
+	measure("Words")
+	r.Config(fmt.Sprintf(`{"indexing": {"enabled": true, "provider": "openai-compatible", "openai-compatible": {"baseUrl": %q}}}`, address))
+	b.Run("Build", func(b *testing.B) { b.Log(r.Run("index", "build").OK().Stdout) })
+	measure("Fused")
 }

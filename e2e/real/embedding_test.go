@@ -24,7 +24,7 @@ func findByMeaning(t *testing.T, provider, url string) {
 	r.Write("long.txt", strings.Repeat("{[(;,.)]}{[(;,.)]}{[(;,.)]}{[(;,.)]}\n", 50))
 	answers := map[string]string{
 		"signing people into their accounts": "a.py", "how much money a customer owes": "b.go",
-		"shrinking pictures": "c.ts", "tomorrow's weather": "d.md",
+		"shrinking a JPEG": "c.ts", "tomorrow's weather": "d.md",
 	}
 	for question := range answers {
 		r.Run("index", "search", question).OK("No matches")

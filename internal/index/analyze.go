@@ -33,7 +33,7 @@ func (a *analyst) add(ctx context.Context, builder *segment.Builder, from listed
 	text := decode(content)
 	file := segment.File{Path: from.path, Stamp: from.stamp, Digest: words.Hash(text), Weight: weigh(from.path, text)}
 	lines := strings.Split(text, "\n")
-	if text == "" || minified(text, len(lines)) {
+	if text == "" || !isProse(from.path) && minified(text, len(lines)) {
 		builder.Add(file, nil, nil)
 		return
 	}

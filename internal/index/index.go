@@ -40,8 +40,8 @@ type Source interface {
 
 // Index is the index of one project. It is safe for concurrent use, also by several processes.
 type Index struct {
-	dir     string
-	vectors *vectors.File
+	dir, root string
+	vectors   *vectors.File
 
 	mu    sync.Mutex
 	parts []*part // oldest first
@@ -67,7 +67,7 @@ func (e entry) get() *segment.File { return &e.part.Files[e.file] }
 func New(cache, root string) *Index {
 	sum := sha256.Sum256([]byte(root))
 	dir := filepath.Join(cache, "index", fmt.Sprintf("%x", sum[:10]))
-	return &Index{dir: dir, vectors: &vectors.File{Path: filepath.Join(dir, "vectors")}}
+	return &Index{dir: dir, root: root, vectors: &vectors.File{Path: filepath.Join(dir, "vectors")}}
 }
 
 // Close releases the index's memory. It can be used again.

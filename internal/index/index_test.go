@@ -262,7 +262,7 @@ func TestDamageOrAnotherFormatRebuilds(t *testing.T) {
 		p.Check(errors.Join(err, os.WriteFile(segments[0], damage(data), 0o600), os.WriteFile(filepath.Join(p.dir, "x"+unfinishedSuffix), data, 0o600)))
 		expect(t, p.find("backoff"))
 		expect(t, p.sync(), "net/retry.go")
-		if left, _ := filepath.Glob(filepath.Join(p.dir, "*")); len(p.find("backoff")) != 1 || len(left) != 2 {
+		if left, _ := filepath.Glob(filepath.Join(p.dir, "*")); len(p.find("backoff")) != 1 || len(left) != 3 {
 			t.Errorf("%s: %v", name, left)
 		}
 	}
@@ -323,6 +323,22 @@ func TestEditsDoNotPileUpSegments(t *testing.T) {
 	}
 	if len(p.parts) > maxSmall || len(p.find("common")) != maxSmall+3 {
 		t.Errorf("%d segments, %d hits", len(p.parts), len(p.find("common")))
+	}
+}
+
+func TestTheIndexOfADeletedProjectGoes(t *testing.T) {
+	cache := t.TempDir()
+	build := func() *project {
+		p := newProject(t, map[string]string{"a.txt": "apple"})
+		p.Index = New(cache, p.Root())
+		t.Cleanup(p.Close)
+		p.sync()
+		return p
+	}
+	kept, deleted := build(), build()
+	deleted.Check(os.RemoveAll(deleted.Root()))
+	if build(); !kept.holds("apple") || deleted.holds("apple") {
+		t.Error("the wrong index was removed, or none")
 	}
 }
 

@@ -52,6 +52,9 @@ func (x *Index) Sync(ctx context.Context, source Source, progress Progress) erro
 	if err != nil {
 		return err
 	}
+	if err := x.register(); err != nil {
+		return x.failed(err)
+	}
 	out := x.newWriter()
 	if err := errors.Join(out.remove(litter...), x.tidy(out, todo.gone)); err != nil {
 		return err

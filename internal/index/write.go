@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"kilogo/internal/atomicfile"
 	"kilogo/internal/index/segment"
 )
 
@@ -115,3 +116,21 @@ func (x *Index) tidy(out *writer, gone map[string]bool) error {
 
 // small reports whether a segment is far from full, as that of one edit is.
 func (p *part) small() bool { return p.Bytes < 200<<10 && len(p.Files) < 500 }
+
+// register notes which project a new index is of, and removes the indexes of projects that are no more.
+func (x *Index) register() error {
+	const note = "project"
+	if _, err := os.Stat(filepath.Join(x.dir, note)); err == nil {
+		return nil
+	}
+	all := filepath.Dir(x.dir)
+	others, err := os.ReadDir(all)
+	for _, other := range others {
+		if root, _ := os.ReadFile(filepath.Join(all, other.Name(), note)); len(root) > 0 {
+			if _, gone := os.Stat(string(root)); errors.Is(gone, fs.ErrNotExist) {
+				_ = os.RemoveAll(filepath.Join(all, other.Name())) // no reason to do without this index
+			}
+		}
+	}
+	return errors.Join(err, atomicfile.Write(filepath.Join(x.dir, note), []byte(x.root)))
+}

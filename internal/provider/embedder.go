@@ -92,13 +92,15 @@ func (r *Registry) Embedder(ctx context.Context) (*embed.Model, error) {
 func (r *Registry) embeddingSource(ctx context.Context, service string, own config.EmbeddingService) (s source, err error) {
 	id, _ := embeddingService(service)
 	key := strings.TrimSpace(own.APIKey)
-	switch _, isProvider := catalog.BuiltIn(id); {
+	switch vendor, isProvider := catalog.BuiltIn(id); {
 	case isProvider && key == "" && own.BaseURL == "":
 		s, err = r.connect(ctx, id)
-	case isProvider:
+	case isProvider && own.BaseURL == "":
 		s, err = r.source(id)
 	case !r.enabled(id):
 		err = fmt.Errorf("enabled_providers, disabled_providers or a policy rules out %q; allow it there, or change indexing.provider", id)
+	case isProvider:
+		s.Vendor = vendor // without the provider's settings, whose headers may hold a credential
 	case id == "voyage":
 		s.Vendor = catalog.Vendor{ID: id, Protocol: catalog.Chat, URL: "https://api.voyageai.com/v1"}
 		if key == "" && own.BaseURL == "" {
@@ -119,7 +121,6 @@ func (r *Registry) embeddingSource(ctx context.Context, service string, own conf
 			}
 		}
 		s.moveTo(address)
-		s.settings.Options.Headers = nil // they may hold a credential for the provider's own address
 	}
 	if key != "" {
 		s.credential = auth.Credential{Type: auth.API, Key: key, Place: inConfiguration}

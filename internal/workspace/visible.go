@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"kilogo/internal/sandbox"
 )
@@ -56,8 +57,10 @@ func (d *Dir) ReadVisible(name string, limit int64) ([]byte, error) {
 		return nil, ErrNotVisible
 	}
 	file, err := d.Open(path)
-	if errors.Is(err, sandbox.ErrClosed) {
-		return nil, err
+	for _, trouble := range []error{sandbox.ErrClosed, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EIO} {
+		if errors.Is(err, trouble) { // says nothing of the file
+			return nil, err
+		}
 	}
 	if err != nil {
 		return nil, ErrNotVisible

@@ -34,6 +34,14 @@ func TestGo(t *testing.T) {
 	}
 }
 
+func TestGoNestedPastReason(t *testing.T) {
+	for _, piece := range []string{"(", "-", "a+", "[]", "func(){", "{"} {
+		if _, err := new(Parser).Definitions(t.Context(), "a.go", "package p\nvar v = "+strings.Repeat(piece, (MaxSize-20)/len(piece))); err != nil {
+			t.Error(piece, err)
+		}
+	}
+}
+
 func needTreeSitter(t *testing.T) *Parser {
 	testenv.Need(t, grammar.Available, "a build with cgo")
 	parser := &Parser{}

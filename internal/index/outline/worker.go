@@ -47,7 +47,9 @@ func serve() {
 		overdue := time.AfterFunc(2*parseTime, func() { os.Exit(1) })
 		var answer reply
 		err := confined
-		if err == nil {
+		if err != nil {
+			err = fmt.Errorf("the parser cannot be confined: %w", err)
+		} else {
 			answer.Definitions, err = grammar.Definitions(asked.Language, []byte(asked.Text))
 		}
 		if overdue.Stop(); err != nil {

@@ -42,7 +42,7 @@ func (m *Model) Embed(ctx context.Context, texts []string, question bool) ([][]f
 	// No service tells its limit beforehand, and only some cut a text to it themselves.
 	if failure, ok := errors.AsType[*llm.Error](err); ok && failure.Failure == llm.Overflow {
 		if len(texts) > 1 {
-			return m.split(ctx, texts, len(texts)/2, question)
+			return m.split(ctx, texts, (len(texts)+7)/8, question) // a server may have worked on all that it refused
 		}
 		if len(texts[0]) > shortest {
 			return m.Embed(ctx, []string{strings.ToValidUTF8(texts[0][:len(texts[0])*2/3], "")}, question)

@@ -122,7 +122,17 @@ func Install(rules []Rule) error {
 	return err
 }
 
-func install(rules []Rule, flags uintptr) (int, error) {
+// AllowOnly confines every thread of this process, for good. A call that has no rule is Absent.
+func AllowOnly(rules []Rule) error {
+	runtime.LockOSThread() // the thread that installs a filter must itself have given up new privileges
+	defer runtime.UnlockOSThread()
+	_, err := installWith(rules, Absent, unix.SECCOMP_FILTER_FLAG_TSYNC|unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH)
+	return err
+}
+
+func install(rules []Rule, flags uintptr) (int, error) { return installWith(rules, Allow, flags) }
+
+func installWith(rules []Rule, otherwise Verdict, flags uintptr) (int, error) {
 	arch, ok := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
 	if !ok {
 		return 0, fmt.Errorf("there is no system call filter for %s", runtime.GOARCH)
@@ -131,6 +141,7 @@ func install(rules []Rule, flags uintptr) (int, error) {
 		return 0, fmt.Errorf("forbid new privileges: %w", err)
 	}
 	program := assemble(arch, rules)
+	program[len(program)-1].K = uint32(otherwise)
 	header := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
 	// Without this flag, kernels before 5.16 also slow a filtered process down against Spectre.
 	flags |= unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW

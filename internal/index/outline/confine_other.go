@@ -1,3 +1,5 @@
+//go:build !linux
+
 package outline
 
 // confineWorker does nothing here: only the time that the worker takes is bounded.
