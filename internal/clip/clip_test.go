@@ -120,3 +120,13 @@ func TestCutsLeaveCredentialsWholeOrOut(t *testing.T) {
 		}
 	}
 }
+
+func TestEndingCutsOnlyWhatDoesNotFit(t *testing.T) {
+	for stream, want := range map[string]string{"panic: x\n": "panic: x", "a long first line\nthe second\n": "the second"} {
+		tail := Tail{Size: 16}
+		tail.Add([]byte(stream))
+		if got := tail.Ending(Limits{Lines: 5, Bytes: 16}); got != want {
+			t.Errorf("%q ends in %q, want %q", stream, got, want)
+		}
+	}
+}

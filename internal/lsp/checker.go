@@ -105,7 +105,7 @@ func (c *Checker) editOf(before, after content) (*fileEdit, error) {
 		return nil, after.err
 	case !known(before) || !known(after) || before.same(after):
 		return nil, nil
-	case after.err != nil:
+	case errors.Is(after.err, fs.ErrNotExist):
 		return &fileEdit{before.path, before, after}, nil
 	}
 	return &fileEdit{after.path, before, after}, nil

@@ -18,29 +18,26 @@ type stamps map[string]stamp
 
 type stamp struct{ size, modified int64 }
 
-func stampOf(info fs.FileInfo) stamp { return stamp{info.Size(), info.ModTime().UnixNano()} }
-
 func (d definition) watches(name string) bool {
 	return d.serves(name) || slices.Contains(d.markers, name)
 }
 
-// scan does not heed .gitignore, since generated code is often ignored and yet compiled.
+// scan passes over what it cannot list. It does not heed .gitignore, since generated code is often
+// ignored and yet compiled.
 func scan(ctx context.Context, root string, wanted func(name string) bool) (found stamps, whole bool) {
 	found = stamps{}
 	entries := 0
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, _ error) error {
 		switch entries++; {
 		case entries > maxEntries || ctx.Err() != nil:
 			return fs.ErrInvalid
-		case err != nil: // what cannot be listed cannot be checked either
+		case entry == nil: // the root is gone
 		case entry.IsDir():
 			if name := entry.Name(); path != root && (strings.HasPrefix(name, ".") || name == "node_modules" || name == "site-packages") {
 				return fs.SkipDir
 			}
 		case entry.Type().IsRegular() && wanted(entry.Name()):
-			if info, err := entry.Info(); err == nil {
-				found[path] = stampOf(info)
-			}
+			found.take(path)
 		}
 		return nil
 	})
@@ -71,10 +68,10 @@ func (s stamps) update(ctx context.Context, root string, wanted, held func(strin
 	return events
 }
 
-// take notes the state of a file whose change the server is told of in another way.
+// take notes a file's present state.
 func (s stamps) take(path string) {
 	delete(s, path)
 	if info, err := os.Lstat(path); err == nil {
-		s[path] = stampOf(info)
+		s[path] = stamp{info.Size(), info.ModTime().UnixNano()}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"regexp"
+	"regexp/syntax"
 	"runtime"
 	"slices"
 	"strings"
@@ -96,6 +97,26 @@ func TestWordsOfAnyScript(t *testing.T) {
 			t.Errorf("%s: got %v, want line %d", source, matches, want)
 		}
 	}
+}
+
+// On ASCII, a pattern for any script must mean what the plain one does.
+func FuzzWide(f *testing.F) {
+	for _, source := range []string{`\w+\b`, `[]\w-]\B`, `[^\W\d]`, `\Q\w[\E\s`, `[[:alpha:]\S]$`, `\\w\D`, `(?i)^[\W-a]`} {
+		f.Add(source, `a\w[ -1]`)
+	}
+	f.Fuzz(func(t *testing.T, source, line string) {
+		oracle, err := regexp.Compile(source)
+		if err != nil || !isASCII([]byte(line)) || strings.ContainsAny(line, "\r\n\v") || len(source) > 40 {
+			return
+		}
+		if _, err := parse(source, syntax.Perl); err != nil { // it has a line break
+			return
+		}
+		w, err := newWide(source, syntax.Perl&^syntax.OneLine)
+		if err != nil || w != nil && w.find([]byte(line)) >= 0 != oracle.MatchString(line) {
+			t.Fatalf("%q on %q: %v", source, line, err)
+		}
+	})
 }
 
 func TestProcIsNotEntered(t *testing.T) {
