@@ -3,6 +3,7 @@
 package lsp
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -84,6 +85,17 @@ func TestLateErrorsOfAnUndoneEditAreDropped(t *testing.T) {
 	r.is(r.finish(), "")
 }
 
+func TestTheUserHearsOfACheckThatOutlastsTheTurn(t *testing.T) {
+	r := newRig(t, setup{wait: 1})
+	r.holds(r.edit("a.toy", "slow\n"), "toy is still checking")
+	over, end := context.WithCancel(t.Context())
+	end()
+	r.checker.Finish(over)
+	if _, warned := r.warnings.Load("the language server toy has not finished checking a.toy"); !warned {
+		t.Error("the user was not told")
+	}
+}
+
 func TestErrorsAfterTheServerSeemedDone(t *testing.T) {
 	r := newRig(t, setup{files: files{"a.toy": "fine\n"}})
 	r.is(r.edit("a.toy", "sly\nbad new\n"), "")
@@ -100,7 +112,7 @@ func TestErrorsAfterTheServerSeemedDone(t *testing.T) {
 
 func TestAFailingServerIsRestartedAndThenLeftAlone(t *testing.T) {
 	r := newRig(t, setup{files: files{"a.toy": ""}})
-	r.holds(r.edit("a.toy", "crash\n"), "Not checked for errors: the language server toy failed: it exited with code 3\n", "out of toys")
+	r.is(r.edit("a.toy", "crash\n"), "Not checked for errors: the language server toy failed: it exited with code 3\npanic: out of toys")
 	if status := r.checker.pool.Status(); len(status) != 1 || !status[0].Failed {
 		t.Errorf("the status is %v", status)
 	}
@@ -116,10 +128,12 @@ func TestAHangingServer(t *testing.T) {
 	for style, text := range (files{"mute": "x", "push": "hang\n" + strings.Repeat("more than a pipe holds\n", 20_000)}) {
 		t.Run(style, func(t *testing.T) {
 			r := newRig(t, setup{style: style, wait: 1, patience: Patience{time.Millisecond, time.Second, time.Second}})
-			notes := r.edit("a.toy", text, "b.toy", text) + r.finish()
-			r.holds(notes, "toy is still checking")
+			notes := r.edit("a.toy", text, "b.toy", text)
 			r.Refuses(r.tool(), at("hover", "a.toy", 1, 1), "did not answer within")
-			r.holds(r.late(), "the language server toy failed: it did not answer within 1s")
+			if strings.Contains(notes, "toy is still checking") {
+				notes = r.late()
+			}
+			r.holds(notes, "the language server toy failed: it did not answer within 1s")
 		})
 	}
 }

@@ -11,6 +11,10 @@ func All() []Program {
 		PDFToText(),
 		FFmpeg(),
 		Voice(),
+		{
+			Name: "a clipboard program", For: "the terminal's clipboard", Commands: []string{"pbcopy", "wl-copy", "xclip", "powershell.exe"},
+			Install: Install{Linux: "apt install wl-clipboard xclip"},
+		},
 	}
 }
 
