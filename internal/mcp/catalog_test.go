@@ -49,6 +49,7 @@ func TestSchemasAreMended(t *testing.T) {
 		`{"oneOf":[{"properties":{"a":{"const":1}},"required":["a"]},{"properties":{"a":{"const":2}}}]}`:                                          `{"properties":{"a":{"anyOf":[{"const":1},{"const":2}]}},"type":"object"}`,
 		`{"$ref":"#/$defs/x","$defs":{"x":{"properties":{"a":{}},"required":["a"]}}}`:                                                             `{"$defs":{"x":{"properties":{"a":{}},"required":["a"]}},"properties":{"a":{}},"required":["a"],"type":"object"}`,
 		`{"properties":{"type":{"type":"array","items":[{"type":"string"}]}}}`:                                                                    `{"properties":{"type":{"items":{},"prefixItems":[{"type":"string"}],"type":"array"}},"type":"object"}`,
+		`{"properties":{"a":{"pattern":"^\\p{L}+$"},"b":{"propertyNames":{"pattern":"^(?!\\.)"}},"pattern":{"pattern":"^a"}}}`:                    `{"properties":{"a":{},"b":{"propertyNames":{}},"pattern":{"pattern":"^a"}},"type":"object"}`,
 		`{"properties":{"filter[a]":{}}}`:                        "",
 		`{"properties":{"a":{"$ref":"https://example.org/a"}}}`:  "",
 		`{"properties":{"a":{"description":["not", "a text"]}}}`: "",

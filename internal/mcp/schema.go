@@ -15,6 +15,9 @@ type object = map[string]any
 
 var parameterName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`) })
 
+// refusedPattern finds lookaround and Unicode classes, for which OpenAI refuses the whole request.
+var refusedPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\(\?<?[=!]|\\[pP]`) })
+
 // normalize rewrites a tool's schema into the JSON Schema that providers accept, and reports
 // whether that worked. One schema that a provider rejects would fail every request.
 func normalize(input any) (encoded json.RawMessage, portable bool) {
@@ -89,6 +92,9 @@ func mend(value any) {
 	delete(schema, "$schema")
 	mendType(schema)
 	mendRequired(schema)
+	if pattern, _ := schema["pattern"].(string); refusedPattern().MatchString(pattern) {
+		delete(schema, "pattern") // the server still checks it
+	}
 	for _, key := range []string{"exclusiveMinimum", "exclusiveMaximum"} {
 		if _, old := schema[key].(bool); old {
 			delete(schema, key)
@@ -97,7 +103,7 @@ func mend(value any) {
 	if tuple, ok := schema["items"].([]any); ok {
 		schema["prefixItems"], schema["items"] = tuple, object{}
 	}
-	for _, key := range []string{"items", "additionalProperties", "not"} {
+	for _, key := range []string{"items", "additionalProperties", "not", "propertyNames", "contains", "if", "then", "else"} {
 		mend(schema[key])
 	}
 	for _, key := range []string{"allOf", "anyOf", "oneOf", "prefixItems"} {
