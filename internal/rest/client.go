@@ -60,6 +60,12 @@ func (t lazyTLS) RoundTrip(req *http.Request) (*http.Response, error) {
 	return t.plain.RoundTrip(req)
 }
 
+// CloseIdleConnections is what http.Client's method of that name looks for, or else it does nothing.
+func (t lazyTLS) CloseIdleConnections() {
+	t.plain.CloseIdleConnections()
+	t.secure().CloseIdleConnections()
+}
+
 func stayAtOrigin(next *http.Request, via []*http.Request) error {
 	if first := via[0].URL; next.URL.Scheme != first.Scheme || next.URL.Host != first.Host || len(via) >= 10 {
 		return http.ErrUseLastResponse

@@ -46,6 +46,8 @@ type answer struct {
 	Web     struct{ Results []hit }
 	// Query is in the reply of Brave, which leaves out its results if there are none.
 	Query any
+	// Unresponsive is SearXNG's list of the engines that failed, each with its reason.
+	Unresponsive []any `json:"unresponsive_engines"`
 }
 
 type hit struct {

@@ -93,6 +93,10 @@ func (s *Service) Search(ctx context.Context, query string, count int) ([]Result
 		return nil, fmt.Errorf("%s did not answer with search results; the user should check web_search.base_url", address.Host)
 	}
 	hits := slices.DeleteFunc(append(reply.Results, reply.Web.Results...), func(each hit) bool { return each.URL == "" })
+	if len(hits) == 0 && len(reply.Unresponsive) > 0 {
+		return nil, fmt.Errorf("%s found nothing, but some of its engines failed: %s. Try again later, or go on without it",
+			address.Host, oneLine(fmt.Sprint(reply.Unresponsive...)))
+	}
 	var results []Result
 	for _, each := range hits[:min(len(hits), count)] {
 		// Only Brave's descriptions are HTML.

@@ -3,11 +3,13 @@ package websearch
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"kilogo/internal/config"
 )
@@ -62,6 +64,32 @@ func TestProviders(t *testing.T) {
 	}
 }
 
+func TestTheConnectionIsClosedAfterASearch(t *testing.T) {
+	closed := make(chan struct{})
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"results": []}`) }))
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateClosed {
+			close(closed)
+		}
+	}
+	server.Start()
+	defer server.Close()
+	cfg := &config.Config{}
+	cfg.WebSearch = config.WebSearch{Provider: "searxng", BaseURL: server.URL}
+	service, err := New(cfg)
+	if err == nil {
+		_, err = service.Search(t.Context(), "q", 1)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	select {
+	case <-closed:
+	case <-time.After(time.Minute): // the client itself would give it up after 90 seconds
+		t.Error("it is still open")
+	}
+}
+
 func TestFailures(t *testing.T) {
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the key followed a redirect") }))
 	defer elsewhere.Close()
@@ -71,6 +99,9 @@ func TestFailures(t *testing.T) {
 		body, want string
 	}{
 		{"searxng", 403, "", "search.formats"},
+		{"searxng", 200, `{"query": "q", "results": [], "unresponsive_engines": [["duckduckgo", "CAPTCHA"]]}`, "duckduckgo CAPTCHA"},
+		{"searxng", 200, `{"query": "q", "results": [{"url": "https://example.org"}], "unresponsive_engines": [["brave", "timeout"]]}`, "<nil>"},
+		{"searxng", 200, `{"query": "q", "results": [], "unresponsive_engines": []}`, "<nil>"},
 		{"exa", 403, "", "web_search.api_key"},
 		{"exa", 307, "", "307"},
 		{"tavily", 200, "<html>", "cannot read the reply"},
