@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 //go:embed data/*.json
@@ -82,11 +83,20 @@ func (c *Catalog) Find(vendor Vendor, id string) (Model, bool, error) {
 			return model, true, nil
 		}
 		wanted := plain(id)
-		// Backward, Bedrock's "us." comes before the dearer "eu.".
-		for _, name := range slices.Backward(slices.Sorted(maps.Keys(models))) {
-			if plain(name) == wanted {
+		names, snapshot := slices.Sorted(maps.Keys(models)), ""
+		// Backward, Bedrock's "us." comes before the dearer "eu.", and a newer snapshot before an older.
+		for _, name := range slices.Backward(names) {
+			bare := plain(name)
+			if bare == wanted {
 				return models[name], true, nil
 			}
+			// The vendors take a name with its date or without.
+			if snapshot == "" && (undated(bare) == wanted || bare == undated(wanted)) {
+				snapshot = name
+			}
+		}
+		if snapshot != "" {
+			return models[snapshot], true, nil
 		}
 	}
 	return Model{}, false, nil
@@ -101,6 +111,18 @@ func plain(id string) string {
 		id = strings.TrimSuffix(id, suffix)
 	}
 	return strings.Replace(id, "@", "-", 1)
+}
+
+// undated strips the date of a snapshot, as Anthropic or OpenAI writes it.
+func undated(id string) string {
+	for _, layout := range []string{"-20060102", "-2006-01-02"} {
+		if cut := len(id) - len(layout); cut > 0 && strings.HasPrefix(id[cut:], "-20") {
+			if _, err := time.Parse(layout, id[cut:]); err == nil {
+				return id[:cut]
+			}
+		}
+	}
+	return id
 }
 
 func (c *Catalog) entry(id string) (Entry, error) {

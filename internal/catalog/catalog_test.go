@@ -47,11 +47,22 @@ func TestFindSeesThroughDecoratedNames(t *testing.T) {
 		{"amazon-bedrock", "global.anthropic.claude-sonnet-4-6"},
 		{"google-vertex", "claude-sonnet-4-6@default"},
 		{"google-vertex-anthropic", "claude-sonnet-4-5@20250929"},
+		{"anthropic", "claude-sonnet-4-5"},
 		{"kilo", "anthropic/claude-sonnet-4.6:nitro"},
 	} {
 		vendor, _ := BuiltIn(name[0])
 		if model, ok, err := c.Find(vendor, name[1]); !ok || err != nil || !strings.Contains(model.Name, "Sonnet") {
 			t.Errorf("%v: got %+v, %v, %v", name, model, ok, err)
+		}
+	}
+}
+
+func TestOpenAISnapshotsAreFoundWithTheEffortsThatTheyTake(t *testing.T) {
+	c := New(t.TempDir(), "")
+	vendor, _ := BuiltIn("openai")
+	for name, want := range map[string]string{"gpt-5.2-2025-12-11": "low medium high", "gpt-5.3-codex": "low medium high", "gpt-5.2-2025-13-45": ""} {
+		if model, _, err := c.Find(vendor, name); strings.Join(model.Efforts(), " ") != want || err != nil {
+			t.Errorf("%s: got %+v, %v", name, model, err)
 		}
 	}
 }

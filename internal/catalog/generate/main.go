@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"charm.land/catwalk/pkg/catwalk"
@@ -45,6 +46,13 @@ func main() {
 			lists[vendor][id] = convert(model)
 		}
 	}
+	// Groq has shut down both models that Catwalk lists. These figures are those of models.dev.
+	lists["groq"] = map[string]catalog.Model{"openai/gpt-oss-120b": {
+		Name: "GPT OSS 120B", ToolCall: true, Reasoning: true,
+		Controls: []catalog.ReasoningOption{{Type: "effort", Values: []string{"low", "medium", "high"}}},
+		Limit:    catalog.Limit{Context: 131_072, Output: 65_536},
+		Cost:     catalog.Cost{Price: catalog.Price{Input: 0.15, Output: 0.6, CacheRead: 0.075}},
+	}}
 	for vendor, models := range lists {
 		if err := write(vendor, models); err != nil {
 			log.Fatal(err)
@@ -67,8 +75,12 @@ func convert(from catwalk.Model) catalog.Model {
 	if from.SupportsImages {
 		model.Modalities.Input = []string{"text", "image"}
 	}
-	if len(from.ReasoningLevels) > 0 {
-		model.Controls = []catalog.ReasoningOption{{Type: "effort", Values: from.ReasoningLevels}}
+	levels := slices.Clone(from.ReasoningLevels)
+	if strings.HasPrefix(from.ID, "gpt-5.") || from.ID == "gpt-5-codex" { // Catwalk lists a level that these refuse
+		levels = slices.DeleteFunc(levels, func(level string) bool { return level == "minimal" })
+	}
+	if len(levels) > 0 {
+		model.Controls = []catalog.ReasoningOption{{Type: "effort", Values: levels}}
 	}
 	return model
 }
