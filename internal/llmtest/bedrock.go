@@ -75,8 +75,18 @@ func parseBedrock(req *Request) error {
 	if bytes.Count(req.Body, []byte(`{"cachePoint":`)) > 4 {
 		problems = append(problems, errors.New("at most 4 cache points are allowed"))
 	}
-	var extra struct{ Thinking thinking }
+	var extra struct {
+		Thinking        thinking
+		ReasoningConfig struct{ MaxReasoningEffort string }
+		Effort          string `json:"reasoning_effort"`
+	}
 	_ = json.Unmarshal(body.AdditionalModelRequestFields, &extra) // optional
+	switch {
+	case extra.ReasoningConfig.MaxReasoningEffort == "high" && body.InferenceConfig.MaxTokens > 0:
+		return errors.New("maxTokens must be unset when maxReasoningEffort is high")
+	case strings.Contains(req.Model, "openai.gpt-5") && (extra.Effort != "" || body.InferenceConfig.Temperature != nil):
+		return errors.New("this model takes neither reasoning_effort nor temperature")
+	}
 	return errors.Join(append(problems, checkThinking(req, extra.Thinking, body.InferenceConfig.MaxTokens, body.InferenceConfig.Temperature != nil))...)
 }
 

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"kilogo/internal/llm"
@@ -29,10 +31,12 @@ func openAIFailure(status int, message string) any {
 
 func parseChat(req *Request) error {
 	var body struct {
-		Model    string
-		Stream   bool
-		Tools    json.RawMessage
-		Messages []json.RawMessage
+		Model       string
+		Stream      bool
+		Temperature *float64
+		Effort      string `json:"reasoning_effort"`
+		Tools       json.RawMessage
+		Messages    []json.RawMessage
 	}
 	if err := json.Unmarshal(req.Body, &body); err != nil {
 		return err
@@ -41,7 +45,37 @@ func parseChat(req *Request) error {
 	if body.Model == "" || !body.Stream {
 		return errors.New("model and stream must be set")
 	}
+	if !req.foreign && strings.HasPrefix(body.Model, "gpt-5") && body.Temperature != nil && body.Effort != "" && body.Effort != "none" {
+		return errors.New("temperature is not supported with this model while it reasons")
+	}
+	var tools []struct {
+		Function struct{ Parameters moonshotSchema }
+	}
+	if strings.Contains(body.Model, "kimi") && json.Unmarshal(body.Tools, &tools) == nil {
+		for _, tool := range tools {
+			if !tool.Function.Parameters.valid() {
+				return errors.New("tools.function.parameters is not a valid moonshot flavored json schema")
+			}
+		}
+	}
 	return errors.Join(req.addTools(body.Tools), req.addMessages(body.Messages, parseChatMessage))
+}
+
+type moonshotSchema struct {
+	Ref         string `json:"$ref"`
+	Description string
+	Type        any
+	Items       *moonshotSchema
+	AnyOf       []moonshotSchema
+	Properties  map[string]moonshotSchema
+}
+
+func (s moonshotSchema) valid() bool {
+	if s.Ref != "" {
+		return s.Description == ""
+	}
+	return (s.Type == nil) != (s.AnyOf == nil) && (s.Items == nil || s.Items.valid()) &&
+		!slices.ContainsFunc(slices.AppendSeq(s.AnyOf, maps.Values(s.Properties)), func(part moonshotSchema) bool { return !part.valid() })
 }
 
 func parseChatMessage(req *Request, raw []byte) error {
@@ -70,7 +104,7 @@ func parseChatMessage(req *Request, raw []byte) error {
 	case "tool":
 		req.addResult(Result{m.ToolCallID, m.Content.text}, 0)
 	case "user", "assistant":
-		message := Message{Role: llm.Role(m.Role), Text: m.Content.text, Images: m.Content.images, Reasoning: m.ReasoningContent + m.Reasoning}
+		message := Message{Role: llm.Role(m.Role), Text: m.Content.text, Images: m.Content.images, Reasoning: m.ReasoningContent + m.Reasoning + m.Content.thinking}
 		for _, call := range m.ToolCalls {
 			message.Calls = append(message.Calls, Call{call.ID, call.Function.Name, call.Function.Arguments})
 		}
@@ -83,8 +117,9 @@ func parseChatMessage(req *Request, raw []byte) error {
 
 // openAIContent is a string or a list of parts.
 type openAIContent struct {
-	text   string
-	images int
+	text     string
+	thinking string // Mistral's
+	images   int
 }
 
 func (c *openAIContent) UnmarshalJSON(raw []byte) error {
@@ -93,6 +128,7 @@ func (c *openAIContent) UnmarshalJSON(raw []byte) error {
 	}
 	var parts []struct {
 		Type, Text string
+		Thinking   *openAIContent
 		ImageURL   json.RawMessage `json:"image_url"`
 	}
 	if err := json.Unmarshal(raw, &parts); err != nil {
@@ -100,6 +136,8 @@ func (c *openAIContent) UnmarshalJSON(raw []byte) error {
 	}
 	for _, part := range parts {
 		switch {
+		case part.Type == "thinking" && part.Thinking != nil:
+			c.thinking += part.Thinking.text
 		case strings.HasSuffix(part.Type, "text"):
 			c.text = joinLines(c.text, part.Text)
 		case strings.Contains(string(part.ImageURL), `"data:image/`):

@@ -55,6 +55,9 @@ func parseGemini(req *Request) error {
 	if req.URL.Query().Get("alt") != "sse" {
 		return errors.New("alt=sse is required")
 	}
+	if strings.Contains(string(body.GenerationConfig), `"MINIMAL"`) && containsAny(req.Model, "-pro", "gemini-3.7", "gemini-3.8", "gemini-4") {
+		return errors.New("thinking level MINIMAL is not supported for this model")
+	}
 	for _, part := range body.SystemInstruction.Parts {
 		req.System = joinLines(req.System, part.Text)
 	}

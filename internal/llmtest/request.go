@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"kilogo/internal/llm"
@@ -116,8 +118,15 @@ func (r *Request) addTools(raw []byte) error {
 	return r.nameTools(raw)
 }
 
+var refusedPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`"pattern":"(\\.|[^"\\])*(\(\?[=!]|\\\\p\{)`)
+})
+
 func (r *Request) nameTools(raw []byte) error {
 	r.toolBytes += len(raw)
+	if r.Protocol == "responses" && !r.foreign && refusedPattern().Match(raw) {
+		return errors.New("invalid schema: a pattern has lookaround or a Unicode class")
+	}
 	type named struct{ Name string }
 	var tools []struct {
 		named

@@ -51,6 +51,8 @@ func TestMalformedConversationsAreRefusedAndReported(t *testing.T) {
 		{chatPath, chatBody(user, strings.Replace(call, `"{}"`, `"{"`, 1), result), "not a JSON object"},
 		{chatPath, chatBody(user, `{"role":"assistant","content":""}`, user), "needs text"},
 		{chatPath, chatBody(`{"role":"user","content":"hi","odd":1}`), "unknown field"},
+		{chatPath, `{"model":"kimi","stream":true,"tools":[{"function":{"parameters":{"type":"object","properties":{"a":{}}}}}]}`, "moonshot flavored"},
+		{"/responses", `{"model":"m","stream":true,"store":false,"tools":[{"parameters":{"pattern":"^\\p{L}"}}]}`, "Unicode class"},
 		{"/messages", claude("", `{"type":"thinking","thinking":"Hm.","signature":"forged"},`), "invalid signature"},
 		{"/messages", claude("", `{"type":"text","text":" "},`), "blank"},
 		{"/messages", claude(`"thinking":{"type":"enabled","budget_tokens":2000},`, ""), "must start with a thinking block"},

@@ -68,6 +68,8 @@ func (s *Server) validateAssistant(req *Request, m Message, used map[string]bool
 		switch {
 		case call.ID == "" || used[call.ID]:
 			return fmt.Errorf("tool call id %q is empty or repeated", call.ID)
+		case containsAny(req.Model, "mistral.", "devstral") && (len(call.ID) != 9 || containsAny(call.ID, "_", "-")):
+			return fmt.Errorf("tool call id %q must be nine letters or digits", call.ID)
 		case !isName(call.Name, 64):
 			return fmt.Errorf("tool call %q has the invalid name %q", call.ID, call.Name)
 		case !isObject(call.Args):
@@ -85,6 +87,8 @@ func (s *Server) validateAssistant(req *Request, m Message, used map[string]bool
 // checkThinking applies Claude's rules for reasoning with a budget.
 func checkThinking(req *Request, t thinking, maxTokens int, sampled bool) error {
 	switch {
+	case t.Type == "disabled" && containsAny(req.Model, "fable", "opus-5-5", "opus-5-6", "sonnet-5-5", "sonnet-5-6"):
+		return errors.New("thinking.type.disabled is not supported for this model")
 	case t.Type != "" && t.Type != "disabled" && sampled:
 		return errors.New("temperature cannot be set together with thinking")
 	case t.Type != "enabled":
@@ -116,6 +120,10 @@ type thinking struct {
 func sign(req *Request, reasoning string) string {
 	sum := sha256.Sum256([]byte(req.Protocol + "\x00" + req.Model + "\x00" + reasoning))
 	return base64.StdEncoding.EncodeToString(sum[:])
+}
+
+func containsAny(text string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
 
 func isObject(text string) bool {

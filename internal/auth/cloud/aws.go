@@ -45,7 +45,11 @@ func (a Account) Bedrock(ctx context.Context, e *wire.Endpoint) (catalog.Protoco
 	if err := checkLabel("AWS region", region); err != nil {
 		return "", err
 	}
-	e.BaseURL = cmp.Or(e.BaseURL, a.Setting("endpoint", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"), "https://bedrock-runtime."+region+".amazonaws.com")
+	domain := ".amazonaws.com"
+	if strings.HasPrefix(region, "eusc-") { // the European Sovereign Cloud
+		domain = ".amazonaws.eu"
+	}
+	e.BaseURL = cmp.Or(e.BaseURL, a.Setting("endpoint", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"), "https://bedrock-runtime."+region+domain)
 	e.Model = inferenceProfile(e.Model, region)
 	if e.APIKey == "" {
 		e.Authorize = a.signer(loaded.Credentials, region)
@@ -61,7 +65,7 @@ func inferenceProfile(model, region string) string {
 	}
 	for _, geography := range [][2]string{
 		{"us-gov-", "us-gov."}, {"us-", "us."}, {"eu-", "eu."},
-		{"ap-northeast-1", "jp."}, {"ap-southeast-2", "au."}, {"ap-", "apac."},
+		{"ap-northeast-1", "jp."}, {"ap-northeast-3", "jp."}, {"ap-southeast-2", "au."}, {"ap-southeast-4", "au."}, {"ap-", "apac."},
 	} {
 		if strings.HasPrefix(region, geography[0]) {
 			return geography[1] + model

@@ -22,6 +22,9 @@ type usage struct {
 	Output  int `json:"output_tokens"`
 	Read    int `json:"cache_read_input_tokens"`
 	Written int `json:"cache_creation_input_tokens"`
+	Details struct {
+		Thinking int `json:"thinking_tokens"` // part of Output
+	} `json:"output_tokens_details"`
 }
 
 type block struct {
@@ -138,8 +141,10 @@ func (r *reader) finish(reason string) {
 // count takes the figures that an event has. They are running totals.
 func (r *reader) count(u usage) {
 	sofar := r.draft.Usage
+	output := cmp.Or(u.Output, sofar.Output+sofar.Reasoning)
+	reasoning := min(cmp.Or(u.Details.Thinking, sofar.Reasoning), output)
 	r.draft.Usage = llm.Usage{
-		Input: cmp.Or(u.Input, sofar.Input), Output: cmp.Or(u.Output, sofar.Output),
+		Input: cmp.Or(u.Input, sofar.Input), Output: output - reasoning, Reasoning: reasoning,
 		CacheRead: cmp.Or(u.Read, sofar.CacheRead), CacheWrite: cmp.Or(u.Written, sofar.CacheWrite),
 	}
 }

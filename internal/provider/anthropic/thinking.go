@@ -2,7 +2,9 @@ package anthropic
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
+	"sync"
 
 	"kilogo/internal/llm"
 	"kilogo/internal/provider/wire"
@@ -19,7 +21,16 @@ func Thinking(e *wire.Endpoint, history []*llm.Message) (fields wire.Object, bet
 	optionEffort, _ := option["maxReasoningEffort"].(string)
 	effort := cmp.Or(e.ReasoningEffort(), e.Option("effort"), optionEffort)
 	switch kind := option["type"]; {
-	case effort == "none" || kind == "disabled" || effort == "" && kind == nil:
+	case effort == "none" || kind == "disabled":
+		if !isAdaptive(e.Model, true) { // it thinks only if asked
+			break
+		}
+		if stoppable().MatchString(dashed(e.Model)) {
+			fields["thinking"] = wire.Object{"type": "disabled"}
+		} else {
+			fields["output_config"] = wire.Object{"effort": "low"}
+		}
+	case effort == "" && kind == nil:
 	case kind == "adaptive" || isAdaptive(e.Model, kind == "enabled"):
 		// Newer models hide their reasoning unless asked.
 		fields["thinking"] = wire.Object{"type": "adaptive", "display": cmp.Or[any](option["display"], "summarized")}
@@ -47,7 +58,7 @@ func Thinking(e *wire.Endpoint, history []*llm.Message) (fields wire.Object, bet
 // isAdaptive reports whether a model takes an effort and not a budget. The list is of the old
 // models, so that new ones need no entry. Claude 4.6 takes either.
 func isAdaptive(model string, budgetAsked bool) bool {
-	model = strings.ReplaceAll(strings.ToLower(model), ".", "-")
+	model = dashed(model)
 	for _, old := range []string{"claude-3", "-4-0", "-4-1", "-4-5", "-4-2025", "-4@"} {
 		if strings.Contains(model, old) {
 			return false
@@ -55,6 +66,13 @@ func isAdaptive(model string, budgetAsked bool) bool {
 	}
 	return strings.Contains(model, "claude") && !strings.HasSuffix(model, "-4") && (!budgetAsked || !strings.Contains(model, "-4-6"))
 }
+
+func dashed(model string) string { return strings.ReplaceAll(strings.ToLower(model), ".", "-") }
+
+// stoppable matches the models after 4.6 that can be told not to think. The others refuse that.
+var stoppable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`-4-[78]|haiku-5-5|(opus|sonnet)-5($|@|-v|-\d{8})`)
+})
 
 // loopBeganUnsigned reports whether the history ends in a run of tool calls that did not start
 // with this model's reasoning. With a budget, Claude refuses to think in the middle of such a run.

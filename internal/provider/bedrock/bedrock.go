@@ -76,24 +76,30 @@ func (m *model) Stream(ctx context.Context, req llm.Request, emit func(llm.Event
 }
 
 func (m *model) settings(req llm.Request) wire.Object {
-	extra := wire.Object{}
+	extra, limit := wire.Object{}, m.MaxOutput
+	gpt := m.IsModel("openai.") && !m.IsModel("gpt-oss")
 	switch effort := m.ReasoningEffort(); {
 	case m.IsModel("claude", "inference-profile"):
 		var beta string
 		if extra, beta = anthropic.Thinking(&m.Endpoint, req.Messages); beta != "" {
 			extra["anthropic_beta"] = []string{beta}
 		}
+	case gpt && effort != "":
+		extra["reasoning"] = wire.Object{"effort": effort}
 	case effort == "" || effort == "none":
 	case m.IsModel("nova"):
 		extra["reasoningConfig"] = wire.Object{"type": "enabled", "maxReasoningEffort": effort}
+		if effort == "high" { // it then refuses a limit
+			limit = 0
+		}
 	default:
 		extra["reasoning_effort"] = effort
 	}
 	inference := wire.Object{}
-	if m.MaxOutput > 0 {
-		inference["maxTokens"] = m.MaxOutput
+	if limit > 0 {
+		inference["maxTokens"] = limit
 	}
-	if len(extra) == 0 { // sampling cannot be set together with reasoning
+	if len(extra) == 0 && !gpt { // sampling cannot be set together with reasoning
 		anthropic.Sampling(m.Endpoint).CopyOptions(inference, map[string]string{"temperature": "temperature", "topP": "topP"})
 	}
 	own, _ := m.Options["additionalModelRequestFields"].(wire.Object)
@@ -148,7 +154,7 @@ func (m *model) encode(msg, before *llm.Message) []byte {
 		case llm.Picture:
 			blocks = appendImages(blocks, b.Images)
 		case llm.Call:
-			blocks = append(blocks, wire.Object{"toolUse": wire.Object{"toolUseId": m.CallID(msg, b.CallID), "name": wire.ToolName(b.Tool), "input": b.Args}})
+			blocks = append(blocks, wire.Object{"toolUse": wire.Object{"toolUseId": m.callID(msg, b.CallID), "name": wire.ToolName(b.Tool), "input": b.Args}})
 		case llm.Result:
 			blocks = append(blocks, m.result(b, before))
 			if !m.rich {
@@ -170,7 +176,7 @@ func (m *model) encode(msg, before *llm.Message) []byte {
 }
 
 func (m *model) result(b llm.Block, caller *llm.Message) wire.Object {
-	result := wire.Object{"toolUseId": m.CallID(caller, b.CallID)}
+	result := wire.Object{"toolUseId": m.callID(caller, b.CallID)}
 	content := []wire.Object{{"text": wire.OrBlank(b.Text)}}
 	if m.rich {
 		if content = appendImages(content, b.Images); b.Failed && b.Images == nil {
@@ -179,6 +185,13 @@ func (m *model) result(b llm.Block, caller *llm.Message) wire.Object {
 	}
 	result["content"] = content
 	return wire.Object{"toolResult": result}
+}
+
+func (m *model) callID(caller *llm.Message, id string) string {
+	if m.IsModel("mistral.") { // it refuses even the ids that Bedrock gave its calls
+		return wire.MistralCallID(id)
+	}
+	return m.CallID(caller, id)
 }
 
 // appendReasoning leaves out unsigned reasoning, which the models that write it refuse to take back.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"kilogo/internal/llm"
+	"kilogo/internal/provider/anthropic"
 	"kilogo/internal/provider/wire"
 )
 
@@ -14,12 +15,17 @@ import (
 const (
 	OpenAI     = "openai"     // also Azure: max_completion_tokens and prompt_cache_key
 	OpenRouter = "openrouter" // also Kilo's gateway: a reasoning object, and the cost in the usage
-	Mistral    = "mistral"    // call ids of nine characters; no user message straight after a result
+	Mistral    = "mistral"    // call ids of nine characters; no user message straight after a result; reasoning in the content
 	DeepSeek   = "deepseek"   // also Moonshot: every reply needs reasoning_content, whoever wrote it
 )
 
 // New returns the model at e.
 func New(e wire.Endpoint) llm.Model {
+	e = *anthropic.Sampling(e)
+	if effort := e.ReasoningEffort(); e.Dialect == OpenAI && (e.Reasons || effort != "") && effort != "none" {
+		delete(e.Options, "temperature")
+		delete(e.Options, "topP")
+	}
 	marks, chosen := e.Options["cacheControl"].(bool)
 	return &model{Endpoint: e, marks: marks || !chosen && e.IsModel("claude", "anthropic/")}
 }
@@ -38,11 +44,13 @@ func (m *model) Stream(ctx context.Context, req llm.Request, emit func(llm.Event
 	for i, message := range m.cache.Messages(req.Messages, m.encode) {
 		body.MarkedItem(message, m.marks && (i == last || i == previous))
 	}
+	// With these a load balancer can keep a conversation on the machine that has it cached.
+	header := map[string]string{"X-Session-Id": req.SessionID, "X-Session-Affinity": req.SessionID}
+	if m.IsModel("grok") {
+		header["X-Grok-Conv-Id"] = req.SessionID
+	}
 	return m.Endpoint.Stream(ctx, req, emit, wire.Exchange{
-		Path: "/chat/completions",
-		// With these a load balancer can keep a conversation on the machine that has it cached.
-		Header: map[string]string{"X-Session-Id": req.SessionID, "X-Session-Affinity": req.SessionID},
-		Body:   body,
+		Path: "/chat/completions", Header: header, Body: body,
 		Read: func(r io.Reader, draft *wire.Draft) error {
 			return (&reader{draft: draft}).read(r)
 		},
@@ -74,7 +82,7 @@ func (m *model) settings(req llm.Request) wire.Object {
 	if m.MaxOutput > 0 {
 		fields[limit] = m.MaxOutput
 	}
-	if req.SessionID != "" && (m.Dialect == OpenAI || m.Options["setCacheKey"] == true) {
+	if req.SessionID != "" && (m.Dialect == OpenAI || m.Dialect == Mistral || m.Options["setCacheKey"] == true) {
 		fields["prompt_cache_key"] = req.SessionID
 	}
 	if m.Dialect == OpenRouter {

@@ -3,7 +3,6 @@ package chat
 import (
 	"cmp"
 	"encoding/json"
-	"strings"
 
 	"kilogo/internal/llm"
 	"kilogo/internal/provider/wire"
@@ -21,12 +20,16 @@ type message struct {
 
 // thought is the Opaque of a reasoning block. A call's Opaque is its extra_content.
 type thought struct {
-	Field   string          `json:"field,omitempty"` // where the text came, if not in reasoning_content
-	Details json.RawMessage `json:"details,omitempty"`
+	Field     string          `json:"field,omitempty"` // where the text came, if not in reasoning_content
+	Details   json.RawMessage `json:"details,omitempty"`
+	Signature string          `json:"signature,omitempty"` // Mistral's
 }
 
 // preamble returns the tools and the system message.
 func (m *model) preamble(req llm.Request) [][]byte {
+	if m.IsModel("kimi", "moonshot") {
+		req.Tools = forMoonshot(req.Tools)
+	}
 	encoded := [][]byte{wire.FunctionTools(req.Tools), nil}
 	if req.System != "" {
 		encoded[1] = wire.JSON(message{Role: "system", Content: m.content(req.System, nil)})
@@ -84,6 +87,7 @@ func (m *model) content(text string, images []llm.Image) any {
 func (m *model) assistant(msg *llm.Message) message {
 	out := message{Role: "assistant"}
 	own := msg.Origin == m.Origin
+	var parts []wire.Object
 	for _, block := range msg.Blocks {
 		switch {
 		case block.Kind == llm.Call:
@@ -97,36 +101,50 @@ func (m *model) assistant(msg *llm.Message) message {
 				call["extra_content"] = wire.Object{"google": wire.Object{"thought_signature": wire.Unsigned}}
 			}
 			out.ToolCalls = append(out.ToolCalls, call)
-		case block.Kind == llm.Reasoning && own && m.Dialect != Mistral:
+		case block.Kind == llm.Reasoning && own:
 			var t thought
 			_ = json.Unmarshal(block.Opaque, &t) // with none, the defaults hold
-			out.ReasoningDetails = t.Details
-			if t.Field == "reasoning" {
-				out.Reasoning += block.Text
-			} else {
-				out.ReasoningContent += block.Text
+			switch {
+			case m.Dialect == Mistral:
+				parts = append(parts, thinkingPart(block.Text, t.Signature))
+			case t.Field == "reasoning":
+				out.Reasoning, out.ReasoningDetails = out.Reasoning+block.Text, t.Details
+			default:
+				out.ReasoningContent, out.ReasoningDetails = out.ReasoningContent+block.Text, t.Details
 			}
 		}
 	}
 	if m.Dialect == DeepSeek {
 		out.ReasoningContent = cmp.Or(out.ReasoningContent, " ")
 	}
-	// An empty string, not null: chat templates of local servers fail on null.
-	switch text := wire.TextOf(msg, llm.Text); {
-	case out.ToolCalls == nil:
-		out.Content = wire.OrBlank(text)
-	case wire.IsBlank(text):
-		out.Content = ""
-	default:
+	text := wire.TextOf(msg, llm.Text)
+	if out.ToolCalls == nil {
+		text = wire.OrBlank(text)
+	} else if wire.IsBlank(text) {
+		text = "" // not null, on which chat templates of local servers fail
+	}
+	switch {
+	case parts == nil:
 		out.Content = text
+	case text == "":
+		out.Content = parts
+	default:
+		out.Content = append(parts, wire.Object{"type": "text", "text": text})
 	}
 	return out
 }
 
+func thinkingPart(text, signature string) wire.Object {
+	part := wire.Object{"type": "thinking", "thinking": []wire.Object{{"type": "text", "text": text}}, "closed": true}
+	if signature != "" {
+		part["signature"] = signature
+	}
+	return part
+}
+
 func (m *model) callID(caller *llm.Message, id string) string {
-	const mistralLength = 9
-	if m.Dialect == Mistral && (len(id) != mistralLength || wire.ToolName(id) != id || strings.ContainsAny(id, "_-")) {
-		return wire.Digest(id, mistralLength)
+	if m.Dialect == Mistral {
+		return wire.MistralCallID(id)
 	}
 	return m.CallID(caller, id)
 }

@@ -34,20 +34,21 @@ type delta struct {
 }
 
 // content is a string, or from Mistral a list of parts that may hold reasoning.
-type content struct{ text, reasoning string }
+type content struct{ text, reasoning, signature string }
 
 func (c *content) UnmarshalJSON(raw []byte) error {
 	if raw[0] != '[' {
 		return json.Unmarshal(raw, &c.text)
 	}
 	var parts []struct {
-		Text     string
-		Thinking []struct{ Text string }
+		Text, Signature string
+		Thinking        []struct{ Text string }
 	}
 	err := json.Unmarshal(raw, &parts)
 	var text, reasoning strings.Builder
 	for _, part := range parts {
 		text.WriteString(part.Text)
+		c.signature = cmp.Or(part.Signature, c.signature)
 		for _, thinking := range part.Thinking {
 			reasoning.WriteString(thinking.Text)
 		}
@@ -61,14 +62,15 @@ type reader struct {
 	draft           *wire.Draft
 	text, reasoning *wire.Part
 	field           string // thought.Field
+	signature       string
 	details         details
 	calls           calls
 }
 
 func (r *reader) read(body io.Reader) error {
 	err := wire.Events(body, r.event)
-	if details := r.details.encode(); details != nil || r.field != "" {
-		r.open(&r.reasoning, llm.Reasoning).Opaque = wire.JSON(thought{r.field, details})
+	if details := r.details.encode(); details != nil || r.field != "" || r.signature != "" {
+		r.open(&r.reasoning, llm.Reasoning).Opaque = wire.JSON(thought{r.field, details, r.signature})
 	}
 	return err
 }
@@ -128,6 +130,7 @@ func (r *reader) finish(reason string) error {
 
 func (r *reader) delta(d *delta) {
 	described := r.details.add(d.ReasoningDetails)
+	r.signature = cmp.Or(d.Content.signature, r.signature)
 	if d.ReasoningContent == "" && d.Reasoning+described != "" {
 		r.field = "reasoning"
 	}

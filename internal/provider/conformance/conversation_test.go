@@ -50,9 +50,7 @@ func TestParallelCallsAndReasoningGoBack(t *testing.T) {
 		c.say("More.")
 		c.step(done)
 		equal(t, c.server.Prefix().Breaks, 0)
-		if tg.name != "chat-mistral" {
-			equal(t, c.last().Messages[1].Reasoning, "Both at once.")
-		}
+		equal(t, c.last().Messages[1].Reasoning, "Both at once.")
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"kilogo/internal/llm"
+	"kilogo/internal/llmtest"
 	"kilogo/internal/provider/wire"
 )
 
@@ -22,7 +23,10 @@ func TestAddressHeadersAndSettings(t *testing.T) {
 		{"chat-openai", "", "", nil, []string{`"max_completion_tokens":32000`, `!"max_tokens"`, `"prompt_cache_key":"ses_1"`}},
 		{"chat-openrouter", "", "high", nil, []string{`"reasoning":{"effort":"high"}`, "!reasoning_effort", `"usage":{"include":true}`}},
 		{"chat-openrouter", "", "", wire.Object{"cacheControl": false}, []string{"!cache"}},
-		{"chat-mistral", "", "", nil, []string{"!stream_options"}},
+		{"chat-mistral", "", "", nil, []string{"!stream_options", `"prompt_cache_key":"ses_1"`}},
+		{"chat", "grok-4.5", "", nil, []string{"X-Grok-Conv-Id:[ses_1]"}},
+		{"chat", "claude-opus-4-7", "", wire.Object{"temperature": 0.2}, []string{"!temperature"}},
+		{"chat-openai", "gpt-5.5", "none", wire.Object{"temperature": 0.2}, []string{`"temperature":0.2`}},
 		{"responses", "", "", wire.Object{"temperature": 0.2}, []string{"/v1/responses ", `"store":false`, `"strict":false`, `"temperature":0.2`, "!reasoning"}},
 		{"responses", "", "xhigh", wire.Object{"temperature": 0.2, "textVerbosity": "low"}, []string{
 			`"reasoning":{"effort":"xhigh","summary":"auto"}`, "reasoning.encrypted_content", `"verbosity":"low"`, "!temperature"}},
@@ -36,7 +40,13 @@ func TestAddressHeadersAndSettings(t *testing.T) {
 		{"anthropic", "claude-sonnet-4-6", "", wire.Object{"temperature": 0.2, "topP": 0.4}, []string{`"temperature":0.2`, "!top_p"}},
 		{"anthropic", "claude-opus-4-7", "", wire.Object{"temperature": 0.2, "topK": 5}, []string{"!temperature", "!top_k"}},
 		{"bedrock", "us.anthropic.claude-opus-4-7", "", wire.Object{"topP": 0.4}, []string{"!topP"}},
-		{"anthropic", "claude-opus-5", "none", nil, []string{"!thinking"}},
+		{"anthropic", "claude-sonnet-4-6", "none", wire.Object{"temperature": 0.2}, []string{"!thinking", `"temperature":0.2`}},
+		{"anthropic", "claude-sonnet-5", "", wire.Object{"thinking": wire.Object{"type": "disabled"}}, []string{`"thinking":{"type":"disabled"}`}},
+		{"bedrock", "us.anthropic.claude-opus-5", "none", nil, []string{`"thinking":{"type":"disabled"}`}},
+		{"anthropic", "claude-opus-5-5", "none", nil, []string{"!thinking", `"effort":"low"`}},
+		{"bedrock", "us.openai.gpt-5.6-sol", "low", nil, []string{`"reasoning":{"effort":"low"}`}},
+		{"bedrock", "openai.gpt-oss-120b-1:0", "low", nil, []string{`"reasoning_effort":"low"`}},
+		{"gemini", "gemini-3.5-flash", "none", nil, []string{`"thinkingLevel":"MINIMAL"`}},
 		{"anthropic-vertex", "", "xhigh", nil, []string{"/publishers/anthropic/models/claude-opus-4-7@default:streamRawPredict ",
 			"Bearer", `"output_config":{"effort":"xhigh"}`, `{"display":"summarized","type":"adaptive"}`}},
 		{"anthropic-compatible", "", "low", nil, []string{"X-Api-Key", "Bearer", `"budget_tokens":4096`, "!Beta"}},
@@ -62,6 +72,38 @@ func TestAddressHeadersAndSettings(t *testing.T) {
 			equal(t, server.request.ContentLength, int64(len(server.body)))
 		})
 	}
+}
+
+func TestEveryEffortIsSentInAFormThatTheModelTakes(t *testing.T) {
+	for model, name := range map[string]string{
+		"claude-sonnet-5-5": "anthropic", "claude-fable-5": "anthropic", "gemini-3.7-flash": "gemini", "gemini-4-argon": "gemini",
+		"us.amazon.nova-2-lite-v1:0": "bedrock", "us.openai.gpt-5.6-sol": "bedrock", "gpt-5.2": "chat-openai",
+	} {
+		for _, effort := range []string{"", "none", "high"} {
+			t.Run(model+"/"+effort, func(t *testing.T) {
+				tg := named(name)
+				c := start(t, tg, "say Yes.", llmtest.Options{})
+				e := tg.endpoint(c.server.URL)
+				e.Model, e.Effort, e.Options = model, effort, wire.Object{"temperature": 0.2}
+				c.model = tg.build(e)
+				c.step(done)
+			})
+		}
+	}
+}
+
+func TestKimiGetsSchemasInMoonshotsSubset(t *testing.T) {
+	tg := named("chat-deepseek")
+	tg.model = "kimi-k3"
+	c := start(t, tg, "say Yes.", llmtest.Options{})
+	const ordered = `{"type":"object","properties":{"z":{"type":"string"},"a":{"type":"string"}}}`
+	c.req.Tools[0].Schema = []byte(ordered)
+	c.req.Tools[1].Schema = []byte(`{"type":"object","$defs":{"x":{"properties":{}}},"properties":{
+		"ref":{"$ref":"#/$defs/x","description":"d"}, "mode":{"enum":["a"]}, "list":{"items":{}},
+		"size":{"type":"integer","anyOf":[{"const":1},{"minimum":5}]},
+		"either":{"type":"object","properties":{"a":{"const":true}},"anyOf":[{"required":["a"]}]}}}`)
+	c.step(done)
+	holds(t, string(c.last().Body), ordered, `"mode":{"enum":["a"],"type":"string"}`, `{"minimum":5,"type":"integer"}`, `"x":{"properties":{},"type":"object"}`)
 }
 
 func TestCacheMarkersEndTheSystemPromptAndTheLastTwoRequests(t *testing.T) {

@@ -48,6 +48,7 @@ var (
 		{"anthropic-compatible", "MiniMax-M2", anthropic.Compatible, "", anthropic.New},
 		{"gemini-vertex", "gemini-2.5-pro", gemini.Vertex, "/publishers/google", gemini.New},
 		{"bedrock-nova", "us.amazon.nova-pro-v1:0", "", "", bedrock.New},
+		{"bedrock-mistral", "us.mistral.pixtral-large-2502-v1:0", "", "", bedrock.New},
 		{"bedrock-llama", "us.meta.llama4-scout-v1:0", "", "", bedrock.New},
 	}, protocols...)
 )

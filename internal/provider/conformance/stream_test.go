@@ -74,8 +74,12 @@ func TestStreamsOfRealServers(t *testing.T) {
 				`"reasoning_details":[{"index":0,"signature":"s+/=","text":"Hm","type":"reasoning.text"},{"data":"e+/=","id":"a","index":0,"type":"reasoning.encrypted"}]`}},
 		{"signature on a call", chatTarget, chatCalls(`{"id":"a|1","extra_content":{"google":{"thought_signature":"s+/="}},"function":{"name":"read"}}`),
 			"call:read{} | tool-calls", []string{`{"extra_content":{"google":{"thought_signature":"s+/="}},"function"`, `"tool_call_id":"a|1"`}},
-		{"content in parts", named("chat-mistral"), sse(`{"choices":[{"delta":{"content":[{"type":"thinking","thinking":[{"text":"Hm"}]},{"type":"text","text":"Hi"}]},"finish_reason":"model_length"}]}`),
-			"reasoning:Hm | text:Hi | length", []string{"!Hm"}},
+		{"content in parts", named("chat-mistral"), sse(`{"choices":[{"delta":{"content":[{"type":"thinking","thinking":[{"text":"Hm"}],"signature":"s"},{"type":"text","text":"Hi"}]},"finish_reason":"model_length"}]}`),
+			"reasoning:Hm | text:Hi | length", []string{
+				`"content":[{"closed":true,"signature":"s","thinking":[{"text":"Hm","type":"text"}],"type":"thinking"},{"text":"Hi","type":"text"}]`, "!reasoning_content"}},
+		{"no block reason", geminiTarget, sse(`{"promptFeedback":{"blockReason":"BLOCKED_REASON_UNSPECIFIED"},"candidates":[{"content":{"parts":[{"text":"Hi"}]},"finishReason":"CONTINUATION"}]}`),
+			"text:Hi | length", nil},
+		{"a filter of Vertex", geminiTarget, sse(`{"candidates":[{"finishReason":"MODEL_ARMOR"}]}`), string(llm.Filtered), nil},
 		{"redacted", anthropicTarget, sse(
 			`{"type":"content_block_start","index":0,"content_block":{"type":"redacted_thinking","data":"xyz"}}`,
 			`{"type":"content_block_start","index":1,"content_block":{"type":"server_tool_use"}}`,
@@ -124,6 +128,25 @@ func TestChatUsageAndCost(t *testing.T) {
 	} {
 		reply := (&canned{answer: sse(`{"choices":[{"delta":{"content":"Hi"},"finish_reason":"stop"}]}`, "{"+usage+"}")}).talk(t, chatTarget).step(done)
 		equal(t, llm.Reply{Usage: reply.Usage, Cost: reply.Cost}, want)
+	}
+}
+
+func TestClaudesThinkingIsCountedApart(t *testing.T) {
+	reply := (&canned{answer: sse(`{"type":"message_start","message":{"usage":{"input_tokens":10,"output_tokens":1}}}`,
+		`{"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":30,"output_tokens_details":{"thinking_tokens":20}}}`,
+		`{"type":"message_stop"}`)}).talk(t, anthropicTarget).step(done)
+	equal(t, reply.Usage, llm.Usage{Input: 10, Output: 10, Reasoning: 20})
+}
+
+func TestRefusalsInAStreamAreNotRetried(t *testing.T) {
+	(&canned{answer: sse(`{"candidates":[{"finishReason":"PUP_LIMITED_DISABLED"}]}`)}).talk(t, geminiTarget).fails(llm.Rejected)
+	for code, want := range map[string]llm.Failure{
+		"image_parse_error": llm.BadImage, "invalid_base64_image": llm.BadImage, "image_too_small": llm.BadImage,
+		"data_residency_mismatch": llm.Rejected, "server_error": llm.Transient,
+	} {
+		c := (&canned{answer: sse(`{"type":"response.failed","response":{"error":{"code":"` + code + `","message":"The image was not used."}}}`)}).talk(t, responsesTarget)
+		c.add(llm.User, llm.Block{Kind: llm.Picture, Images: []llm.Image{{MIME: "image/png", Data: []byte("x")}}})
+		c.fails(want)
 	}
 }
 

@@ -64,10 +64,10 @@ func (m *model) thinking(effort string) wire.Object {
 		config["thinkingBudget"] = max(wire.Budget(effort), 128) // it cannot stop thinking
 	case m.isOld():
 		config["thinkingBudget"] = wire.Budget(effort)
-	case least && m.IsModel("-pro"):
-		config["thinkingLevel"] = "LOW"
-	case least:
+	case least && m.IsModel("flash-lite", "gemini-3-flash", "gemini-3.5-flash", "gemini-3.6-flash"): // the others refuse this level
 		config["thinkingLevel"] = "MINIMAL"
+	case least:
+		config["thinkingLevel"] = "LOW"
 	case effort == "xhigh" || effort == "max":
 		config["thinkingLevel"] = "HIGH"
 	default:

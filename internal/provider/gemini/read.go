@@ -2,6 +2,7 @@ package gemini
 
 import (
 	"encoding/json"
+	"strings"
 
 	"kilogo/internal/llm"
 	"kilogo/internal/provider/wire"
@@ -52,7 +53,7 @@ func (r *reader) chunk(data []byte) error {
 		return err
 	case wire.Present(c.Error):
 		return wire.Classify(0, data)
-	case c.PromptFeedback.BlockReason != "":
+	case c.PromptFeedback.BlockReason != "" && !strings.HasSuffix(c.PromptFeedback.BlockReason, "_UNSPECIFIED"):
 		return &llm.Error{Message: "the service blocked the request (" + c.PromptFeedback.BlockReason + "); " + llm.RewordAdvice}
 	}
 	if u := c.UsageMetadata; u.PromptTokenCount > 0 {
@@ -71,10 +72,13 @@ func (r *reader) chunk(data []byte) error {
 	case "", "FINISH_REASON_UNSPECIFIED":
 	case "STOP":
 		r.draft.Finish = llm.Stop
-	case "MAX_TOKENS":
+	case "MAX_TOKENS", "CONTINUATION": // the second is the service's own limit on one request
 		r.draft.Finish = llm.Length
-	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY":
+	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "ESCALATION", "MODEL_ARMOR",
+		"IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
 		r.draft.Finish = llm.Filtered
+	case "PUP_LIMITED_DISABLED":
+		return &llm.Error{Message: "Google has limited this account under its Prohibited Use Policy; ask Google, or choose another provider"}
 	default: // such as MALFORMED_FUNCTION_CALL, after which the call is withheld
 		return &llm.Error{Failure: llm.Transient, Message: "the server gave up the reply, with the reason " + reason}
 	}

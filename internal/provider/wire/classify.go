@@ -20,6 +20,10 @@ import (
 func Classify(status int, body []byte) *llm.Error {
 	var r report
 	r.read(body)
+	// Inside a stream, OpenAI refuses an image by a code alone.
+	if status == 0 && r.status == 0 && containsAny(r.labels, "_image", "image_") {
+		r.status = http.StatusBadRequest
+	}
 	failure := &llm.Error{Status: cmp.Or(status, r.status), RetryAfter: r.wait}
 	status = failure.Status
 	// Past its start, a message may be quoting the request.
@@ -36,6 +40,10 @@ func Classify(status int, body []byte) *llm.Error {
 		advice = "Check the model's name and the provider's baseURL, which usually ends in /v1"
 	case containsAny(words, "does not support tools", "tool choice requires", "requires --jinja", "support tool use"):
 		advice = `Turn on tool calls in the server, or set "tool_call": false for this model`
+	case containsAny(words, "provided model identifier is invalid", "on-demand throughput"): // Bedrock
+		advice = "Check the model's name. This region may have it only with the prefix global., which lets AWS serve it from any country"
+	case strings.Contains(words, "function tools with reasoning_effort"):
+		advice = `Set the provider's npm to @ai-sdk/openai, or on Azure leave out useCompletionUrls and useDeploymentBasedUrls`
 	case status < 500 && containsAny(words, "content_filter", "content_policy", "invalid_prompt", "data_inspection_failed"):
 		advice = "To go on, " + llm.RewordAdvice
 	case isTransient(status, words):
@@ -94,8 +102,12 @@ func refusesImage(status int, message string) bool {
 }
 
 func isTransient(status int, words string) bool {
+	if strings.Contains(words, "tool_use_failed") { // Groq blames the request for a call that the model botched
+		return true
+	}
 	if status == 0 {
-		return !containsAny(words, "invalid_request", "invalid_argument", "invalid_image", "invalid_encrypted_content", "validationexception", "policy")
+		return !containsAny(words, "invalid_request", "invalid_argument", "invalid_encrypted_content", "data_residency_mismatch",
+			"validationexception", "policy")
 	}
 	return status >= 500 && status != http.StatusNotImplemented || slices.Contains([]int{
 		http.StatusRequestTimeout, http.StatusConflict, http.StatusFailedDependency, http.StatusTooEarly, http.StatusTooManyRequests}, status)

@@ -50,6 +50,15 @@ func (e *Endpoint) CallID(caller *llm.Message, id string) string {
 	return "call_" + Digest(id, 24)
 }
 
+// MistralCallID returns id as the nine letters and digits that Mistral's models demand.
+func MistralCallID(id string) string {
+	const length = 9
+	if len(id) == length && strings.IndexFunc(id, isUnsafe) < 0 && !strings.ContainsAny(id, "_-") {
+		return id
+	}
+	return Digest(id, length)
+}
+
 // Digest returns n letters and digits that depend on text.
 func Digest(text string, n int) string {
 	sum := sha256.Sum256([]byte(text))
