@@ -58,6 +58,9 @@ func TestProviderKiloSignIn(t *testing.T) {
 	var billed []string
 	for _, request := range p.Model.Requests() {
 		billed = append(billed, request.Header.Get("X-KiloCode-OrganizationId")+":"+request.Model)
+		if task := request.Header.Get("X-KiloCode-TaskId"); task == "" || task != request.Header.Get("X-Session-Id") {
+			t.Errorf("the gateway's cache is keyed by %q", task)
+		}
 	}
 	p.equal("requests", billed, "[:own/model org-1:lab/model :own/model]")
 }

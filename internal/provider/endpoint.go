@@ -88,7 +88,7 @@ func (r *Registry) address(ctx context.Context, t target, e *wire.Endpoint) (cat
 		if !t.moved {
 			e.BaseURL = client.ModelURL()
 		}
-		e.APIKey = cmp.Or(e.APIKey, "anonymous")
+		e.APIKey, e.SessionHeader = cmp.Or(e.APIKey, "anonymous"), "X-KiloCode-TaskId"
 		maps.Copy(e.Header, client.Header())
 		return t.Protocol, err
 	}

@@ -123,13 +123,11 @@ func (m *model) assistant(msg *llm.Message) message {
 	} else if wire.IsBlank(text) {
 		text = "" // not null, on which chat templates of local servers fail
 	}
-	switch {
-	case parts == nil:
-		out.Content = text
-	case text == "":
+	if out.Content = text; parts != nil {
+		if text != "" {
+			parts = append(parts, wire.Object{"type": "text", "text": text})
+		}
 		out.Content = parts
-	default:
-		out.Content = append(parts, wire.Object{"type": "text", "text": text})
 	}
 	return out
 }

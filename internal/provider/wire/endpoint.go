@@ -16,6 +16,8 @@ type Endpoint struct {
 	Dialect string       // a vendor's departure from the protocol; each protocol lists those it knows
 	Client  *http.Client // nil means http.DefaultClient
 	Header  http.Header
+	// SessionHeader names a header by which the service keys its cache to the conversation.
+	SessionHeader string
 	// APIKey goes in the protocol's usual header, unless Authorize is set.
 	APIKey string
 	// Authorize signs a request. It can read the body through GetBody.

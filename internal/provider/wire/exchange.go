@@ -33,6 +33,9 @@ func (e *Endpoint) Stream(ctx context.Context, req llm.Request, emit func(llm.Ev
 	draft := &Draft{emit: emit}
 	request, err := e.newRequest(watched, x)
 	if err == nil {
+		if e.SessionHeader != "" && req.SessionID != "" {
+			request.Header.Set(e.SessionHeader, req.SessionID)
+		}
 		err = e.perform(request, x, &watchdog{endpoint: e, draft: draft, cancel: cancel})
 	}
 	switch {
