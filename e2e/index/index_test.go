@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -55,7 +56,9 @@ func newService(t *testing.T) *service {
 		var request struct{ Input []string }
 		_ = json.NewDecoder(r.Body).Decode(&request) // the client may have been killed
 		s.mu.Lock()
-		s.texts, requests = append(s.texts, request.Input...), requests+1
+		if !slices.Contains(request.Input, "Is this the same model?") {
+			s.texts, requests = append(s.texts, request.Input...), requests+1
+		}
 		number, hold := requests, s.hold
 		s.mu.Unlock()
 		hold(number)
@@ -167,11 +170,10 @@ func TestAKilledBuildGoesOnAndTwoShareTheRest(t *testing.T) {
 		r.Write(fmt.Sprintf("%d.txt", i), "apple")
 	}
 	reached, killed := make(chan struct{}), make(chan struct{})
+	reach := sync.OnceFunc(func() { close(reached) })
 	s.hold = func(request int) {
-		if request == 25 {
-			close(reached)
-		}
 		if request >= 25 {
+			reach()
 			<-killed
 		}
 	}

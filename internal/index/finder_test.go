@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -17,6 +18,7 @@ type topics struct {
 	texts   atomic.Int32
 	padding int
 	stall   bool
+	swapped bool
 }
 
 func (m *topics) Embed(ctx context.Context, texts []string, question bool) (vectors [][]float32, _ error) {
@@ -28,6 +30,11 @@ func (m *topics) Embed(ctx context.Context, texts []string, question bool) (vect
 		count := func(a, b string) float32 { return float32(strings.Count(text, a) + strings.Count(text, b)) }
 		vectors = append(vectors, append([]float32{count("apple", "fruit"), count("truck", "vehicle"), 0.1}, make([]float32, m.padding)...))
 	}
+	if m.swapped {
+		for _, vector := range vectors {
+			slices.Reverse(vector)
+		}
+	}
 	if !question {
 		m.texts.Add(int32(len(texts)))
 	}
@@ -36,7 +43,7 @@ func (m *topics) Embed(ctx context.Context, texts []string, question bool) (vect
 
 func (p *project) finder(model *topics) Finder {
 	return Finder{
-		Index: p.Index, Source: p, Settings: config.Indexing{Enabled: new(true), Provider: "ollama", SearchMinScore: 0.5}, Model: "topics",
+		Index: p.Index, Source: p, Settings: config.Indexing{Enabled: new(true), Provider: "openai", SearchMinScore: 0.5}, Model: "topics",
 		Embedder: func(context.Context) (Embedder, error) { return model, nil }, Mask: strings.Clone, Progress: silent,
 	}
 }
@@ -94,6 +101,18 @@ func TestVectorsFollowFilesAndModels(t *testing.T) {
 	step(0, 1)
 	p.Check(os.Remove(p.Abs("b.txt")))
 	step(0, 0)
+}
+
+func TestAnotherModelUnderTheSameNameIsNoticed(t *testing.T) {
+	p, model := newProject(t, map[string]string{"a.txt": "apple", "b.txt": "truck"}), &topics{}
+	f := p.finder(model)
+	f.Settings.Provider = "openai-compatible"
+	for _, model.swapped = range []bool{false, false, true, true} {
+		expect(t, p.ask(f, Query{Text: "fruit"}), "a.txt")
+	}
+	if embedded := model.texts.Load(); embedded != 4 {
+		t.Errorf("%d chunks were embedded", embedded)
+	}
 }
 
 func TestASlowServiceDoesNotHoldUpASearch(t *testing.T) {

@@ -1,12 +1,9 @@
 package index
 
-import (
-	"slices"
-)
+import "slices"
 
 // Reciprocal rank fusion: a place in either ranking is worth 1/(fusionOffset + place).
-var fusionOffset float32 = 5
-var meaningShare float32 = 1
+const fusionOffset = 5
 
 // nearChunk is a chunk whose vector is near the question's.
 type nearChunk struct {
@@ -41,18 +38,17 @@ func (x *Index) byMeaning(near []nearChunk, inScope func(path string) bool) []ca
 // not on its chunk.
 func fuse(byWords, byMeaning []candidate) []candidate {
 	files, chunks := map[entry]float32{}, map[entry]map[uint32]float32{}
-	for n, ranking := range [][]candidate{byWords, byMeaning} {
+	for _, ranking := range [][]candidate{byWords, byMeaning} {
 		seen := map[entry]bool{}
-		share := []float32{1, meaningShare}[n]
 		for place, c := range ranking {
 			if !seen[c.entry] {
-				files[c.entry] += share / (fusionOffset + float32(len(seen)))
+				files[c.entry] += 1 / (fusionOffset + float32(len(seen)))
 				seen[c.entry] = true
 			}
 			if chunks[c.entry] == nil {
 				chunks[c.entry] = map[uint32]float32{}
 			}
-			chunks[c.entry][c.chunk] += share / (fusionOffset + float32(place))
+			chunks[c.entry][c.chunk] += 1 / (fusionOffset + float32(place))
 		}
 	}
 	var fused []candidate

@@ -34,7 +34,7 @@ func chunkKey(path uint32, chunk segment.Chunk, model uint32) uint64 {
 }
 
 func (f Finder) modelKey() uint32 {
-	return uint32(mix(words.Hash(fmt.Sprint(format, f.Settings.Provider, f.Model, f.Settings.Dimension))) >> 32)
+	return uint32(mix(words.Hash(fmt.Sprint(f.Settings.Provider, f.Model, f.Settings.Dimension))) >> 32)
 }
 
 func (f Finder) store() vectors.Store {
@@ -139,6 +139,9 @@ func (f Finder) surplus(unused []uint64, covered Coverage) ([]uint64, error) {
 
 // embed gives each chunk a vector. What it has done is kept if it fails.
 func (f Finder) embed(ctx context.Context) (Coverage, error) {
+	if err := f.forgetAnotherModel(ctx); err != nil {
+		return Coverage{}, err
+	}
 	covered, todo, unused, err := f.audit(ctx)
 	if err == nil {
 		unused, err = f.surplus(unused, covered)

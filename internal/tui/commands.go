@@ -87,7 +87,7 @@ func insteadOf(name string) string {
 	case "memory":
 		return i18n.T("write what the agent should remember in AGENTS.md; /init starts one")
 	case "indexing":
-		return i18n.T("the agent searches the files as they are, and needs no index")
+		return i18n.T("`kilogo index status` shows the code index")
 	case "vim":
 		return i18n.T("/editor opens the draft in $EDITOR")
 	case "goal":

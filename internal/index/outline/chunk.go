@@ -1,6 +1,9 @@
 package outline
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 const (
 	maxChunk  = 60 // lines
@@ -37,7 +40,7 @@ type cutter struct {
 func (c *cutter) define(definitions []Definition, outer []string) []Definition {
 	d, rest := definitions[0], definitions[1:]
 	c.cut(d.Start-1, outer)
-	names := append(outer[:len(outer):len(outer)], d.Name)
+	names := append(slices.Clone(outer), d.Name)
 	for len(rest) > 0 && rest[0].Depth > d.Depth {
 		if d.End-d.Start < maxMerged {
 			names, rest = append(names, rest[0].Name), rest[1:]
@@ -85,7 +88,7 @@ func (c *cutter) add(chunk Chunk) {
 		last := &c.chunks[n-1]
 		// A chunk with several names is a run of tiny ones, or else a member of a type.
 		if run := last.End-last.Start < tinyChunk*max(1, len(last.Names)); run && chunk.End-last.Start < maxMerged || len(chunk.Names) > 0 && c.closes(chunk) {
-			last.End, last.Names = chunk.End, append(last.Names[:len(last.Names):len(last.Names)], chunk.Names...)
+			last.End, last.Names = chunk.End, slices.Concat(last.Names, chunk.Names)
 			return
 		}
 	}

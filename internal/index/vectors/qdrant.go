@@ -22,7 +22,7 @@ type Qdrant struct {
 type object = map[string]any
 
 // errNoCollection says that nothing has been stored yet.
-var errNoCollection = errors.New("Qdrant has no such collection; check indexing.qdrant.url") //nolint:staticcheck // a name
+var errNoCollection = errors.New("Qdrant has no such collection; check indexing.qdrant.url")
 
 func (q Qdrant) call(ctx context.Context, method, path string, body, result any) error {
 	call := rest.Call{Method: method, URL: strings.TrimRight(q.URL, "/") + "/collections/" + q.Collection + path, Body: body}
