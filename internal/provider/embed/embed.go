@@ -70,6 +70,7 @@ func saysTooLong(message string) bool {
 	message = strings.ToLower(message)
 	return slices.ContainsFunc([]string{
 		"too large to process", "larger than the max context size", // llama.cpp
+		"maximum allowed batch size", "batch size is invalid", "expected maxlength", // Text Embeddings Inference, DashScope, Bedrock
 		"too many tokens overall", "exceeding max", // Mistral
 		"max allowed tokens per submitted batch", "max_tokens_per_request", "maximum input length", // Voyage, OpenAI
 	}, func(words string) bool { return strings.Contains(message, words) })
