@@ -87,7 +87,7 @@ func startEditor(t testing.TB, r *rig.Rig) string {
 	r.Write(filepath.Join(r.Home, ".local/share/code-server/Machine/settings.json"), "{}")
 	command := func(args ...string) *exec.Cmd {
 		cmd := exec.Command(program, append(args, "--extensions-dir", filepath.Join(r.Home, "extensions"), "--disable-telemetry", "--disable-update-check")...)
-		cmd.Dir, cmd.Env = r.Base, append(r.Env, "EXTENSIONS_GALLERY={}")
+		cmd.Dir, cmd.Env = r.Base, slices.Concat(r.Env, []string{"EXTENSIONS_GALLERY={}"})
 		return cmd
 	}
 	r.Finish(command("--install-extension", vsix(t))).OK("successfully installed")

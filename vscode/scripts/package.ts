@@ -31,15 +31,15 @@ function find(pattern: RegExp, file: string) {
   return found;
 }
 
-/** Unpacks the web app, as the binary embeds it, and returns the source expression of the diagram renderer's script. */
+/** Unpacks the web app, as the binary embeds it, and returns what src/page.ts must know of it. */
 function addPages(media: string) {
   const built = join(top, "internal/webapp/dist");
   mkdirSync(media);
   for (const name of readdirSync(built)) writeFileSync(join(media, basename(name, ".gz")), gunzipSync(readFileSync(join(built, name))));
-  const script = find(/script-src ('sha256-[^']+')/, join(media, "diagram.html"));
+  const diagramScript = find(/script-src ('sha256-[^']+')/, join(media, "diagram.html"));
   // The page gets the first from the server, and the extension writes the second.
   for (const name of ["diagram.html", "index.html"]) rmSync(join(media, name));
-  return script;
+  return { diagramScript, chunks: readdirSync(media).filter((name) => name.startsWith("chunk-")) };
 }
 
 /** Fills a folder with all that is the same on each platform. */
@@ -52,7 +52,7 @@ async function stage(folder: string, version: string) {
     platform: "node",
     target: "node20",
     external: ["vscode"],
-    define: { DIAGRAM_SCRIPT: JSON.stringify(addPages(join(folder, "media"))) },
+    define: { PAGES: JSON.stringify(addPages(join(folder, "media"))) },
   });
   for (const name of ["README.md", "images", "package.nls.json"]) cpSync(name, join(folder, name), { recursive: true });
   cpSync(join(top, "LICENSE"), join(folder, "LICENSE.txt"));

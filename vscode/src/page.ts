@@ -5,8 +5,8 @@ import type { Surroundings } from "./surroundings";
 import { attempt, messageOf } from "./report";
 import type { Server } from "./server";
 
-/** The source expression of the diagram renderer's script, which the packaging fills in. */
-declare const DIAGRAM_SCRIPT: string;
+/** The packaging fills in the source expression of the diagram renderer's script, and the files that app.js imports at once. */
+declare const PAGES: { diagramScript: string; chunks: string[] };
 
 const patience = 2000;
 
@@ -27,13 +27,14 @@ function html({ webview, surface, server, link, media }: PageOptions) {
   const folder = webview.asWebviewUri(media).toString() + "/";
   const setup: Setup = { surface, folder: server.folder.uri.toString(), link, locale: vscode.env.language };
   // The page has no network. The diagram renderer's frame inherits this policy, and needs its script and inline styles.
-  const policy = `default-src 'none'; script-src ${webview.cspSource} ${DIAGRAM_SCRIPT}; style-src ${webview.cspSource} 'unsafe-inline'; img-src ${webview.cspSource} data:; base-uri 'none'; form-action 'none'`;
+  const policy = `default-src 'none'; script-src ${webview.cspSource} ${PAGES.diagramScript}; style-src ${webview.cspSource} 'unsafe-inline'; img-src ${webview.cspSource} data:; base-uri 'none'; form-action 'none'`;
   return `<!doctype html><html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${attribute(policy)}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="kilogo-host" content="${attribute(JSON.stringify(setup))}">
 <title>kilogo</title>
 <link rel="stylesheet" href="${attribute(folder)}style.css">
+${PAGES.chunks.map((name) => `<link rel="modulepreload" href="${attribute(folder + name)}">`).join("")}
 <script type="module" src="${attribute(folder)}app.js"></script>
 </head><body></body></html>`;
 }

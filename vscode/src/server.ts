@@ -87,7 +87,7 @@ export class Server {
   }
 
   private async follow({ api, closed }: Connection) {
-    for (let after = ""; !closed.aborted; await sleep(1000)) {
+    for (let after = ""; !closed.aborted;) {
       try {
         const body = await unwrap(api.GET("/global/event", { params: { query: { after } }, parseAs: "stream" }));
         for await (const { payload } of eventsOf<{ payload: ServerEvent }>(body)) {
@@ -97,6 +97,7 @@ export class Server {
       } catch {
         // The server has ended, which is reported, or it dropped a reader that the machine's sleep had stalled.
       }
+      await sleep(1000);
     }
   }
 }

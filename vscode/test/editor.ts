@@ -7,11 +7,12 @@ import { home, link } from "../../web/test/browser";
 
 /** Waits for what no event tells of, such as a file's content. */
 export async function eventually<T>(check: () => T | Promise<T>): Promise<T> {
-  for (const deadline = Date.now() + 30_000; ; await sleep(20)) {
+  for (const deadline = Date.now() + 30_000; ;) {
     try {
       return await check();
     } catch (error) {
       if (Date.now() > deadline) throw error;
+      await sleep(20);
     }
   }
 }

@@ -179,6 +179,15 @@ step("@problems and @terminal", async () => {
 });
 
 step("code actions, a diagram and an enhanced prompt", async () => {
+  await openFile(page, "broken.json");
+  await page.keyboard.press("F8");
+  await page.locator(".marker-widget").waitFor();
+  await page.keyboard.press("Control+.");
+  await page.locator(".action-widget .focused", { hasText: "Fix with kilogo" }).waitFor();
+  await page.keyboard.press("Enter");
+  await sees(chat, "The value is missing.");
+  await idle(chat);
+
   await openFile(page, "retry.py");
   await selectLines(6, 2);
   await run(page, "kilogo: Explain with kilogo");
@@ -236,6 +245,18 @@ step("a tab, the browser panel and the Agent Manager", async () => {
   await (await app(page, ".in-panel")).getByRole("heading", { name: "Agent Manager" }).waitFor();
 });
 
+step("a panel comes back after a reload, and the old server ends", async () => {
+  const [old] = servers();
+  await Promise.all([page.waitForEvent("load"), run(page, "Developer: Reload Window")]);
+  await sees(await app(page, ".in-panel"), "Run several agents at once");
+  await eventually(() =>
+    assert.deepEqual(
+      servers().map(({ pid }) => pid === old?.pid),
+      [false],
+    ),
+  );
+});
+
 step("the password is in no argument, page or log", async () => {
   const [server] = servers();
   assert(server && server.password.length > 40);
@@ -267,6 +288,10 @@ step("each folder of a workspace has a server, which ends with the editor", asyn
   chat = await app(page);
   await sees(chat, join(base, "second"));
   await ask("Where are you?", "In the second folder.");
+  await run(page, "kilogo: Settings");
+  await follow(chat, "Language");
+  await chat.getByRole("combobox").selectOption("ar");
+  await chat.locator("html[dir=rtl]").waitFor();
 
   const running = servers();
   assert(running.length >= 2);

@@ -7,16 +7,7 @@ const rounds = 5;
 const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 const { browser, page } = await launch();
-// The page itself notes when its message box and the server's models are there, since polling from outside would add to it.
-await page.addInitScript(`
-  addEventListener("pointerdown", () => (window.clicked = Date.now()), true);
-  if (location.pathname.endsWith("fake.html")) {
-    const timer = setInterval(() => {
-      if (!document.querySelector(".composer option[value='fake/model']")) return;
-      window.usable = Date.now();
-      clearInterval(timer);
-    }, 10);
-  }`);
+await page.addInitScript(`addEventListener("pointerdown", () => (window.clicked = Date.now()), true)`);
 await openWindow(page, { folder: project });
 await trust(page);
 
@@ -35,10 +26,9 @@ for (let round = 0; round < rounds; round++) {
   activation.push(Number(/(\d+)\s*ms/.exec(told)?.[1]));
 
   await kilogoIcon(page).click();
-  const clicked = await page.evaluate<number>("clicked");
-  await page.locator("iframe.webview.ready").waitFor();
-  const usable = await (await app(page)).waitForFunction("window.usable");
-  sidebar.push(Number(await usable.jsonValue()) - clicked);
+  // The message box, with a model that only the server can have named.
+  await app(page, ".composer option:has-text('fake/model')");
+  sidebar.push(Date.now() - (await page.evaluate<number>("clicked")));
 }
 await browser.close();
 assert([...activation, ...sidebar].every((time) => time >= 0));

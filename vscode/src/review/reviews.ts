@@ -41,7 +41,7 @@ export class Reviews implements vscode.Disposable {
       this.diffs,
       servers.onEvent(({ server, event }) => this.follow(server, event)),
       views.onMessage(({ page, message }) => this.hear(page, message)),
-      vscode.workspace.onDidSaveTextDocument(({ fileName }) => this.reload(({ files }) => files.some(({ path }) => path === fileName))),
+      vscode.workspace.onDidSaveTextDocument(() => this.reload((subject) => this.diffs.isOpen(subject))),
       commands({
         ...verdicts("accept"),
         ...verdicts("reject"),
