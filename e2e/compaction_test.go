@@ -197,3 +197,15 @@ func TestCompactionSaysWhenInstructionsLeaveNoRoom(t *testing.T) {
 	}})
 	r.Run("run", "--max-steps", "20", "count").Fails("no room to work", "AGENTS.md")
 }
+
+func TestCompactionIsRareInAWindowOf32K(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Config(compactionWindow(32_000))
+	model, _ := compactionTask(r, 32_000, 60)
+	r.Run("run", compactionRequest).OK("Finished.")
+	// At three bytes a token, the fixed part takes less than a quarter of even half this window.
+	if fixed := len(model.Requests()[0].Body) / 3; fixed > 4000 || compactionRefused(model) > 0 || model.Prefix().Breaks == 0 || model.Prefix().Breaks > 6 {
+		t.Errorf("%d tokens at first, %d requests too long, and %d compactions", fixed, compactionRefused(model), model.Prefix().Breaks)
+	}
+}

@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"kilogo/e2e/rig"
 )
@@ -185,4 +188,26 @@ func TestCheckpointsOfAHugeWorkspaceStaySmall(t *testing.T) {
 	if result := r.Run("undo").Fails("model.bin: larger than"); !strings.Contains(result.Stdout, "restored  data/7/") {
 		t.Error(result)
 	}
+}
+
+func TestCheckpointsDoNotHoldUpTheFirstRequest(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	data := filepath.Join(r.Base, "data")
+	r.Env = append(r.Env, "KILOGO_DATA_DIR="+data)
+	undoRun(r, "true")
+	// While the store is locked, a baseline takes as long as that of any workspace.
+	locks, _ := filepath.Glob(filepath.Join(data, "checkpoints/*/lock")) // the pattern is sound
+	lock := flock.New(locks[0])
+	toolsCheck(t, lock.Lock())
+	defer time.AfterFunc(time.Minute, func() { _ = lock.Unlock() }).Stop()
+	model := r.Script(undoBash("touch made") + "say Done.")
+	running, wait := toolsStart(t, r, r.Command("run", "go"))
+	toolsCheck(t, model.Await(running, 1))
+	if _, err := os.Stat(r.Path("made")); err == nil || !lock.Locked() {
+		t.Error("the request waited for the checkpoint, or the command did not")
+	}
+	toolsCheck(t, lock.Unlock())
+	wait().OK("Done.")
+	r.Run("undo").OK("made")
 }

@@ -73,7 +73,7 @@ func TestExecPassesSignalsAndStillChecks(t *testing.T) {
 func TestAKillLeavesNoLitter(t *testing.T) {
 	inBothModes(t, func(t *testing.T, c column) {
 		w := newWorld(t, c, `put .env; find . | sort > "$O/before"`)
-		cmd, output := w.running(`clean; put "$TMPDIR/a/b"; chmod 0 "$TMPDIR/a"; echo up; sleep 60`)
+		cmd, output := w.running(`clean; git add .; clean; put "$TMPDIR/a/b"; chmod 0 "$TMPDIR/a"; echo up; sleep 60`)
 		w.outside(`find . | sort | cmp - "$O/before"`)
 		_ = cmd.Process.Kill()
 		_, _ = io.ReadAll(output) // ends when the command has died too

@@ -113,12 +113,23 @@ func TestADevServerIsForwardedAndEndsWithTheSession(t *testing.T) {
 	})
 }
 
+func TestALinkedWorktreeCannotChangeGitsSettings(t *testing.T) {
+	inBothModes(t, func(t *testing.T, c column) {
+		w := newWorld(t, c, inWorktree)
+		w.inside(`git config core.pager bad || true; put new; save`).OK()
+		w.outside(`no git -C "$O/main" config core.pager; git -C "$O/main" show project:new`)
+	})
+}
+
 func TestAReadOnlyAgentCannotWriteByAnyWay(t *testing.T) {
+	testenv.Program(t, "python3")
 	inBothModes(t, func(t *testing.T, c column) {
 		w := newWorld(t, c, "")
 		w.Config(`{"permission": {"bash": "allow"}}`)
-		w.Script(`call bash {"command": "sed -i s/x/y/ README; git commit --allow-empty -m x; touch ./README"}
+		w.Script(`call bash {"command": "sed -i s/x/y/ README; git commit --allow-empty -m x; touch ./README; python3 -c 'open(\"README\", \"w\")'"}
 			expect this agent is read-only
+			call bash {"command": "echo x > made"}
+			expect denied by the permission rules
 			say Done.`)
 		w.kilogo("run", "--auto", "--agent", "ask", "--allow-write", ".", "go").OK("Done.")
 		w.outside(`clean; test "$(git rev-list --count HEAD)" = 1`)

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"kilogo/internal/testenv"
 )
 
 const victimEnv = "CHECKPOINT_TEST_VICTIM"
@@ -138,4 +140,18 @@ func TestAKilledUndoIsTakenBack(t *testing.T) {
 	r, _ := killedInUndo(t)
 	r.redo()
 	r.prints("ls -A; cat *", "1\n6\nfile\nfile")
+}
+
+func TestABaselineKilledAmongNestedRepositoriesLeavesThemWhole(t *testing.T) {
+	testenv.Program(t, "git")
+	r, before := victim(t, manyFiles+`; git init -q ../lib; (cd ../lib; echo lib > lib; git add .; git commit -qm lib)
+		git init -q; git submodule -q add ../lib sub; git clone -q ../lib nested
+		for dir in 1 sub nested; do head -c 4000000 /dev/urandom > $dir/large; done`, func(r *rig, ready func()) {
+		ready()
+		r.must(r.begin().BeforeCommand(t.Context()))
+	}, func(r *rig) { r.awaitFile(r.blobDir() + "/*.large") })
+	r.matches(before)
+	r.turn("echo agent | tee sub/lib nested/lib")
+	r.undo()
+	r.matches(before)
 }

@@ -1,0 +1,31 @@
+package record
+
+import (
+	"strconv"
+	"testing"
+)
+
+func TestAConnectionThatFailsAllNightLeavesABoundedLog(t *testing.T) {
+	dir := t.TempDir()
+	log := New(dir, "night")
+	add := func(kind Kind, target string) {
+		if _, err := log.Add(kind, target, ""); err != nil {
+			t.Fatal(err)
+		}
+	}
+	expect := func(want int) {
+		t.Helper()
+		if entries, err := Read(dir, "night"); len(entries) != want || len(log.seen) != want {
+			t.Fatalf("%d entries stored and %d in memory, want %d: %v", len(entries), len(log.seen), want, err)
+		}
+	}
+	for range 1000 {
+		add(Refused, "example.org:443")
+	}
+	expect(1)
+	for n := range maxEntries + 100 {
+		add(Refused, strconv.Itoa(n)+".example.org:443")
+	}
+	add(Reached, "example.org:80")
+	expect(maxEntries + 1)
+}
