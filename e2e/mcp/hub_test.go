@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"kilogo/e2e/rig"
 	"kilogo/internal/api"
@@ -164,5 +167,14 @@ func conform(address string) error {
 		if err != nil {
 			return err
 		}
+	}
+}
+
+func TestDisabledToolIsOffInAnySpelling(t *testing.T) {
+	server := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return newServer() }, nil))
+	t.Cleanup(server.Close)
+	c := connected(t, object{"type": "remote", "url": server.URL, "disabledTools": []string{"Echo "}})
+	if got, err := c.call("echo", "{}"); c.has("echo") || !c.has("env") || strings.Contains(got, "echo: ") {
+		t.Errorf("echo is offered: %t, and gave %q, %v", c.has("echo"), got, err)
 	}
 }

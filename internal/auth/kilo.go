@@ -1,11 +1,13 @@
 package auth
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // readKilo returns the usable credentials that Kilo has, and the secrets of all of its entries.
@@ -29,8 +31,8 @@ func (s *Store) readKilo() (credentials map[string]Credential, secrets []string,
 	}
 	credentials = map[string]Credential{}
 	for provider, entry := range entries {
-		if entry.Type != API && entry.Type != OAuth {
-			secrets = append(secrets, entry.WellKnown)
+		if entry.Type = strings.ToLower(strings.TrimSpace(entry.Type)); entry.Type != API && entry.Type != OAuth {
+			secrets = append(secrets, cmp.Or(entry.WellKnown, entry.Key), entry.Access, entry.Refresh)
 			continue
 		}
 		entry.Place = place

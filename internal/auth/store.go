@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"kilogo/internal/atomicfile"
+	"kilogo/internal/clip"
 )
 
 // DefaultProfile is the profile in use when none is named. It alone sees Kilo's credentials.
@@ -265,7 +267,7 @@ func (s *Store) change(ctx context.Context, edit func(map[string]record) error) 
 
 // decode is json.Unmarshal with errors that quote nothing of the text.
 func decode(data []byte, into any) error {
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	data, _ = io.ReadAll(clip.Decode(bytes.NewReader(data))) // bad input is replaced
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil
 	}

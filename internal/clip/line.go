@@ -111,6 +111,11 @@ func Text(content []byte) (string, bool) {
 	return valid(string(decoded)), true
 }
 
+// UnixLines returns text with each line ending, be it CRLF or a lone CR, as LF.
+func UnixLines(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+}
+
 // LineReader reads lines of any length.
 type LineReader struct {
 	in    *bufio.Reader

@@ -29,6 +29,9 @@ func (c *Call) Expand(piped string, run func(line string) (string, error)) (stri
 	case c.workflow:
 		return strings.TrimSpace(c.Template + "\n\n" + arguments), nil
 	}
+	if err := c.checkSize(arguments); err != nil {
+		return "", err
+	}
 	values, used := newValues(c.Template, arguments)
 	var text strings.Builder
 	done := 0
@@ -47,15 +50,41 @@ func (c *Call) Expand(piped string, run func(line string) (string, error)) (stri
 	return strings.TrimSpace(text.String()), nil
 }
 
+// checkSize refuses a template that would multiply its arguments, or the output of shell lines, beyond use.
+func (c *Call) checkSize(arguments string) error {
+	const most = 1000
+	places := len(placeholder().FindAllStringIndex(c.Template, most+1))
+	if places+len(config.ShellLine().FindAllStringIndex(c.Template, most+1)) > most {
+		return fmt.Errorf("/%s has more than %d placeholders and shell lines; use fewer", c.Name, most)
+	}
+	return c.checkRepeats(places, arguments)
+}
+
+func (c *Call) checkRepeats(places int, arguments string) error {
+	const most = 32 << 20
+	if places*len(arguments) > most {
+		return fmt.Errorf("/%s would repeat its arguments to over %d MiB; put them in a file, and name that", c.Name, most>>20)
+	}
+	return nil
+}
+
+// FillSkill puts arguments into a skill's instructions, where $1 is no placeholder.
+func (c *Call) FillSkill(instructions, arguments string) (string, error) {
+	if err := c.checkRepeats(strings.Count(instructions, "$ARGUMENTS"), arguments); err != nil {
+		return "", err
+	}
+	return strings.ReplaceAll(instructions, "$ARGUMENTS", arguments), nil
+}
+
 // ShellLines returns the lines that Expand runs.
 func (c *Call) ShellLines(piped string) (lines []string) {
-	_, _ = c.Expand(piped, func(line string) (string, error) { lines = append(lines, line); return "", nil }) // only run can fail
+	_, _ = c.Expand(piped, func(line string) (string, error) { lines = append(lines, line); return "", nil }) // the real expansion reports a failure
 	return lines
 }
 
 // Written returns the part of the prompt that people wrote, in which an @ is a mention.
 func (c *Call) Written() string {
-	text, _ := c.Expand("", func(string) (string, error) { return " ", nil }) // only run can fail
+	text, _ := c.Expand("", func(string) (string, error) { return " ", nil }) // the real expansion reports a failure
 	return text
 }
 

@@ -63,17 +63,22 @@ func (c *checker) value(s *shape, n *jsonc.Node, at path) *jsonc.Node {
 	case rules:
 		c.rules(n, at, 0)
 	case list:
-		if len(n.Items) > maxItems {
-			c.fail(n, at, "has more than "+strconv.Itoa(maxItems)+" entries")
-		} else if c.want(jsonc.Array, n, at) {
+		if c.want(jsonc.Array, n, at) && c.few(n, at) {
 			return n.Map(func(_ string, item *jsonc.Node) *jsonc.Node { return c.item(s.elem, item, at) })
 		}
 	case record, flagOrRecord:
-		if (s.form == record || !n.Is(jsonc.Bool)) && c.want(jsonc.Object, n, at) {
+		if (s.form == record || !n.Is(jsonc.Bool)) && c.want(jsonc.Object, n, at) && c.few(n, at) {
 			return n.Map(func(key string, value *jsonc.Node) *jsonc.Node { return c.member(s, value, at.to(key)) })
 		}
 	}
 	return n
+}
+
+func (c *checker) few(n *jsonc.Node, at path) bool {
+	if n.Len() > maxItems {
+		c.fail(n, at, "has more than "+strconv.Itoa(maxItems)+" entries; use fewer")
+	}
+	return n.Len() <= maxItems
 }
 
 func (c *checker) amount(s *shape, n *jsonc.Node, at path) {

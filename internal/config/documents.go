@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"kilogo/internal/clip"
 	"kilogo/internal/config/jsonc"
 )
 
@@ -66,7 +67,11 @@ func (l *loader) findDocuments(project bool) {
 
 const pluginsNotRun = "this plugin is not run: kilogo runs no JavaScript; the hooks setting can do such work"
 
+// maxDocuments bounds them all together: links make one large file count any number of times.
+const maxDocuments = 32 << 20
+
 func (l *loader) readDocuments() error {
+	size := 0
 	for _, s := range l.sources {
 		if s.translate == nil {
 			continue
@@ -77,6 +82,8 @@ func (l *loader) readDocuments() error {
 			continue
 		} else if err != nil {
 			err = fmt.Errorf("cannot read the configuration in %s: %w", s.name, err)
+		} else if size += len(s.data); size > maxDocuments {
+			return fmt.Errorf("with %s the files of agents, modes and commands pass the limit of %d MiB; move other documents out of their folders", s.name, maxDocuments>>20)
 		} else {
 			s.raw, err = s.translate(s)
 		}
@@ -153,6 +160,6 @@ func workflowFormat(name string) format {
 			return commandFormat(name)(s)
 		}
 		text, err := jsonc.Text(s.data)
-		return textNode(strings.ReplaceAll(string(text), "\r\n", "\n"), named(s.name)).Wrap("command", name, "template"), err
+		return textNode(clip.UnixLines(string(text)), named(s.name)).Wrap("command", name, "template"), err
 	}
 }

@@ -28,6 +28,11 @@ type MCPServer struct {
 	DisabledTools []string          `json:"disabledTools" doc:"Tools that the model does not get."`
 }
 
+// Disables reports whether tool is among the DisabledTools. A slip of case must not leave it on.
+func (s MCPServer) Disables(tool string) bool {
+	return slices.ContainsFunc(s.DisabledTools, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), tool) })
+}
+
 // MCPSandbox is what a local server gets beyond reading the workspace.
 type MCPSandbox struct {
 	Enabled       *bool    `json:"enabled" doc:"Whether the kernel confines it; true if not set."`

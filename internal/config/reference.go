@@ -94,7 +94,7 @@ func (s *substituter) text(written string, pos jsonc.Pos, at path) (text string,
 	done := 0
 	for ref := range references(written) {
 		if s.followed++; s.followed > maxItems && s.err == nil {
-			s.err = pos.Errorf("there are more than %d references", maxItems)
+			s.err = pos.Errorf("there are more than %d references; use fewer", maxItems)
 		}
 		if s.err != nil {
 			return "", false
@@ -148,4 +148,4 @@ func (s *substituter) follow(ref reference) (string, error) {
 
 const maxPulled = 16 << 20
 
-var errPulledTooMuch = errors.New("references pull in more than 16 MiB in all")
+var errPulledTooMuch = errors.New("references pull in more than 16 MiB in all; name smaller files")

@@ -270,7 +270,7 @@ func readFile(open func(string, int, fs.FileMode) (*os.File, error), name string
 func readLimited(name string, r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxFile+1))
 	if len(data) > maxFile {
-		return nil, fmt.Errorf("%s is larger than %d MiB", name, maxFile>>20)
+		return nil, fmt.Errorf("%s is larger than %d MiB; shorten or remove it", name, maxFile>>20)
 	}
 	return data, err
 }

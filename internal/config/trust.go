@@ -53,7 +53,10 @@ func digest(parts [][]byte) string {
 func (p *project) ignoreList(root string) *ignore.List {
 	list, known := p.ignored.Load(root)
 	if !known {
-		text, _ := readFile(os.OpenFile, filepath.Join(root, ignore.KiloFile)) // most projects have none
+		text, err := ignore.ReadKilo(root)
+		if err != nil { // the sandbox and the file tools report it
+			text = []byte("*")
+		}
 		list, _ = p.ignored.LoadOrStore(root, ignore.ParseKilo(text))
 	}
 	return list.(*ignore.List)

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"kilogo/internal/atomicfile"
+	"kilogo/internal/clip"
 	"kilogo/internal/config"
 	"kilogo/internal/confine/record"
 	"kilogo/internal/egress"
@@ -62,7 +63,8 @@ func (s *Sandbox) prepareNetwork() error {
 		return nil
 	}
 	saved, _ := os.ReadFile(HostsFile(s.cfg))
-	for _, entry := range strings.Fields(strings.TrimPrefix(string(saved), "\ufeff")) {
+	text, _ := clip.Text(saved)
+	for _, entry := range strings.Fields(text) {
 		if host, err := egress.ParseHost(entry); err != nil {
 			s.notify("%s: %v", HostsFile(s.cfg), err)
 		} else {

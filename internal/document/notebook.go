@@ -33,7 +33,7 @@ type bundle map[string]multiline
 type cell struct {
 	Type        string `json:"cell_type"`
 	Source      multiline
-	Count       *int `json:"execution_count"`
+	Count       json.Number `json:"execution_count"`
 	Attachments map[string]bundle
 	Outputs     []json.RawMessage
 }
@@ -69,8 +69,8 @@ func extractNotebook(data []byte, out *sheet) error {
 			continue
 		}
 		title := fmt.Sprintf("Cell %d: %s", i+1, c.Type)
-		if c.Count != nil {
-			title += fmt.Sprintf(", run as In [%d]", *c.Count)
+		if c.Count != "" {
+			title += fmt.Sprintf(", run as In [%s]", c.Count)
 		}
 		out.block("[" + title + "]")
 		out.add(strings.TrimRight(string(c.Source), "\n"))

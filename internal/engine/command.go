@@ -80,7 +80,11 @@ func (t *turn) expandCommand(ctx context.Context, parts *[]api.Part) (text, writ
 		if outcome.Err != nil {
 			return "", "", errors.New(outcome.Text)
 		}
-		*parts = append(*parts, attachment(strings.ReplaceAll(outcome.Text, "$ARGUMENTS", t.engine.masker.Mask(t.command.Arguments))))
+		instructions, err := t.command.FillSkill(outcome.Text, t.engine.masker.Mask(t.command.Arguments))
+		if err != nil {
+			return "", "", err
+		}
+		*parts = append(*parts, attachment(instructions))
 	}
 	if err := t.approveShellLines(ctx); err != nil {
 		return "", "", err

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 )
 
 // KiloFile is the list, in the workspace's root, of what the model may not see.
@@ -32,9 +33,10 @@ type rule struct {
 func Parse(text []byte) *List { return (*List)(nil).Nest("", text) }
 
 // ParseKilo returns the list for a KiloFile. As in Kilo, it hides itself and letter case does not
-// count, so that a file system that ignores case offers no second name for a hidden file.
+// count. Nor does the way an accent is stored: a file system that ignores either must offer no
+// second name for a hidden file.
 func ParseKilo(text []byte) *List {
-	return &List{rules: parseRules(strings.ToLower(decode(text)) + "\n/" + KiloFile), foldCase: true}
+	return &List{rules: parseRules(fold(decode(text)) + "\n/" + KiloFile), foldCase: true}
 }
 
 // Nest returns l with the rules of a file in dir, which outrank those of l.
@@ -75,7 +77,7 @@ func (l *List) Match(path string, isDir bool) bool {
 			continue
 		}
 		if l.foldCase {
-			rel = strings.ToLower(rel)
+			rel = fold(rel)
 		}
 		name := rel[strings.LastIndexByte(rel, '/')+1:]
 		for i := range slices.Backward(l.rules) {
@@ -96,6 +98,8 @@ func (l *List) Covers(path string, isDir bool) bool {
 	}
 	return l.Match(path, isDir)
 }
+
+func fold(text string) string { return norm.NFC.String(strings.ToLower(text)) }
 
 func decode(text []byte) string {
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), text) // replaces bad input, never fails

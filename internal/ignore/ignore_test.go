@@ -71,6 +71,14 @@ func TestKiloList(t *testing.T) {
 	}
 }
 
+func TestKiloListHoldsHoweverAnAccentIsStored(t *testing.T) {
+	for _, names := range [][2]string{{"caf\u00e9", "cafe\u0301"}, {"CAFE\u0301", "caf\u00e9"}} {
+		if list := ParseKilo([]byte(names[0] + "/")); !list.Covers(names[1]+"/a", false) || list.Covers("cafe/a", false) {
+			t.Errorf("%+q does not cover just %+q", names[0], names[1])
+		}
+	}
+}
+
 func TestHostilePatternFinishes(t *testing.T) {
 	list := Parse([]byte(strings.Repeat("**/a/", 60) + "b/*"))
 	if list.Covers(strings.Repeat("a/", 200)+"c", false) {

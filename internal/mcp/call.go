@@ -73,7 +73,7 @@ func (h *Hub) run(ctx context.Context, entry Entry, args json.RawMessage, caller
 		return tool.Result{}, err
 	}
 	// The session's list of tools may be older than this setting.
-	if slices.Contains(s.settings.DisabledTools, entry.Tool) {
+	if s.settings.Disables(entry.Tool) {
 		return tool.Result{}, fmt.Errorf("the user has disabled %s", entry.Spec.Name)
 	}
 	reply, notes, err := s.request(ctx, caller, func(ctx context.Context, session *sdk.ClientSession) (*sdk.CallToolResult, error) {

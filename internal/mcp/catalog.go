@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -19,8 +20,9 @@ import (
 )
 
 const (
-	maxListed = 10_000 // tools, prompts or resources of one server
-	maxName   = 64
+	maxListed      = 10_000   // tools, prompts or resources of one server
+	maxListedBytes = 32 << 20 // over all pages of such a list
+	maxName        = 64
 )
 
 // builtinNames are those of kilogo's own tools that a server's could spell.
@@ -74,6 +76,7 @@ func (s *server) list(ctx context.Context, session *sdk.ClientSession) (catalog,
 }
 
 func collect[T any](items iter.Seq2[*T, error]) (all []*T, err error) {
+	size := 0
 	for item, err := range items {
 		if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeMethodNotFound {
 			break
@@ -84,8 +87,9 @@ func collect[T any](items iter.Seq2[*T, error]) (all []*T, err error) {
 		if item != nil {
 			all = append(all, item)
 		}
-		if len(all) > maxListed {
-			return nil, fmt.Errorf("its list has more than %d entries", maxListed)
+		encoded, _ := json.Marshal(item) // it was decoded from JSON
+		if size += len(encoded); len(all) > maxListed || size > maxListedBytes {
+			return nil, fmt.Errorf("its list has more than %d entries or %d MiB; set the server to offer less", maxListed, maxListedBytes>>20)
 		}
 	}
 	return all, nil
@@ -113,7 +117,7 @@ func (s *server) entries(tools []*sdk.Tool, hasResources bool) []Entry {
 		}
 	}
 	assignNames(entries, others)
-	return slices.DeleteFunc(entries, func(e Entry) bool { return slices.Contains(s.settings.DisabledTools, e.Tool) })
+	return slices.DeleteFunc(entries, func(e Entry) bool { return s.settings.Disables(e.Tool) })
 }
 
 // assignNames gives one server's tools names that every provider accepts: SERVER_TOOL where that is

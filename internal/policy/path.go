@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"kilogo/internal/ignore"
 	"kilogo/internal/subtree"
 )
@@ -18,10 +20,7 @@ type pathPattern struct {
 // pathPatterns reads a pattern as people mean it: dir/* includes dir, and **/name includes the
 // top level. Inside the workspace *test* must not match on the name of a folder above it.
 func pathPatterns(pattern string, action Action) []pathPattern {
-	pattern = strings.TrimPrefix(strings.ReplaceAll(pattern, `\`, "/"), "./")
-	if subtree.Caseless {
-		pattern = strings.ToLower(pattern)
-	}
+	pattern = fold(strings.TrimPrefix(strings.ReplaceAll(pattern, `\`, "/"), "./"))
 	patterns := []pathPattern{{pattern, strings.HasPrefix(pattern, "/") || filepath.IsAbs(pattern)}}
 	if rest, ok := strings.CutPrefix(strings.TrimLeft(pattern, "*"), "/"); ok && pattern[0] == '*' {
 		patterns = append(patterns, pathPattern{text: rest})
@@ -35,6 +34,15 @@ func pathPatterns(pattern string, action Action) []pathPattern {
 		}
 	}
 	return patterns
+}
+
+// fold gives one spelling to names that people take for the same. A keyboard types an accented
+// letter as one character, and macOS may store it as two.
+func fold(path string) string {
+	if subtree.Caseless {
+		path = strings.ToLower(path)
+	}
+	return norm.NFC.String(path)
 }
 
 // place is a clean, absolute path and how it lies to the workspace.
@@ -55,12 +63,7 @@ func (p *Policy) locate(path string) place {
 }
 
 func (p *Policy) pathMatcher(at place) matcher {
-	fits := func(pattern, path string) bool {
-		if subtree.Caseless {
-			path = strings.ToLower(path)
-		}
-		return matchWhole(pattern, path)
-	}
+	fits := func(pattern, path string) bool { return matchWhole(pattern, fold(path)) }
 	return func(r *rule) bool {
 		if r.test != nil && at.inside {
 			return r.test(at.relative)

@@ -85,6 +85,8 @@ func TestPathsMatchAsPeopleWriteThem(t *testing.T) {
 			expect(t, p, Allow, Read("main.go"), Read("../secretsauce"), Write("../secrets/a"))
 		})
 	}
+	accented := inProject(Options{Rules: rules("read caf\u00e9/*=deny", "read the\u0301/*=deny")})
+	expect(t, accented, Deny, Read("cafe\u0301/a"), Read("th\u00e9/a"))
 	expect(t, inProject(Options{Rules: rules("edit *test*=deny")}), Allow, Write("main.go"))
 	p := inProject(Options{Sandboxed: true, Rules: rules("edit *=deny", "edit docs/*=allow")})
 	expect(t, p, Allow, Write("docs/a.md"))

@@ -61,7 +61,7 @@ func (r *reader) text(name string, data []byte) string {
 	if r.size += len(text); r.size > maxInstructionBytes && r.err == nil {
 		r.err = fmt.Errorf("with %s the instruction files pass the limit of %d KiB; shorten them, and let them point to longer documents", name, maxInstructionBytes>>10)
 	}
-	return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n"))
+	return strings.TrimSpace(clip.UnixLines(text))
 }
 
 // add skips a text that it has had: projects keep copies and links for the sake of other programs.

@@ -15,9 +15,6 @@ import (
 	"time"
 )
 
-// maxReply is many times the size of the largest reply, which is the model catalog.
-const maxReply = 64 << 20
-
 // Call is one request.
 type Call struct {
 	Method  string // GET if empty
@@ -74,7 +71,7 @@ func (c Call) Do(ctx context.Context, client *http.Client, out any) error {
 		}
 		return &StatusError{Host: host, Status: resp.StatusCode, Body: body}
 	}
-	data, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxReply))
+	data, err := io.ReadAll(Bounded(resp.Body))
 	if raw, ok := out.(*[]byte); ok {
 		*raw = data
 	} else if err == nil {

@@ -14,9 +14,6 @@ import (
 	"kilogo/internal/ignore"
 )
 
-// maxIgnoreFile is far above any real .gitignore.
-const maxIgnoreFile = 1 << 20
-
 // Tree is a folder to search. All paths are absolute and use slashes.
 type Tree struct {
 	Root    *os.File // stays open
@@ -109,6 +106,6 @@ func (f *folder) read(name string) []byte {
 		return nil
 	}
 	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, maxIgnoreFile))
+	text, _ := io.ReadAll(io.LimitReader(file, ignore.MaxFile))
 	return text
 }

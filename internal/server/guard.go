@@ -75,7 +75,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if r.ContentLength > limit {
-		s.reply(w, r, nil, refuse(http.StatusRequestEntityTooLarge, "the body is over the limit of %d KiB", limit>>10))
+		s.reply(w, r, nil, refuse(http.StatusRequestEntityTooLarge, "the body is over the limit of %d KiB; send less, or name a file by its path", limit>>10))
 		return
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, limit)

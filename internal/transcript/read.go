@@ -23,7 +23,7 @@ const MaxBytes = 512 << 20
 // ReadJSON decodes a JSON file as editors and shells save it: UTF-8, or UTF-16 with its mark.
 // No error quotes the file, which may hold secrets.
 func ReadJSON(file fs.File, into any) error {
-	tooLarge := fmt.Errorf("it is larger than %d MiB", MaxBytes>>20)
+	tooLarge := fmt.Errorf("it is larger than %d MiB; check that it is the exported file", MaxBytes>>20)
 	if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
 		return tooLarge
 	}

@@ -111,8 +111,7 @@ func (f *File) Tree() search.Tree {
 		return tree
 	}
 	nest := func(dir, name string) {
-		text, _ := readList(filepath.Join(dir, name)) // as in git, a list that cannot be read is empty
-		tree.Ignored = tree.Ignored.NestFile(dir, name, text)
+		tree.Ignored = tree.Ignored.NestFile(dir, name, ignore.Read(filepath.Join(dir, name)))
 	}
 	dir := filepath.ToSlash(f.dir.opts.Root)
 	if excludes := f.dir.opts.Excludes; excludes != nil {

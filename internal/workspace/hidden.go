@@ -1,17 +1,11 @@
 package workspace
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 
 	"kilogo/internal/ignore"
-	"kilogo/internal/sandbox"
 )
-
-const maxListSize = 1 << 20
 
 // hider applies the project's ignore list as it was when an operation began.
 type hider struct {
@@ -21,12 +15,9 @@ type hider struct {
 
 // hider reads the list anew, since the user may change it in the middle of a conversation.
 func (d *Dir) hider() (hider, error) {
-	text, err := readList(filepath.Join(d.opts.Root, ignore.KiloFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return hider{}, nil
-	}
-	if err != nil {
-		return hider{}, fmt.Errorf("no file can be used until the user makes %s readable: %w", ignore.KiloFile, err)
+	text, err := ignore.ReadKilo(d.opts.Root) // past the sandbox, which may hide it
+	if text == nil {
+		return hider{}, err
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -34,20 +25,6 @@ func (d *Dir) hider() (hider, error) {
 		d.hidden, d.hiddenText = ignore.ParseKilo(text), string(text)
 	}
 	return hider{d.opts.Root, d.hidden}, nil
-}
-
-// readList reads an ignore file past the sandbox, which may hide it. Its text is never shown.
-func readList(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, sandbox.ErrNotRegular
-	case info.Size() > maxListSize:
-		return nil, fmt.Errorf("it is larger than %d MiB", maxListSize>>20)
-	}
-	return os.ReadFile(path)
 }
 
 // covers reports whether the list hides any of the absolute paths, or a folder above one.

@@ -76,8 +76,7 @@ func (s *Screen) gitIgnores(rel string) *ignore.List {
 	} else if excludes := s.dir.opts.Excludes; excludes != nil {
 		list = list.Nest(dir, excludes())
 	}
-	text, _ := readList(filepath.Join(dir, ".gitignore")) // as in git, a list that cannot be read is empty
-	s.ignored[rel] = list.Nest(dir, text)
+	s.ignored[rel] = list.Nest(dir, ignore.Read(filepath.Join(dir, ".gitignore")))
 	return s.ignored[rel]
 }
 

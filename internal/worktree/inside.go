@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"kilogo/internal/clip"
 	"kilogo/internal/confine"
 	"kilogo/internal/ignore"
 	"kilogo/internal/sandbox"
@@ -20,6 +20,7 @@ import (
 const (
 	scriptTimeout = 5 * time.Minute
 	maxOutput     = 64 << 20
+	maxScript     = 100 << 10 // it travels as an argument, which Linux holds to 128 KiB
 )
 
 // inside runs a shell script in the worktree's sandbox, with args as $1 and on.
@@ -89,8 +90,7 @@ func (r *Repo) Prepare(ctx context.Context, tree Tree) error {
 		// The script need not be committed, so it is handed over, and not looked for in the worktree.
 		script, err := r.cfg.ReadForModel(filepath.Join(r.cfg.Root, name))
 		if err == nil {
-			script = bytes.ReplaceAll(bytes.TrimPrefix(script, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
-			_, err = r.inside(ctx, tree, `file=$(mktemp); printf %s "$1" > "$file"; chmod +x "$file"; "$file" >&2`, string(script))
+			err = r.runSetup(ctx, tree, script)
 		}
 		if err != nil {
 			return fmt.Errorf("%s failed, and the worktree is kept as it is: %w", name, err)
@@ -98,6 +98,18 @@ func (r *Repo) Prepare(ctx context.Context, tree Tree) error {
 		return nil
 	}
 	return nil
+}
+
+func (r *Repo) runSetup(ctx context.Context, tree Tree, saved []byte) error {
+	script, isText := clip.Text(saved)
+	switch {
+	case len(script) > maxScript:
+		return fmt.Errorf("it is larger than %d KiB; have it call a committed script", maxScript>>10)
+	case !isText:
+		return errors.New("it is not text; save it as UTF-8")
+	}
+	_, err := r.inside(ctx, tree, `file=$(mktemp); printf %s "$1" > "$file"; chmod +x "$file"; "$file" >&2`, clip.UnixLines(script))
+	return err
 }
 
 // envFiles returns the names of the .env files at the top of a worktree.

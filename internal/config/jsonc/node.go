@@ -145,9 +145,12 @@ func (n *Node) Members() iter.Seq2[string, *Node] {
 	}
 }
 
+// Len returns the number of an Object's members, or of an Array's items.
+func (n *Node) Len() int { return len(n.keys) + len(n.Items) }
+
 // Empty reports whether n is an Object or Array with nothing in it.
 func (n *Node) Empty() bool {
-	return (n.Is(Object) || n.Is(Array)) && len(n.keys)+len(n.Items) == 0
+	return (n.Is(Object) || n.Is(Array)) && n.Len() == 0
 }
 
 // Set gives an Object's key a value. A key that exists keeps its place.

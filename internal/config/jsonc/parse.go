@@ -103,7 +103,7 @@ func (d *document) prepare(text []byte) error {
 			i += end
 		case c == '{' || c == '[':
 			if depth++; depth > MaxDepth {
-				return d.at(i).Errorf("values nest more than %d deep", MaxDepth)
+				return d.at(i).Errorf("values nest more than %d deep; look for a missing } or ]", MaxDepth)
 			}
 		case c == '}' || c == ']':
 			depth--

@@ -10,10 +10,12 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"kilogo/internal/clip"
 )
 
-// maxYAMLValues stops aliases that multiply.
-const maxYAMLValues = 200_000
+// These stop aliases that multiply.
+const maxYAMLValues, maxYAMLText = 200_000, 16 << 20
 
 // ParseYAML reads the source called name. It returns nil for one with only space and comments.
 func ParseYAML(name string, data []byte) (*Node, error) {
@@ -50,10 +52,7 @@ func ParseMarkdown(name string, data []byte) (head, body *Node, err error) {
 
 func unixText(data []byte) ([]byte, error) {
 	text, err := Text(data)
-	if bytes.IndexByte(text, '\r') >= 0 {
-		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	}
-	return text, err
+	return []byte(clip.UnixLines(string(text))), err
 }
 
 // frontMatter returns the YAML between the fences, with its lines in place, and the offset of the
@@ -98,7 +97,7 @@ func quoteProse(lines [][]byte) [][]byte {
 func parseYAML(source *Source, text []byte) (*Node, error) {
 	var document yaml.Node
 	if err := yaml.Unmarshal(text, &document); err != nil {
-		return nil, fmt.Errorf("%s: not valid YAML: %s", source.Name, strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, fmt.Errorf("%s: not valid YAML: %s%s", source.Name, strings.TrimPrefix(err.Error(), "yaml: "), unseenFault(text))
 	}
 	if len(document.Content) == 0 {
 		return nil, nil
@@ -106,9 +105,25 @@ func parseYAML(source *Source, text []byte) (*Node, error) {
 	return (&yamlReader{source: source}).value(document.Content[0], 0)
 }
 
+// unseenFault names white space that looks right in an editor, and that YAML does not take as such.
+func unseenFault(text []byte) string {
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		switch rest := bytes.TrimLeft(line, " "); {
+		case bytes.HasPrefix(rest, []byte("\t")):
+			return fmt.Sprintf("; line %d is indented with a tab, where YAML takes only spaces", number)
+		case bytes.HasPrefix(rest, []byte("\u00a0")) || bytes.Contains(rest, []byte(":\u00a0")):
+			return fmt.Sprintf("; line %d has a no-break space, where YAML takes only a plain one", number)
+		}
+	}
+	return ""
+}
+
 type yamlReader struct {
 	source *Source
 	values int
+	text   int // in bytes
 }
 
 func (r *yamlReader) pos(n *yaml.Node) Pos {
@@ -118,7 +133,10 @@ func (r *yamlReader) pos(n *yaml.Node) Pos {
 
 func (r *yamlReader) value(n *yaml.Node, depth int) (*Node, error) {
 	if r.values++; r.values > maxYAMLValues || depth > MaxDepth {
-		return nil, r.pos(n).Errorf("there are more than %d values, or %d levels of them", maxYAMLValues, MaxDepth)
+		return nil, r.pos(n).Errorf("there are more than %d values, or %d levels of them; use fewer aliases and less nesting", maxYAMLValues, MaxDepth)
+	}
+	if r.text += len(n.Value); r.text > maxYAMLText {
+		return nil, r.pos(n).Errorf("aliases repeat more than %d MiB of text; use fewer", maxYAMLText>>20)
 	}
 	switch n.Kind {
 	case yaml.AliasNode:
@@ -156,6 +174,7 @@ func (r *yamlReader) mapping(n *yaml.Node, depth int) (*Node, error) {
 	written := map[string]bool{}
 	for pair := range slices.Chunk(n.Content, 2) {
 		key := pair[0]
+		r.text += len(key.Value)
 		value, err := r.value(pair[1], depth+1)
 		if err != nil {
 			return nil, err

@@ -98,7 +98,11 @@ func Scan(opts Options) (*Guard, error) {
 	if !opts.Poll {
 		g.watcher = newWatcher()
 	}
-	g.loadSecrets()
+	// The check after a kill runs no command, and may be what restores the list.
+	if err := g.loadSecrets(); err != nil && opts.Resume == nil {
+		g.Close()
+		return nil, err
+	}
 	if opts.Resume != nil {
 		g.resume(opts.Resume.baseline)
 		return g, nil

@@ -33,11 +33,10 @@ type hiddenRecord struct {
 
 func (g *Guard) hiddenFile() string { return filepath.Join(g.opts.Store, "hidden.json") }
 
-func (g *Guard) loadSecrets() {
+func (g *Guard) loadSecrets() error {
 	g.secrets = secrets{hiding: true, judged: map[string]bool{}, remembered: map[string]bool{}}
-	list := filepath.Join(g.opts.Workspace, ignore.KiloFile)
-	if info, err := os.Stat(list); err == nil && info.Mode().IsRegular() {
-		text, _ := os.ReadFile(list)
+	text, unread := ignore.ReadKilo(g.opts.Workspace)
+	if text != nil {
 		g.ignores, g.ignoreText = ignore.ParseKilo(text), string(text)
 	}
 	var record hiddenRecord
@@ -46,6 +45,7 @@ func (g *Guard) loadSecrets() {
 			g.remembered[path] = true
 		}
 	}
+	return unread
 }
 
 // followIgnoreList hides what the list has come to name, once its change has been accepted.

@@ -151,8 +151,7 @@ func (a *Account) send(req *http.Request, token string) (*http.Response, error) 
 	}
 	resp, err := a.plain.Transport.RoundTrip(req)
 	if err == nil && !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
-		const maxBody = 64 << 20 // the SDK bounds only the events of a stream
-		resp.Body = http.MaxBytesReader(nil, resp.Body, maxBody)
+		resp.Body = rest.Bounded(resp.Body) // the SDK bounds only the events of a stream
 	}
 	return resp, err
 }

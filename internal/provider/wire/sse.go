@@ -17,7 +17,10 @@ const MaxEvent = 16 << 20
 // ErrDone is what an event handler returns for the last event of a stream.
 var ErrDone = errors.New("end of the stream")
 
-var errEventTooLarge = errors.New("the server sent an event of over 16 MiB")
+// eventTooLarge is final: another attempt would bring the same.
+func eventTooLarge() error {
+	return &llm.Error{Message: "the server sent an event of over 16 MiB. Check the provider's address"}
+}
 
 // Events reads server-sent events and gives the data of each to handle, which must not keep it.
 // It also takes what servers send in their place: data lines with no blank line between them, a
@@ -35,7 +38,7 @@ func Events(r io.Reader, handle func(data []byte) error) error {
 		case readErr != nil:
 			return readErr
 		case len(s.data) > MaxEvent:
-			return errEventTooLarge
+			return eventTooLarge()
 		}
 	}
 }
@@ -61,7 +64,7 @@ func (s *eventScanner) readLine() ([]byte, error) {
 			return []byte(":"), err // what there is of the line counts for no more than a comment
 		}
 	}
-	return []byte(":"), errEventTooLarge
+	return []byte(":"), eventTooLarge()
 }
 
 func (s *eventScanner) take(line []byte) error {

@@ -50,7 +50,7 @@ func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
 
 func TestEndlessEventIsRefused(t *testing.T) {
 	for _, end := range []string{"", "\n"} {
-		if _, err := events(endless("data: " + strings.Repeat("x", 4000) + end)); !errors.Is(err, errEventTooLarge) {
+		if _, err := events(endless("data: " + strings.Repeat("x", 4000) + end)); err == nil || err.Error() != eventTooLarge().Error() {
 			t.Errorf("got %v", err)
 		}
 	}
