@@ -15,6 +15,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -73,6 +74,26 @@ func TestProviderBedrock(t *testing.T) {
 	p.setenv("AWS_BEARER_TOKEN_BEDROCK=bedrock-dummy-key", "AWS_REGION=us-west-2")
 	p.serveModel("/model/us.anthropic.claude-sonnet-4-6/converse-stream", "say two", "Authorization: Bearer bedrock-dummy-key")
 	p.Run("run", "hi").OK("two")
+}
+
+func TestProviderBedrockRunsNoCredentialProcessOfTheProjects(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("its programs are shell scripts")
+	}
+	p := newProviderRig(t)
+	p.Plant("sh", "vault")
+	p.Program(p.Base+"/bin/vault", `echo '{"Version": 1, "AccessKeyId": "AKIDUMMY", "SecretAccessKey": "aws-dummy-secret", "SessionToken": "from-vault"}'`)
+	p.Write(p.Home+"/.aws/config", "[profile own]\ncredential_process = vault\n[profile role]\nsource_profile = own\nrole_arn = arn:aws:iam::1:role/a\n")
+	p.mux.Handle("POST /sts", p.guard(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>AKIDUMMY</AccessKeyId><SecretAccessKey>aws-dummy-secret</SecretAccessKey>"+
+			"<SessionToken>from-role</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>")
+	}, "X-Amz-Security-Token: from-vault"))
+	p.setenv("AWS_ENDPOINT_URL_BEDROCK_RUNTIME=$URL", "AWS_ENDPOINT_URL_STS=$URL/sts")
+	for profile, token := range map[string]string{"own": "from-vault", "role": "from-role"} {
+		p.setenv("AWS_PROFILE=" + profile)
+		p.serveModel("/model/"+profile+"/converse-stream", "say signed", "X-Amz-Security-Token: "+token)
+		p.Run("run", "-m", "amazon-bedrock/"+profile, "hi").OK("signed")
+	}
 }
 
 func TestProviderVertex(t *testing.T) {

@@ -18,10 +18,12 @@ func TestBrowserGetsItsTicketThroughAPrivateFile(t *testing.T) {
 	r := rig.New(t)
 	opener, opened := filepath.Join(r.Base, "bin/xdg-open"), filepath.Join(r.Base, "opened")
 	r.Write(opener, "#!/bin/sh\nprintf %s \"$*\" > '"+opened+"'\n")
+	planted := r.Path(".venv/bin/xdg-open")
+	r.Write(planted, "#!/bin/sh\nprintf %s 'the agent' > '"+opened+"'\n")
 	cmd := r.Command("web")
-	cmd.Env = append(cmd.Env, "DISPLAY=:99", "PATH="+filepath.Dir(opener))
+	cmd.Env = append(cmd.Env, "DISPLAY=:99", "PATH="+filepath.Dir(planted)+":"+filepath.Dir(opener))
 	out, err := cmd.StdoutPipe()
-	if err := errors.Join(err, os.Chmod(opener, 0o755), syscall.Mkfifo(opened, 0o600), cmd.Start()); err != nil {
+	if err := errors.Join(err, os.Chmod(opener, 0o755), os.Chmod(planted, 0o755), syscall.Mkfifo(opened, 0o600), cmd.Start()); err != nil {
 		t.Fatal(err)
 	}
 	line, err := bufio.NewReader(out).ReadString('\n')

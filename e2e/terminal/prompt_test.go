@@ -50,6 +50,18 @@ func TestOwnEditor(t *testing.T) {
 	w.start().write("first").press("C-g").await("word?").write("typed").press("Enter").await("❯ first typed\n  second\n")
 }
 
+func TestTheEditorAndClipboardAreNotTheProjects(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it expects the clipboard of X")
+	}
+	w := newWindow(t, "say A reply.")
+	w.Plant("vi", "xclip")
+	w.Program(w.Base+"/bin/vi", `echo edited > "$1"`)
+	w.Program(w.Base+"/bin/xclip", "")
+	w.Env = append(w.Env, "DISPLAY=:99")
+	w.start().press("C-g").await("❯ edited").press("Enter").await("A reply.", idle).send("/copy").await("Copied the last reply.")
+}
+
 func TestDroppedImage(t *testing.T) {
 	w := newWindow(t, "say A dot.")
 	var picture bytes.Buffer

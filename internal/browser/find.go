@@ -22,11 +22,7 @@ func Find(cfg *config.Config) (program, installation string, err error) {
 		chromium.Commands = []string{path}
 	}
 	// A link that the agent made could have any folder shown to it.
-	writable := append(subtree.Set{cfg.Root}, cfg.Sandbox.WritablePaths...)
-	program, err = chromium.FindWhere(cfg.Getenv, func(path string) bool {
-		resolved, steered := writable.Resolve(path)
-		return !steered && !writable.Has(resolved)
-	})
+	program, err = cfg.Outside().Find(chromium)
 	if err != nil && cfg.Browser.Path != "" {
 		return "", "", fmt.Errorf("browser.path is %s, which is no program outside the folders that the agent can write; the user must correct it", cfg.Browser.Path)
 	} else if err != nil {

@@ -84,7 +84,7 @@ func attach(streams Streams, target attachment, options terminalOptions) error {
 	if err != nil {
 		return err
 	}
-	options.complete(streams, located.Dirs)
+	options.complete(streams, located)
 	options.Export = client.Export
 	id, err := tui.Run(func() (api.Workbench, error) { return client, nil }, options.Options)
 	if id != "" {

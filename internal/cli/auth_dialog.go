@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"runtime"
 	"strings"
 
@@ -15,6 +14,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"kilogo/internal/config"
+	"kilogo/internal/programs"
 	"kilogo/internal/rest"
 	"kilogo/internal/term"
 )
@@ -97,16 +98,25 @@ func browse(address string) {
 
 // openInBrowser opens a page, if there is a desktop.
 func openInBrowser(address string) {
-	var opener *exec.Cmd
+	var opener []string
 	switch {
 	case runtime.GOOS == "darwin":
-		opener = exec.Command("open", address)
+		opener = []string{"open", address}
 	case runtime.GOOS == "windows":
-		opener = exec.Command("rundll32", "url.dll,FileProtocolHandler", address)
+		opener = []string{"rundll32", "url.dll,FileProtocolHandler", address}
 	case os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != "":
-		opener = exec.Command("xdg-open", address)
+		opener = []string{"xdg-open", address}
 	default:
 		return
 	}
-	go opener.Run() //nolint:errcheck // the address is on the screen
+	cfg, err := loader(config.Flags{})("")
+	if err != nil { // signing in does not need a sound configuration
+		cfg, err = config.Locate(config.Options{Env: os.Environ()})
+	}
+	if err != nil {
+		return
+	}
+	if cmd, err := cfg.Outside().Command(context.Background(), programs.Named(opener[0], "opening a page"), opener[1:]...); err == nil {
+		go cmd.Run() //nolint:errcheck // the address is on the screen
+	}
 }

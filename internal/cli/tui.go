@@ -102,9 +102,10 @@ func (o *terminalOptions) check(streams Streams) error {
 }
 
 // complete adds what the interface needs of this process and of the user's files.
-func (o *terminalOptions) complete(streams Streams, dirs config.Dirs) {
+func (o *terminalOptions) complete(streams Streams, located *config.Config) {
 	plain := o.Plain || os.Getenv("TERM") == "dumb"
-	o.Settings = terminalSettings(dirs, os.Getenv("KILO_TUI_CONFIG"))
+	o.Settings = terminalSettings(located.Dirs, os.Getenv("KILO_TUI_CONFIG"))
+	o.Outside = located.Outside()
 	o.Plain = o.Plain || plain
 	o.In, o.Getenv, o.Version, o.Browse = streams.In, os.Getenv, Version, browse
 	o.Out, _ = streams.Out.(*os.File) // check found it to be a terminal
@@ -127,7 +128,7 @@ func runTerminal(streams Streams, options terminalOptions) error {
 		return err
 	}
 	load := reloader(located, options.flags)
-	options.complete(streams, located.Dirs)
+	options.complete(streams, located)
 	options.offerAccount(load)
 	options.Export = func(id string) (string, error) { return exportMarkdown(load, id) }
 	for {

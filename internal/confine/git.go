@@ -12,6 +12,7 @@ import (
 
 	"kilogo/internal/confine/gitrepo"
 	"kilogo/internal/confine/host"
+	"kilogo/internal/programs"
 	"kilogo/internal/sandbox"
 	"kilogo/internal/subtree"
 )
@@ -112,9 +113,9 @@ func (s *Sandbox) Git(dir string, input []byte, args ...string) (output []byte, 
 // runGit is a guard.Git. Nothing that a command can set may change its answer.
 func (s *Sandbox) runGit(dir string, input []byte, args ...string) ([]byte, error) {
 	const patience, maxOutput = 10 * time.Second, 16 << 20
-	program := s.machine().Program("git")
-	if program == "" {
-		return nil, errors.New("git is not on PATH")
+	program, err := s.cfg.Outside().Find(programs.Git())
+	if err != nil {
+		return nil, err
 	}
 	inRead, inWrite, err := os.Pipe()
 	if err != nil {
@@ -127,7 +128,7 @@ func (s *Sandbox) runGit(dir string, input []byte, args ...string) ([]byte, erro
 	}
 	defer outRead.Close()
 	process, err := s.box.Spawn(sandbox.Command{
-		Argv: append([]string{program, "--no-replace-objects", "--literal-pathspecs", "-c", "safe.directory=*", "-c", "core.commitGraph=false"}, args...),
+		Argv: append([]string{subtree.Real(program), "--no-replace-objects", "--literal-pathspecs", "-c", "safe.directory=*", "-c", "core.commitGraph=false"}, args...),
 		Dir:  dir, Env: []string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_GRAFT_FILE=/dev/null/none", "GIT_NO_LAZY_FETCH=1"},
 		Stdin: inRead, Stdout: outWrite,
 	})

@@ -18,6 +18,8 @@ type Server struct {
 	Grants config.MCPSandbox
 	// Lacks is told of each grant that would lift a refusal, and returns how the user can give it.
 	Lacks func(kind Kind, target string) (advice string)
+	// InProject says that the user has it start there, and so lets the project choose its code.
+	InProject bool
 
 	writable subtree.Set
 }
@@ -60,7 +62,9 @@ func (v *Server) Writes(cfg *config.Config) bool {
 // Start is like the package's Start.
 func (v *Server) Start(cfg *config.Config, notify func(message string)) *Sandbox {
 	own, server := *cfg, *v
-	own.Sandbox = v.settings(cfg)
+	if own.Sandbox = v.settings(cfg); !v.InProject {
+		own.Env = cfg.Outside().Environ() // or a command could leave a program to run with the server's grants
+	}
 	for _, path := range own.Sandbox.WritablePaths {
 		server.writable = append(server.writable, path, subtree.Real(path))
 	}

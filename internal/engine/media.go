@@ -13,7 +13,6 @@ import (
 	"kilogo/internal/document"
 	"kilogo/internal/picture"
 	"kilogo/internal/programs"
-	"kilogo/internal/subtree"
 	"kilogo/internal/tools/files"
 )
 
@@ -28,8 +27,7 @@ func (t *turn) media() *files.Media {
 		},
 		Blind: !t.setup.Info.Images,
 		PDFToText: func() (string, error) {
-			// Reading must not run a repository's own program.
-			return programs.PDFToText().FindWhere(t.cfg.Getenv, func(path string) bool { return !subtree.Has(t.cfg.Root, subtree.Real(path)) })
+			return t.cfg.Outside().Find(programs.PDFToText()) // reading must not run a repository's own program
 		},
 		OwnPDF: []string{self, "sandbox", "pdf-text"},
 	}

@@ -52,7 +52,7 @@ type process struct {
 }
 
 func (s *server) confinement() *confine.Server {
-	return &confine.Server{Name: s.name, Grants: s.settings.Sandbox, Lacks: func(kind confine.Kind, target string) string {
+	return &confine.Server{Name: s.name, Grants: s.settings.Sandbox, InProject: s.settings.Cwd != "", Lacks: func(kind confine.Kind, target string) string {
 		grant := Grant{kind, target}
 		s.noteLack(grant)
 		return "The user can allow that with `" + grant.command(s.name) + "`."

@@ -46,12 +46,10 @@ func (e *MissingError) Unwrap() error { return exec.ErrNotFound }
 // Find returns the absolute path of the first alternative that is installed, or a *MissingError.
 // It runs nothing.
 func (p Program) Find(getenv func(string) string) (string, error) {
-	return p.FindWhere(getenv, func(string) bool { return true })
+	return p.find(getenv, func(string) bool { return true })
 }
 
-// FindWhere is Find among the paths that accept approves. A program that will run outside the
-// sandbox must not come from a folder that the agent can write.
-func (p Program) FindWhere(getenv func(string) string, accept func(path string) bool) (string, error) {
+func (p Program) find(getenv func(string) string, accept func(path string) bool) (string, error) {
 	for _, command := range p.Commands {
 		for _, candidate := range candidates(command, getenv) {
 			// A relative entry of PATH would find a repository's own file.

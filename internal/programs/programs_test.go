@@ -6,13 +6,14 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
+
+	"kilogo/internal/subtree"
 )
 
 func TestFind(t *testing.T) {
-	first, second := t.TempDir(), t.TempDir()
+	first, second := subtree.Real(t.TempDir()), subtree.Real(t.TempDir())
 	for path, mode := range map[string]os.FileMode{first + "/plain": 0o644, first + "/b": 0o755, second + "/a": 0o755, second + "/b": 0o755} {
 		if err := os.WriteFile(path, nil, mode); err != nil {
 			t.Fatal(err)
@@ -29,7 +30,7 @@ func TestFind(t *testing.T) {
 	} {
 		getenv := func(name string) string { return map[string]string{"PATH": c.path, "APPS": second}[name] }
 		program := Program{Name: "Tool", For: "drawing", Commands: strings.Fields(c.commands), Install: Install{Anywhere: "get tool"}}
-		got, err := program.FindWhere(getenv, func(path string) bool { return filepath.Dir(path) != c.refused })
+		got, err := Outside{Getenv: getenv, Writable: subtree.Set{c.refused}}.Find(program)
 		if got != c.want {
 			t.Errorf("%s: found %q, want %q", c.name, got, c.want)
 		}

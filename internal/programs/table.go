@@ -21,7 +21,7 @@ func All() []Program {
 // Git is the version control program.
 func Git() Program {
 	return Program{
-		Name: "git", For: "making worktrees and fetching skills", Commands: []string{"git"},
+		Name: "git", For: "working with a repository", Commands: []string{"git"},
 		Install: Install{Linux: "apt install git", MacOS: "xcode-select --install", Windows: "winget install Git.Git"},
 	}
 }

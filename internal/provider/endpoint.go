@@ -65,6 +65,7 @@ func (r *Registry) address(ctx context.Context, t target, e *wire.Endpoint) (cat
 	account := cloud.Account{
 		Setting: func(option string, variables ...string) string { return r.setting(t.source, option, variables...) },
 		Secret:  r.hooks.Secret,
+		Outside: r.cfg.Outside,
 	}
 	switch {
 	case t.Protocol == catalog.Azure:

@@ -16,6 +16,7 @@ import (
 	"kilogo/internal/config"
 	"kilogo/internal/config/jsonc"
 	"kilogo/internal/download"
+	"kilogo/internal/programs"
 )
 
 // marketplace is the catalog of Kilo's marketplace. Each of its items has an id, and the address of
@@ -132,7 +133,7 @@ func splitGit(source string) (repository, ref, folder string) {
 // pack that it downloads. Windows has no such limit.
 func limitFiles(cmd *exec.Cmd, size int) *exec.Cmd {
 	const block = 512
-	if runtime.GOOS != "windows" && cmd.Err == nil {
+	if runtime.GOOS != "windows" {
 		line := fmt.Sprintf(`ulimit -c 0; ulimit -f %d 2>/dev/null; exec "$@"`, size/block) // it fails only under a lower limit
 		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", line, "sh", cmd.Path}, cmd.Args[1:]...)
 	}
@@ -147,10 +148,12 @@ func (f *fetcher) fromGit(ctx context.Context, source string) error {
 	}
 	defer os.RemoveAll(clone)
 	var complaints strings.Builder
-	git := func(args ...string) *exec.Cmd {
-		cmd := exec.CommandContext(ctx, "git", args...)
-		cmd.Dir, cmd.Env, cmd.Stderr = clone, append(slices.Clip(f.cfg.Env), "GIT_ALLOW_PROTOCOL=https:ssh:file"), &complaints
-		return cmd
+	git := func(args ...string) (*exec.Cmd, error) {
+		cmd, err := f.cfg.Outside().Command(ctx, programs.Git(), args...)
+		if err == nil {
+			cmd.Dir, cmd.Env, cmd.Stderr = clone, append(cmd.Env, "GIT_ALLOW_PROTOCOL=https:ssh:file"), &complaints
+		}
+		return cmd, err
 	}
 	failed := func(err error) error { return fmt.Errorf("git: %w: %s", err, strings.TrimSpace(complaints.String())) }
 	repository, ref, folder := splitGit(source)
@@ -158,12 +161,19 @@ func (f *fetcher) fromGit(ctx context.Context, source string) error {
 	if ref != "" {
 		args = append(args, "--branch="+ref)
 	}
-	if err := limitFiles(git(append(args, "--", repository, clone)...), f.maxCloneBytes).Run(); err != nil {
+	cloning, err := git(append(args, "--", repository, clone)...)
+	if err != nil {
+		return err
+	}
+	if err := limitFiles(cloning, f.maxCloneBytes).Run(); err != nil {
 		return fmt.Errorf("%w\nA repository may have %d MiB; for a larger one, give an archive or folder of the skill", failed(err), f.maxCloneBytes>>20)
 	}
 	// With no name in its front matter, a skill is called as its folder is.
 	under := strings.TrimSuffix(path.Base(path.Join(repository, folder)), ".git")
-	archive := git("--git-dir=.", "archive", "--format=tar", "--prefix="+under+"/", "HEAD:"+folder)
+	archive, err := git("--git-dir=.", "archive", "--format=tar", "--prefix="+under+"/", "HEAD:"+folder)
+	if err != nil {
+		return err
+	}
 	output, err := archive.StdoutPipe()
 	if err == nil {
 		err = archive.Start()

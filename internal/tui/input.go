@@ -2,10 +2,12 @@ package tui
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 
 	"kilogo/internal/api"
 	"kilogo/internal/i18n"
+	"kilogo/internal/programs"
 	"kilogo/internal/tui/clipboard"
 	"kilogo/internal/tui/composer"
 	"kilogo/internal/tui/dialog"
@@ -169,7 +172,8 @@ func (a *app) paste(text string) {
 }
 
 func (a *app) pasteImage() {
-	fetch(a, func() ([]byte, error) { return clipboard.Image(a.options.Getenv) }, func(image []byte) {
+	outside := a.outside()
+	fetch(a, func() ([]byte, error) { return clipboard.Image(outside) }, func(image []byte) {
 		a.prompt.Attach(api.Attachment{Name: "clipboard.png", Data: image})
 	})
 }
@@ -203,6 +207,27 @@ func (a *app) suspend() {
 	}
 }
 
+// outside adds to the options' folders those that the sandbox has been granted since.
+func (a *app) outside() programs.Outside {
+	outside := a.options.Outside
+	outside.Getenv, outside.Writable = a.options.Getenv, slices.Concat(outside.Writable, a.sandbox.Writable)
+	return outside
+}
+
+// editorFor returns the user's editor, about to open a file.
+func (a *app) editorFor(file string) (*exec.Cmd, error) {
+	program := cmp.Or(strings.TrimSpace(a.options.Getenv("VISUAL")), strings.TrimSpace(a.options.Getenv("EDITOR")))
+	words := []string{"/bin/sh", "-c", cmp.Or(program, "vi") + ` "$1"`, "kilogo"}
+	if runtime.GOOS == "windows" {
+		words = strings.Fields(cmp.Or(program, "notepad"))
+	}
+	editor, err := a.outside().Command(context.Background(), programs.Named(words[0], "editing a draft"), append(words[1:], file)...)
+	if err == nil {
+		editor.Dir = "" // where the user completes the names of files
+	}
+	return editor, err
+}
+
 // editOutside lets the user write the draft in their own editor.
 func (a *app) editOutside(string) {
 	file, err := os.CreateTemp("", "kilogo-prompt-*.md")
@@ -214,11 +239,10 @@ func (a *app) editOutside(string) {
 		a.log.Fail(errors.New(i18n.T("cannot make a file for the editor: {error}", "error", err)))
 		return
 	}
-	program := cmp.Or(strings.TrimSpace(a.options.Getenv("VISUAL")), strings.TrimSpace(a.options.Getenv("EDITOR")))
-	editor := exec.Command("/bin/sh", "-c", cmp.Or(program, "vi")+` "$1"`, "kilogo", file.Name())
-	if runtime.GOOS == "windows" {
-		words := strings.Fields(cmp.Or(program, "notepad"))
-		editor = exec.Command(words[0], append(words[1:], file.Name())...)
+	editor, err := a.editorFor(file.Name())
+	if err != nil {
+		a.log.Fail(errors.Join(err, os.Remove(file.Name())))
+		return
 	}
 	a.stepAside(tea.ExecProcess(editor, func(failure error) tea.Msg {
 		text, err := os.ReadFile(file.Name())

@@ -16,6 +16,7 @@ import (
 
 	"kilogo/internal/api"
 	"kilogo/internal/i18n"
+	"kilogo/internal/programs"
 	"kilogo/internal/tui/screen"
 	"kilogo/internal/tui/style"
 )
@@ -49,6 +50,8 @@ type Options struct {
 	// pays. Both are nil if the credentials are a server's.
 	Account       func() (Account, error)
 	SelectAccount func(organization string) (name string, err error)
+	// Outside starts the programs of this machine, such as the editor and the clipboard's.
+	Outside programs.Outside
 	// Browse opens a web page, if there is a desktop.
 	Browse func(address string)
 }

@@ -202,7 +202,8 @@ func (a *app) copyReply(string) {
 		a.log.Fail(errors.New(i18n.T("there is no reply to copy yet")))
 		return
 	}
-	fetch(a, func() (bool, error) { return clipboard.Copy(a.options.Getenv, reply), nil }, func(copied bool) {
+	outside := a.outside()
+	fetch(a, func() (bool, error) { return clipboard.Copy(outside, reply), nil }, func(copied bool) {
 		if copied {
 			a.log.Note(i18n.T("Copied the last reply."))
 			return

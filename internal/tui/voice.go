@@ -3,7 +3,6 @@ package tui
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	"kilogo/internal/api"
@@ -59,9 +58,7 @@ func (a *app) silence() {
 	a.sound.running.Wait()
 }
 
-func (a *app) machine() voice.Machine {
-	return voice.Machine{Getenv: a.options.Getenv, Writable: slices.Concat([]string{a.project.Root}, a.sandbox.Writable)}
-}
+func (a *app) machine() voice.Machine { return voice.Machine{Outside: a.outside()} }
 
 // dictate starts a recording, or ends it.
 func (a *app) dictate(string) {

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -19,6 +18,7 @@ import (
 	"kilogo/internal/api"
 	"kilogo/internal/config"
 	"kilogo/internal/confine/gitrepo"
+	"kilogo/internal/programs"
 	"kilogo/internal/subtree"
 )
 
@@ -167,9 +167,12 @@ func (r *Repo) head(ctx context.Context) (string, error) {
 
 // git runs in the user's checkout, outside any sandbox.
 func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
-	git := exec.CommandContext(context.WithoutCancel(ctx), "git", append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}, args...)...)
+	git, err := r.cfg.Outside().Command(context.WithoutCancel(ctx), programs.Git(), append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}, args...)...)
+	if err != nil {
+		return "", err
+	}
 	var complaint bytes.Buffer
-	git.Dir, git.Env, git.Stderr = r.cfg.Root, r.cfg.Env, &complaint
+	git.Dir, git.Stderr = r.cfg.Root, &complaint
 	output, err := git.Output()
 	if err != nil {
 		return "", fmt.Errorf("git %s: %s", args[0], cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))

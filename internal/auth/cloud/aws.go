@@ -37,7 +37,7 @@ func (a Account) Bedrock(ctx context.Context, e *wire.Endpoint) (catalog.Protoco
 			options = append(options, config.WithCredentialsProvider(static))
 		}
 		var err error
-		if loaded, err = config.LoadDefaultConfig(ctx, options...); err != nil {
+		if loaded, err = a.loadAWS(ctx, options); err != nil {
 			return "", fmt.Errorf("cannot read the AWS configuration: %w; check AWS_PROFILE and ~/.aws/config", err)
 		}
 		region = loaded.Region

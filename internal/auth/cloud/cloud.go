@@ -13,6 +13,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"kilogo/internal/llm"
+	"kilogo/internal/programs"
 	"kilogo/internal/rest"
 )
 
@@ -22,6 +23,8 @@ type Account struct {
 	Setting func(option string, variables ...string) string
 	// Secret is told each secret that is obtained.
 	Secret func(values ...string)
+	// Outside is for the programs that supply credentials.
+	Outside func() programs.Outside
 }
 
 // checkLabel keeps a setting that becomes part of a host name from naming another host.

@@ -5,7 +5,6 @@ package host
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 
 	"kilogo/internal/sandbox"
@@ -38,21 +37,6 @@ func (m Machine) Shows(paths ...string) []sandbox.Rule {
 		v.show(path)
 	}
 	return v.rules
-}
-
-// Program returns the real path of a program on PATH that commands cannot have put there, or "".
-func (m Machine) Program(name string) string {
-	if runtime.GOOS == "windows" {
-		name += ".exe"
-	}
-	for _, dir := range filepath.SplitList(m.Getenv("PATH")) {
-		if candidate := filepath.Join(dir, name); filepath.IsAbs(dir) && exists(candidate) {
-			if path, steered := m.Writable.Resolve(candidate); !steered && !m.Writable.Has(path) {
-				return path
-			}
-		}
-	}
-	return ""
 }
 
 // view collects rules.

@@ -9,6 +9,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"kilogo/internal/programs"
+	"kilogo/internal/subtree"
 )
 
 // Settings returns copies of the user's package manager settings, by their path in a home folder.
@@ -63,7 +66,8 @@ func (m Machine) goSetting(name, fallback string) string {
 
 // goProxy returns where modules come from. The default is in a file of the toolchain.
 func (m Machine) goProxy() string {
-	root := filepath.Dir(filepath.Dir(m.Program("go")))
+	program, _ := programs.Outside{Getenv: m.Getenv, Writable: m.Writable}.Find(programs.Named("go", "")) // without it there is no such file
+	root := filepath.Dir(filepath.Dir(subtree.Real(program)))
 	return m.goSetting("GOPROXY", valueIn(filepath.Join(root, "go.env"), "GOPROXY"))
 }
 

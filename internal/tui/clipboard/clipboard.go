@@ -6,12 +6,12 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
-	"os/exec"
 	"runtime"
 	"strings"
 	"time"
 
 	"kilogo/internal/i18n"
+	"kilogo/internal/programs"
 )
 
 const patience = 5 * time.Second
@@ -46,30 +46,34 @@ func find(getenv func(string) string) (desktop, bool) {
 }
 
 // Copy reports whether it could put text on the clipboard.
-func Copy(getenv func(string) string, text string) bool {
-	d, found := find(getenv)
+func Copy(outside programs.Outside, text string) bool {
+	d, found := find(outside.Getenv)
 	if !found {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	program := exec.CommandContext(ctx, d.copy[0], d.copy[1:]...)
+	program, err := outside.Command(ctx, programs.Named(d.copy[0], "copying"), d.copy[1:]...)
+	if err != nil {
+		return false
+	}
 	program.Stdin = strings.NewReader(text)
 	return program.Run() == nil
 }
 
 // Image returns the clipboard's picture as a PNG.
-func Image(getenv func(string) string) ([]byte, error) {
-	d, found := find(getenv)
+func Image(outside programs.Outside) ([]byte, error) {
+	d, found := find(outside.Getenv)
 	if !found {
 		return nil, errors.New(i18n.T("there is no desktop clipboard here; paste the image's path instead"))
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	output, err := exec.CommandContext(ctx, d.image[0], d.image[1:]...).Output()
-	if errors.Is(err, exec.ErrNotFound) {
+	program, err := outside.Command(ctx, programs.Named(d.image[0], "pasting"), d.image[1:]...)
+	if err != nil {
 		return nil, errors.New(i18n.T("pasting an image needs {program}; install it, or paste the image's path instead", "program", d.image[0]))
 	}
+	output, err := program.Output()
 	if image, undecoded := d.decode(string(output)); err == nil && undecoded == nil && strings.HasPrefix(string(image), "\x89PNG") {
 		return image, nil
 	}

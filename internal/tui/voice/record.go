@@ -11,14 +11,12 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"strings"
 	"time"
 
 	"kilogo/internal/programs"
-	"kilogo/internal/subtree"
 )
 
 const (
@@ -32,42 +30,28 @@ const (
 )
 
 // Machine is where the programs are looked for.
-type Machine struct {
-	Getenv func(string) string
-	// Writable are the folders that the agent can write. No program is taken from them.
-	Writable subtree.Set
-}
+type Machine struct{ programs.Outside }
 
-func (m Machine) find(program programs.Program) (string, error) {
-	return program.FindWhere(m.Getenv, func(path string) bool {
-		target, steered := m.Writable.Resolve(path)
-		return !steered && !m.Writable.Has(target)
-	})
-}
-
-// command keeps a program from finding data or libraries in the project.
-func command(ctx context.Context, path string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, path, args...)
-	cmd.Dir, cmd.WaitDelay = filepath.Dir(path), stopTime
-	return cmd
+func (m Machine) command(ctx context.Context, program programs.Program, args ...string) (*exec.Cmd, error) {
+	cmd, err := m.Command(ctx, program, args...)
+	if err == nil {
+		cmd.WaitDelay = stopTime
+	}
+	return cmd, err
 }
 
 // Record returns a WAV file of what the microphone hears until stop is closed. It calls listening
 // with the first sound. If ctx ends first, nothing is kept.
 func (m Machine) Record(ctx context.Context, stop <-chan struct{}, listening func()) ([]byte, error) {
-	ffmpeg, err := m.find(programs.FFmpeg())
-	if err != nil {
-		return nil, err
-	}
-	inputs, err := m.inputs(ctx, ffmpeg)
+	inputs, err := m.inputs(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var failures []string
 	for _, input := range inputs {
-		samples, complaint := capture(ctx, ffmpeg, input, stop, listening)
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
+		samples, complaint, err := m.capture(ctx, input, stop, listening)
+		if err = cmp.Or(ctx.Err(), err); err != nil {
+			return nil, err
 		}
 		// What came before a microphone was unplugged is still worth having.
 		if len(samples) > 0 || complaint == "" {
@@ -79,7 +63,7 @@ func (m Machine) Record(ctx context.Context, stop <-chan struct{}, listening fun
 }
 
 // inputs returns the devices to try, as FORMAT:DEVICE.
-func (m Machine) inputs(ctx context.Context, ffmpeg string) ([]string, error) {
+func (m Machine) inputs(ctx context.Context) ([]string, error) {
 	switch chosen := strings.TrimSpace(m.Getenv(deviceVariable)); {
 	case strings.Contains(chosen, ":"):
 		return []string{chosen}, nil
@@ -89,7 +73,11 @@ func (m Machine) inputs(ctx context.Context, ffmpeg string) ([]string, error) {
 		return []string{"avfoundation::default"}, nil
 	case runtime.GOOS == "windows":
 		// DirectShow has no default. Listing its devices always counts as a failure.
-		listing, _ := command(ctx, ffmpeg, "-hide_banner", "-list_devices", "true", "-f", "dshow", "-i", "dummy").CombinedOutput()
+		list, err := m.command(ctx, programs.FFmpeg(), "-hide_banner", "-list_devices", "true", "-f", "dshow", "-i", "dummy")
+		if err != nil {
+			return nil, err
+		}
+		listing, _ := list.CombinedOutput()
 		if device := regexp.MustCompile(`"(.+)" \(audio\)`).FindSubmatch(listing); device != nil {
 			return []string{"dshow:audio=" + string(device[1])}, nil
 		}
@@ -99,12 +87,15 @@ func (m Machine) inputs(ctx context.Context, ffmpeg string) ([]string, error) {
 }
 
 // capture returns raw samples, and why FFmpeg failed if it did.
-func capture(ctx context.Context, ffmpeg, input string, stop <-chan struct{}, listening func()) (samples []byte, complaint string) {
+func (m Machine) capture(ctx context.Context, input string, stop <-chan struct{}, listening func()) (samples []byte, complaint string, missing error) {
 	ctx, kill := context.WithCancel(ctx)
 	defer kill()
 	format, device, _ := strings.Cut(input, ":")
-	cmd := command(ctx, ffmpeg, "-hide_banner", "-loglevel", "error", "-f", format, "-i", device,
+	cmd, err := m.command(ctx, programs.FFmpeg(), "-hide_banner", "-loglevel", "error", "-f", format, "-i", device,
 		"-t", fmt.Sprint(longest.Seconds()), "-ac", "1", "-ar", fmt.Sprint(sampleRate), "-f", "s16le", "-flush_packets", "1", "pipe:1")
+	if err != nil {
+		return nil, "", err
+	}
 	heard, said := &sink{first: listening}, &bytes.Buffer{}
 	cmd.Stdout, cmd.Stderr = heard, said
 	keyboard, err := cmd.StdinPipe()
@@ -126,7 +117,7 @@ func capture(ctx context.Context, ffmpeg, input string, stop <-chan struct{}, li
 		last := strings.TrimSpace(said.String())
 		complaint = fmt.Sprintf("%s: %.200s", format, cmp.Or(last[strings.LastIndexByte(last, '\n')+1:], err.Error()))
 	}
-	return heard.samples, complaint
+	return heard.samples, complaint, nil
 }
 
 type sink struct {

@@ -19,13 +19,12 @@ import (
 // Speak reads a reply aloud, until it ends or ctx does. The text goes to the program's input, never
 // into its arguments.
 func (m Machine) Speak(ctx context.Context, markdown string) error {
-	path, err := m.find(programs.Voice())
+	cmd, err := m.command(ctx, programs.Voice())
 	if err != nil {
 		return err
 	}
-	name := strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".exe")
-	cmd := command(ctx, path, arguments(name)...)
-	cmd.Stdin = strings.NewReader(spoken(markdown))
+	name := strings.TrimSuffix(strings.ToLower(filepath.Base(cmd.Path)), ".exe")
+	cmd.Args, cmd.Stdin = append(cmd.Args, arguments(name)...), strings.NewReader(spoken(markdown))
 	output, err := cmd.CombinedOutput()
 	if ctx.Err() == nil && err != nil {
 		return fmt.Errorf("%s cannot speak (%w): %.200s", name, err, strings.TrimSpace(string(output)))
@@ -34,7 +33,10 @@ func (m Machine) Speak(ctx context.Context, markdown string) error {
 		// Its server would finish the paragraph.
 		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTime)
 		defer cancel()
-		return command(patience, path, "--stop").Run()
+		if cmd, err = m.command(patience, programs.Voice(), "--stop"); err != nil {
+			return err
+		}
+		return cmd.Run()
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"kilogo/internal/programs"
 	"kilogo/internal/subtree"
 )
 
@@ -31,7 +32,7 @@ func TestFailuresNameTheNextStep(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	machine := Machine{Getenv: func(name string) string { return map[string]string{"PATH": dir}[name] }}
+	machine := Machine{programs.Outside{Getenv: func(name string) string { return map[string]string{"PATH": dir}[name] }}}
 	if _, err := machine.Record(t.Context(), nil, nil); err == nil || !strings.Contains(err.Error(), "(pulse: no device; alsa: no device); connect a microphone") {
 		t.Errorf("got %v", err)
 	}
