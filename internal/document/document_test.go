@@ -84,6 +84,10 @@ func xlsx(settings, rows, shared, styles string) []byte {
 func run(text string) string { return "<r><t>" + text + "</t></r>" }
 
 // LibreOffice saved all but the notebook; testdata/save.sh does that again.
+func styled(properties, text string) string {
+	return "<r><rPr>" + properties + "</rPr><t>" + text + "</t></r>"
+}
+
 func TestSavedFiles(t *testing.T) {
 	for _, name := range []string{"report.docx", "report.pdf", "budget.xlsx", "analysis.ipynb"} {
 		got := textOf(t, strings.ToUpper(name), fixture(t, name))
@@ -188,6 +192,9 @@ func TestWord(t *testing.T) {
 
 		item(1, 0) + item(1, 1) + item(1, 1) + item(1, 0) + item(1, 1) + item(2, 0) + item(2, 0) + item(0, 0): "IV. x\n  IV.1 x\n  IV.2 x\nV. x\n  V.1 x\nI. x\nII. x\n\nx",
 
+		`<p>` + run("10") + styled(`<vertAlign val="superscript"/>`, "6") + run(" H") + styled(`<position val="-2"/>`, "2") + styled(`<position val="6"/>`, "O") +
+			styled(`<strike/>`, "100") + styled(`<strike val="0"/>`, "80") + `<r><rPr><vertAlign val="superscript"/></rPr><footnoteReference id="1"/></r></p>`: "10^(6) H_(2)O[struck out: 100]80[^1]",
+
 		`<sdt><sdtContent><p><r><instrText>PAGE</instrText></r>` + run("7") + `<r><noBreakHyphen/></r>` + run("9") + `</p></sdtContent></sdt>`: "7-9",
 		`<p><ins author="A">` + run("a ") + `</ins><proofErr/><ins author="A">` + run("b") + `</ins><moveFrom>` + run("c") + `</moveFrom></p>`: "[inserted by A: a b][deleted: c]",
 		`<p><oMath><f><num>` + run("1") + `</num><den><sSup><e>` + run("x") + `</e><sup>` + run("2") + `</sup></sSup></den></f></oMath></p>`:   "(1)/(x^(2))",
@@ -205,6 +212,7 @@ func TestWorkbook(t *testing.T) {
 <cellXfs><xf/><xf numFmtId="14"/><xf numFmtId="164"/><xf numFmtId="21"/></cellXfs>`
 	for _, c := range []struct{ settings, rows, want string }{
 		{"", `<row><c t="inlineStr"><is><r><t>a </t></r><r><t>b_x000D__x000A_c_x005F_x0041_</t></r></is></c><c/><c t="s"><v>0</v></c></row>`, "A1: a b<br>c_x0041_ | C1: 東京"},
+		{"", `<row><c t="inlineStr"><is>` + run("10") + styled(`<vertAlign val="superscript"/>`, "3") + `</is></c></row>`, "A1: 10^(3)"},
 		{"", `<row r="1048576" hidden="1"><c r="XFD1048576"><v>0.30000000000000004</v></c></row>`, "XFD1048576: 0.3 [hidden row]"},
 		{"", `<row><c><v>12345678901234567</v></c><c><v>1.5E-3</v></c><c s="2"><v>3.25</v></c><c t="s"><v>9</v></c><c s="99"><v>-1</v></c></row>`, "A1: 12345678901234567 | 0.0015 | 3.25 | [missing string] | -1"},
 		{"", `<row><c><f>B1+1</f><v/></c><c><f t="shared" si="0"/><v>2</v></c><c t="str"><f>""</f><v/></c></row>`, `A1: [not calculated] {=B1+1} | 2 | {=""}`},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -132,7 +133,7 @@ func (w *word) table(n *node) string {
 	return strings.Join(rows, "\n")
 }
 
-// change returns the label of a tracked change, or "" for any other element.
+// change returns the label of a tracked change or of text that does not count, or "" for any other element.
 func change(n *node) string {
 	verb := ""
 	switch n.name {
@@ -141,14 +142,33 @@ func change(n *node) string {
 	case "del", "moveFrom":
 		verb = "deleted"
 	case "r":
-		if vanish := n.find("rPr", "vanish"); vanish != nil && !slices.Contains([]string{"0", "false", "off"}, vanish.attr("val")) {
+		if switchedOn(n.find("rPr", "vanish")) {
 			return "hidden"
+		} else if switchedOn(n.find("rPr", "strike")) || switchedOn(n.find("rPr", "dstrike")) {
+			return "struck out"
 		}
 	}
 	if author := n.attr("author"); verb != "" && author != "" {
 		return verb + " by " + author
 	}
 	return verb
+}
+
+func switchedOn(property *node) bool {
+	return property != nil && !slices.Contains([]string{"0", "false", "off"}, property.attr("val"))
+}
+
+// shifted marks the text of a run that is raised or lowered, or 10⁶ would read as 106.
+func shifted(run *node, text string) string {
+	mark := map[string]string{"superscript": "^(", "subscript": "_("}[run.find("rPr", "vertAlign").attr("val")]
+	// LibreOffice may give a height instead, in half points. So do programs that only align text, hence the digits.
+	if height, _ := strconv.Atoi(run.find("rPr", "position").attr("val")); max(height, -height) > 1 && strings.Trim(text, "0123456789+-−") == "" {
+		mark = map[bool]string{true: "^(", false: "_("}[height > 0]
+	}
+	if mark == "" || run.find("t") == nil && run.find("delText") == nil || strings.TrimSpace(text) == "" { // a note's number has no t
+		return text
+	}
+	return mark + text + ")"
 }
 
 func remark(label, text string) string {
@@ -181,6 +201,8 @@ func (w *word) piece(n *node) string {
 	switch n.name {
 	case "t", "delText":
 		return n.content()
+	case "r":
+		return shifted(n, w.inline(n))
 	case "tab", "ptab":
 		return "\t"
 	case "br", "cr":

@@ -103,7 +103,7 @@ func richText(n *node) string {
 		case "t":
 			text.Write(child.text)
 		case "r":
-			text.WriteString(child.find("t").content())
+			text.WriteString(shifted(child, child.find("t").content()))
 		}
 	}
 	return cellText(text.String())
