@@ -17,9 +17,12 @@ import (
 )
 
 func TestFetchChecksEachRedirect(t *testing.T) {
-	a := newAgent(t, `{"permission": {"webfetch": {"http://192.0.2.2/private*": "deny"}}}`)
+	a := newAgent(t, `{"permission": {"webfetch": {"http://192.0.2.2/private*": "deny", "*://denied.example.org/*": "deny"}}}`)
 	proxy, users := newSite(t, map[string]string{"/": "<title>Guide</title><h1>Start</h1><a href=next>Next</a>"}), newSite(t, nil)
 	proxy.HandleFunc("/loop", func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/loop", http.StatusFound) })
+	proxy.HandleFunc("/moved", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `<!doctype html><meta http-equiv="Refresh" content="0; URL='%s'"><p>Redirecting…`, r.FormValue("to"))
+	})
 	a.behind(proxy)
 	a.Write("../authority.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.secure.Certificate().Raw})))
 	a.Env = append(a.Env, "SSL_CERT_FILE="+a.Path("../authority.pem"))
@@ -30,6 +33,9 @@ func TestFetchChecksEachRedirect(t *testing.T) {
 	a.fetch(redirect+"http://192.0.2.2/docs/").has("Redirected to http://192.0.2.2/docs/", "Title: Guide", "# Start", "[Next](http://192.0.2.2/docs/next)")
 	a.fetch(redirect+"http://other.example.org/").has("blocked a connection to other.example.org", "request_access")
 	a.fetch(redirect + "http://192.0.2.2:80/docs/../private").has("denied by the permission rules")
+	a.fetch("http://ｄenied。example.org:080/").has("denied by the permission rules")
+	a.fetch("http://192.0.2.1/moved?to=docs/").has("Redirected to http://192.0.2.1/docs/", "# Start")
+	a.fetch("http://192.0.2.1/moved?to=http://192.0.2.2/private").has("denied by the permission rules")
 	a.fetch(redirect + "file:///etc/passwd").has("redirect was not followed")
 	a.fetch(redirect + users.URL).has("request_access")
 	a.fetch("http://192.0.2.1/loop").has("redirects more than 10 times")

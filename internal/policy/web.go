@@ -1,8 +1,11 @@
 package policy
 
 import (
+	"net"
 	"net/url"
 	"strings"
+
+	"kilogo/internal/egress"
 )
 
 const (
@@ -34,19 +37,26 @@ func plainURL(address string) string {
 	if err != nil || parsed.Host == "" {
 		return address
 	}
-	port := ":" + parsed.Port()
-	host := strings.TrimSuffix(strings.ToLower(strings.TrimSuffix(parsed.Host, port)), ".")
-	if port != ":" && parsed.Scheme+port != "http:80" && parsed.Scheme+port != "https:443" {
-		host += port
+	host, port := egress.Spelling(parsed.Hostname()), strings.TrimLeft(parsed.Port(), "0")
+	if host = net.JoinHostPort(host, port); port == "" || parsed.Scheme+":"+port == "http:80" || parsed.Scheme+":"+port == "https:443" {
+		host = strings.TrimSuffix(host, ":"+port)
 	}
 	root := url.URL{Scheme: parsed.Scheme, Host: host, Path: "/"}
 	return root.ResolveReference(&url.URL{Path: parsed.Path, RawQuery: parsed.RawQuery}).String()
 }
 
+// Site returns the scheme and host of an address, or "" if it has no host.
+func Site(address string) string {
+	if parsed, err := url.Parse(plainURL(address)); err == nil && parsed.Host != "" {
+		return parsed.Scheme + "://" + parsed.Host
+	}
+	return ""
+}
+
 // webCheck fits c to an access that names a page.
 func (p *Policy) webCheck(c *check) {
-	if parsed, err := url.Parse(c.subject); err == nil && parsed.Host != "" && !hasWildcard(parsed.Host) {
-		c.always = append([]string{parsed.Scheme + "://" + parsed.Host + "/*"}, c.always...)
+	if site := Site(c.subject); site != "" && !hasWildcard(site) {
+		c.always = append([]string{site + "/*"}, c.always...)
 	}
 	if c.permission == permUserBrowser {
 		c.asks = "acts in the user's own browser, with their sign-ins"

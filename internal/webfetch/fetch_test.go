@@ -56,6 +56,14 @@ func TestCharacterSets(t *testing.T) {
 	}
 }
 
+func TestRaisedDigitsStayApart(t *testing.T) {
+	for _, format := range []Format{Markdown, Text} {
+		if got := fetch(t, format, serving("text/html", "2<sup>31</sup> H<sub>2</sub>O")).Page.Text; strings.ReplaceAll(got, `\`, "") != "2^(31) H_(2)O" {
+			t.Errorf("as %s: %q", format, got)
+		}
+	}
+}
+
 const article = `<title>A  guide</title><style>p {}</style><script>alert(1)</script>
 <h1>Install</h1><p>See <a href="../faq?q=1">the
   FAQ</a>, <b>now</b>. <img alt="Logo" src="data:image/png;base64,AAAA"><svg><title>icon</title></svg></p>

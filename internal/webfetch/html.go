@@ -42,9 +42,14 @@ func (p *Page) readHTML(source string, request Request) error {
 			address = moved
 		}
 	}
-	hasScript := first("script") != nil
+	hasScript, next := first("script") != nil, refreshTarget(document)
 	prune(document)
 	p.Text = plainText(document)
+	// Sites of static files have no other way to say that a page has moved.
+	if moved, err := address.Parse(next); err == nil && next != "" && len(p.Text) < littleText && request.Document == nil && moved.String() != request.URL {
+		p.Redirect = moved.String()
+		return nil
+	}
 	if p.NeedsScript = hasScript && len(p.Text) < littleText; request.Format == Text {
 		return nil
 	}
@@ -58,6 +63,19 @@ func (p *Page) readHTML(source string, request Request) error {
 	return err
 }
 
+// refreshTarget returns the address to which a page sends its reader on, or "". What is meant for
+// browsers without script does not count: the parser leaves that as text.
+func refreshTarget(document *html.Node) string {
+	meta := dom.FindFirstNode(document, func(n *html.Node) bool {
+		return dom.NodeName(n) == "meta" && strings.EqualFold(dom.GetAttributeOr(n, "http-equiv", ""), "refresh")
+	})
+	if meta == nil {
+		return ""
+	}
+	_, target, _ := strings.Cut(dom.GetAttributeOr(meta, "content", ""), "=")
+	return strings.Trim(target, ` '"`)
+}
+
 // prune removes what a reader does not see, and the inline data of images, which is all tokens.
 func prune(parent *html.Node) {
 	for _, n := range slices.Collect(parent.ChildNodes()) {
@@ -67,6 +85,12 @@ func prune(parent *html.Node) {
 		case "img":
 			if strings.HasPrefix(strings.TrimSpace(dom.GetAttributeOr(n, "src", "")), "data:") {
 				dom.ReplaceNode(n, &html.Node{Type: html.TextNode, Data: dom.GetAttributeOr(n, "alt", "")})
+			}
+		case "sup", "sub":
+			// Or 10⁶ would read as 106. A link there is a footnote's, and stands apart by itself.
+			if prune(n); n.FirstChild != nil && n.FirstChild.Type == html.TextNode {
+				n.FirstChild.Data = map[string]string{"sup": "^(", "sub": "_("}[n.Data] + n.FirstChild.Data
+				n.AppendChild(&html.Node{Type: html.TextNode, Data: ")"})
 			}
 		case "td", "th":
 			// The converter makes a cell for each that is spanned, however many.
