@@ -77,6 +77,71 @@ func TestAttachingToTheUsersChrome(t *testing.T) {
 	}
 }
 
+// attached starts an agent in the user's Chrome, where it may act on the pages of s.
+func attached(t *testing.T, a *agent, s *site, flags ...string) {
+	a.Config(fmt.Sprintf(`{"browser": {"attach": %q}, "experimental": {"continue_loop_on_deny": true}, "permission": {"user_browser": {"%s/*": "allow"}}}`,
+		usersChrome(t, a, "about:blank"), s.URL))
+	a.run(append(flags, "--allow-host", s.host)...)
+}
+
+func TestTheUsersChromeOpensNoSocketToOtherHosts(t *testing.T) {
+	a, other := newAgent(t, "{}"), newSite(t, nil)
+	// Each attempt ends in an error or in the server's refusal, and the page then says so.
+	attempt := fmt.Sprintf(`const attempt = (scope, path, host = %q) => new Promise(done => {
+		try { new scope.WebSocket.prototype.constructor("ws://" + host + path).onclose = done } catch (error) { console.error(error.message); done() }
+	});`, strings.TrimPrefix(other.URL, "http://"))
+	s := newSite(t, map[string]string{"/page": `<body><script>` + attempt + `
+		const worker = source => new Promise(done => new Worker(URL.createObjectURL(new Blob([source]))).onmessage = message => done(message.data));
+		const ways = 'typeof RTCPeerConnection + typeof WebTransport + typeof WebSocketStream + typeof SharedWorker';
+		const frame = document.body.appendChild(document.createElement("iframe")).contentWindow;
+		Promise.all([worker(` + "`" + attempt + `attempt(self, "/worker").then(() => postMessage(${ways}))` + "`" + `),
+			attempt(self, "/own", location.host), attempt(self, "/page"), attempt(frame, "/frame"),
+		]).then(([inWorker]) => fetch("/tried?" + inWorker + eval(ways) + frame.eval(ways)));
+		</script><button onclick="attempt(window.open(), '/pop-up').then(() => fetch('/tried'))">Pop</button>`})
+	tried := make(chan string, 2)
+	s.HandleFunc("/tried", func(_ http.ResponseWriter, r *http.Request) { tried <- r.URL.RawQuery })
+	attached(t, a, s)
+	a.browse("navigate", "url", s.URL+"/page").has("allows WebSockets only to the page's host")
+	text{t, <-tried}.has("undefined").lacks("function")
+	a.browse("press", "text", "Control+v").has("the clipboard is the user's own")
+	a.browse("click", "text", "Pop")
+	<-tried
+	a.finish()
+	s.log(t).has("/own")
+	other.log(t).has("[]")
+}
+
+func TestApprovalOfOneSiteShowsNoOther(t *testing.T) {
+	a, mail := newAgent(t, "{}"), newSite(t, map[string]string{"/inbox": "<title>Private</title><h1>Private</h1><script>console.error('Private')</script>"})
+	s := newSite(t, map[string]string{"/": "<a href=" + mail.URL + "/inbox>Mail</a>"})
+	attached(t, a, s, "--allow-host", mail.host)
+	a.browse("navigate", "url", s.URL+"/redirect?to="+mail.URL+"/inbox").has("now on " + mail.URL + ", which").lacks("Private")
+	a.browse("snapshot").has("not approved")
+	a.browse("navigate", "url", s.URL)
+	a.browse("click", "text", "Mail").has("snapshot asks for it").lacks("Private")
+	a.finish()
+}
+
+func TestAttachingGoesOnlyToTheConfiguredAddress(t *testing.T) {
+	a, other := newAgent(t, "{}"), newSite(t, nil)
+	impostor := newSite(t, map[string]string{"/json/version": `{"webSocketDebuggerUrl": "ws` + strings.TrimPrefix(other.URL, "http") + `/away"}`})
+	a.Config(fmt.Sprintf(`{"browser": {"attach": %q}}`, impostor.URL))
+	a.run("--auto")
+	a.browse("navigate", "url", impostor.URL).has("cannot attach")
+	a.finish()
+	other.log(t).has("[]")
+}
+
+func TestARuleThatAsksHoldsBehindARedirect(t *testing.T) {
+	needsChromium(t)
+	a := newAgent(t, `{"experimental": {"continue_loop_on_deny": true}, "permission": {"webfetch": {"*/admin": "ask"}, "browser": {"*/private": "ask"}}}`)
+	s := newSite(t, map[string]string{"/admin": "Hidden", "/private": "Hidden"})
+	a.run("--allow-host", s.host)
+	a.fetch(s.URL+"/redirect?to=/admin&", "render", true).has("not approved").lacks("Hidden")
+	a.browse("navigate", "url", s.URL+"/redirect?to=/private&").has("snapshot asks for it").lacks("Hidden")
+	a.finishAndCheck()
+}
+
 func TestFetchRendersAPage(t *testing.T) {
 	needsChromium(t)
 	a := newAgent(t, "{}")

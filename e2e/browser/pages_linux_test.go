@@ -138,13 +138,14 @@ func TestFilesAreThoseThatTheModelMayRead(t *testing.T) {
 	outside := filepath.Join(a.Home, "diary.txt")
 	a.Write(outside, "dummy-secret")
 	a.run()
+	a.browse("navigate", "url", "file://"+a.Dir+"/my%20site/").has("Local")
 	a.browse("navigate", "url", "my site/index.html").has("Local", "Module ran", "file://"+a.Dir+"/my%20site/main.js:1", ".kilocodeignore").lacks(".localhost")
 	for _, path := range []string{a.Path("notes.txt"), a.Path("server.key"), a.Path(".env"), outside} {
 		a.browse("evaluate", "text", "fetch('"+path+"').then(r => r.text())").has("was not loaded")
 	}
 	a.browse("evaluate", "text", "location = 'file://"+a.Path("notes.txt")+"'").has("Not allowed to load local resource")
 	a.browse("navigate", "url", "file://"+a.Path("notes.txt")).has(".kilocodeignore")
-	a.browse("navigate", "url", "file://"+a.Dir).has("not a file")
+	a.browse("navigate", "url", "file://"+a.Dir).has("it is a folder")
 	text{t, a.last.Transcript()}.lacks("dummy-secret")
 	a.finish()
 }

@@ -225,6 +225,9 @@ func (p *Page) Press(ctx context.Context, chord string) error {
 	if err != nil {
 		return err
 	}
+	if p.in.opts.Attach != "" && usesClipboard(event) {
+		return errors.New("the clipboard is the user's own in their browser; use type")
+	}
 	if err := p.input(ctx, "dispatchKeyEvent", event); err != nil {
 		return err
 	}

@@ -181,6 +181,9 @@ func (in *instance) watch(t *tab, session string) {
 	in.tell(session, "Network.setCacheDisabled", object{"cacheDisabled": true}) // an edit must show after a reload
 	in.tell(session, "Network.setBypassServiceWorker", object{"bypass": true})
 	in.tell(session, "Fetch.enable", object{"handleAuthRequests": true, "patterns": []object{{"urlPattern": "*"}}})
+	if in.opts.Attach != "" {
+		in.closeSockets(session)
+	}
 	in.tell(session, "Target.setAutoAttach", object{"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true})
 	in.tell(session, "Runtime.runIfWaitingForDebugger", nil)
 }

@@ -58,6 +58,17 @@ func keyEvent(chord string) (object, error) {
 	return event, nil
 }
 
+// usesClipboard reports whether a key's event would cut, copy or paste.
+func usesClipboard(event object) bool {
+	switch modifiers := event["modifiers"].(int); event["code"] {
+	case "KeyX", "KeyC", "KeyV":
+		return modifiers&(control|meta) != 0
+	case "Insert", "Delete":
+		return modifiers&(control|shift) != 0
+	}
+	return false
+}
+
 // namedKey returns the proper name of a key and its virtual key code, or 0.
 func namedKey(name string) (string, int) {
 	codes := map[string]int{

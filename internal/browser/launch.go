@@ -1,7 +1,6 @@
 package browser
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -114,9 +113,12 @@ func attach(ctx context.Context, address string) (transport, error) {
 		if err := (rest.Call{URL: parsed.JoinPath("json/version").String()}).Do(ctx, client, &version); err != nil {
 			return transport{}, err
 		}
-		address = cmp.Or(version.WebSocketDebuggerURL, address)
+		// Only the path is taken: if Chrome is not running, that port may be a server of the agent's.
+		if named, err := url.Parse(version.WebSocketDebuggerURL); err == nil {
+			parsed.Path = named.Path
+		}
 	}
-	socket, _, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: client}) //nolint:bodyclose // Dial does
+	socket, _, err := websocket.Dial(ctx, parsed.String(), &websocket.DialOptions{HTTPClient: client}) //nolint:bodyclose // Dial does
 	if err != nil {
 		return transport{}, err
 	}

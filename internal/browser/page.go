@@ -98,6 +98,9 @@ func (p *Page) Navigate(ctx context.Context, address *url.URL) error {
 	return nil
 }
 
+// Address returns the URL of the tab that is current now.
+func (p *Page) Address() string { return p.in.address() }
+
 // Reload loads the page again.
 func (p *Page) Reload(ctx context.Context) error { return p.call(ctx, "Page.reload", nil, nil) }
 

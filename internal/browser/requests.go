@@ -3,6 +3,7 @@ package browser
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"fmt"
 	"mime"
 	"net/http"
@@ -52,6 +53,16 @@ func (in *instance) decide(session string, paused pausedRequest) {
 	in.tell(session, "Fetch.failRequest", object{"requestId": paused.RequestID, "errorReason": "BlockedByClient"})
 }
 
+//go:embed sockets.js
+var socketGuard string
+
+// closeSockets does for the user's own browser what the kernel does for one in the sandbox.
+func (in *instance) closeSockets(session string) {
+	script := fmt.Sprintf("%s(%q)", socketGuard, "http://"+in.filesHost)
+	in.tell(session, "Page.addScriptToEvaluateOnNewDocument", object{"source": script, "runImmediately": true})
+	in.tell(session, "Runtime.evaluate", object{"expression": script}) // a worker has no documents
+}
+
 // admit settles a host before the browser connects, as that would give up on a user who is slow to answer.
 func (in *instance) admit(ctx context.Context, address *url.URL) error {
 	in.asking.Add(1)
@@ -62,6 +73,9 @@ func (in *instance) admit(ctx context.Context, address *url.URL) error {
 // serveFile stands in for the browser's own access to files, which knows nothing of the ignore list
 // and the user's rules. A page that came over HTTP cannot open a real file: URL.
 func (in *instance) serveFile(address *url.URL, answer object) error {
+	if strings.HasSuffix(address.Path, "/") { // as the site's server will
+		address = address.JoinPath("index.html")
+	}
 	content, err := in.opts.ReadFile(FilePath(address))
 	if err != nil {
 		return err

@@ -1,14 +1,13 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"strings"
 
+	"kilogo/internal/egress"
 	"kilogo/internal/llm"
 	"kilogo/internal/tool"
 	"kilogo/internal/tools/files"
@@ -33,7 +32,7 @@ func (t *turn) paint(ctx context.Context, model, prompt string, source llm.Image
 	if err != nil {
 		return nil, errors.New("the image provider's options.baseURL is no valid address")
 	}
-	address := net.JoinHostPort(base.Hostname(), cmp.Or(base.Port(), map[string]string{"http": "80"}[base.Scheme], "443"))
+	address := egress.Target(base)
 	if err := t.here.commands.Load().Admit(ctx, address); err != nil {
 		return nil, errors.New(strings.Join(append([]string{address + ": " + err.Error()}, t.here.workspace.Notes()...), "\n"))
 	}

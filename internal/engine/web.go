@@ -60,6 +60,7 @@ func (t *turn) webTools() (offered, rare []tool.Tool, overview string) {
 		overview = "; browser (try out a page: click, type, screenshot, console errors)"
 		rare = append(rare, web.Browser(web.Driver{
 			Browser: here.browser.Browser, Workspace: here.workspace, Output: output, Images: t.media().Limits,
+			Allows: func(needs ...policy.Access) bool { return t.rules.decide(needs...).Action == policy.Allow },
 			AsUser: t.cfg.Browser.Attach != "", Watched: t.engine.attended,
 		}))
 	}
@@ -82,7 +83,8 @@ func (s *site) browserOptions(cfg *config.Config, needs ...func(string) policy.A
 	}
 }
 
-// permit stops a link or redirect at a rule that denies. One that asks does so at the next action.
+// permit stops a link or redirect at a rule that denies. A page that a rule asks about is
+// loaded, but not shown.
 func (s *site) permit(needs ...func(string) policy.Access) func(address string) error {
 	return func(address string) error {
 		for _, need := range needs {
@@ -104,8 +106,10 @@ func (s *site) readForPage(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if file.IsDir || file.Size > maxPageFile {
-		return nil, fmt.Errorf("it is not a file of at most %d MiB", maxPageFile>>20)
+	if file.IsDir {
+		return nil, errors.New("it is a folder; name a file in it, such as index.html")
+	} else if file.Size > maxPageFile {
+		return nil, fmt.Errorf("it is over %d MiB; serve it with background_process", maxPageFile>>20)
 	}
 	return io.ReadAll(io.LimitReader(file, maxPageFile))
 }

@@ -38,14 +38,17 @@ type Driver struct {
 	Workspace *workspace.Dir
 	Output    Output
 	Images    picture.Limits
-	AsUser    bool // the browser is the user's own
-	Watched   bool // somebody may be looking, so each step is pictured
+	// Allows reports whether the rules let these go ahead without a question.
+	Allows  func(needs ...policy.Access) bool
+	AsUser  bool // the browser is the user's own
+	Watched bool // somebody may be looking, so each step is pictured
 }
 
 // step is one call.
 type step struct {
 	browserArgs
 	address *url.URL // to navigate to
+	subject string   // the address that the call was admitted for
 	title   string
 	// act returns what the model asked to know, if anything.
 	act func(context.Context, *browser.Page) (string, error)
@@ -58,14 +61,10 @@ func Browser(d Driver) tool.Tool {
 		if err := d.plan(s); err != nil {
 			return tool.Invocation{}, err
 		}
-		subject := cmp.Or(d.Browser.Address(), "about:blank")
-		if s.address != nil {
-			subject = s.address.String()
+		if s.subject = cmp.Or(d.Browser.Address(), "about:blank"); s.address != nil {
+			s.subject = s.address.String()
 		}
-		needs := []policy.Access{policy.Browse(subject)}
-		if d.AsUser {
-			needs = append(needs, policy.BrowseAsUser(subject))
-		}
+		needs := d.needs(s.subject)
 		if s.address != nil && s.address.Scheme == "file" {
 			needs = append(needs, policy.Read(browser.FilePath(s.address)))
 		}
@@ -74,6 +73,19 @@ func Browser(d Driver) tool.Tool {
 		}
 		return tool.Invocation{Needs: needs, Run: func(ctx context.Context) (tool.Result, error) { return d.run(ctx, s) }}, nil
 	})
+}
+
+func (d Driver) needs(address string) []policy.Access {
+	if d.AsUser {
+		return []policy.Access{policy.Browse(address), policy.BrowseAsUser(address)}
+	}
+	return []policy.Access{policy.Browse(address)}
+}
+
+// strayed reports whether a link, redirect or script has led to a page that the call was not admitted
+// for. The user's yes covers the site that they were asked about.
+func (d Driver) strayed(s *step, address string) bool {
+	return address != "" && !d.Allows(d.needs(address)...) && (policy.Site(address) != policy.Site(s.subject) || d.Allows(d.needs(s.subject)...))
 }
 
 // plan checks a step's arguments, and says what it does.

@@ -120,6 +120,11 @@ func (f Fetcher) render(ctx context.Context, address *url.URL, format webfetch.F
 	if err != nil {
 		return webfetch.Page{}, address, explain(errors.New("it leads to no page"), nil, report.Notices)
 	}
+	if policy.Fetch(final.String()) != policy.Fetch(address.String()) {
+		if err := f.Admit(ctx, []policy.Access{policy.Fetch(final.String()), policy.Browse(final.String())}); err != nil {
+			return webfetch.Page{}, address, fmt.Errorf("the page that it leads to is not shown: %w", err)
+		}
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it could not be converted within %.0f s", limit.Seconds()))
 	defer cancel()
 	page, err := webfetch.Get(ctx, f.Workspace, webfetch.Request{URL: final.String(), Format: format, Document: &source})
@@ -143,7 +148,7 @@ func (f Fetcher) present(ctx context.Context, page webfetch.Page, asked, final *
 		} else if err != nil {
 			return result, err
 		}
-		page.Text = content.Text
+		page.Text = strings.Join(append([]string{content.Text}, content.Notes...), "\n")
 	}
 	if page.Title != "" {
 		heading += fmt.Sprintf("Title: %.300s\n", page.Title)

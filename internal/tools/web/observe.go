@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"kilogo/internal/browser"
 	"kilogo/internal/llm"
+	"kilogo/internal/policy"
 	"kilogo/internal/tool"
 )
 
@@ -35,6 +37,9 @@ func (d Driver) run(ctx context.Context, s *step) (tool.Result, error) {
 		if last = s.Action == "close" && !page.CloseTab(); last {
 			return nil
 		}
+		if s.address == nil && s.Action != "close" && d.strayed(s, page.Address()) {
+			return errors.New("nothing was done, because the page moved on meanwhile")
+		}
 		value, err := s.act(ctx, page)
 		if err != nil {
 			return err
@@ -47,7 +52,16 @@ func (d Driver) run(ctx context.Context, s *step) (tool.Result, error) {
 	if last || s.Action == "close" && d.Browser.Address() == "" {
 		return tool.Result{Text: "The browser is closed.", Title: s.title}, d.Browser.Close()
 	}
-	news := slices.Concat(report.Notices, d.Workspace.Notes(), errorLines(report))
+	news := slices.Concat(report.Notices, d.Workspace.Notes())
+	if now := d.Browser.Address(); d.strayed(s, now) {
+		// Nothing of it is told, not even its path, which may hold a token.
+		news = append(news, fmt.Sprintf("The page is now on %s, which the permission rules do not let be shown unasked; snapshot asks for it.", cmp.Or(policy.Site(now), "another address")))
+		if err == nil {
+			return tool.Result{Text: strings.Join(news, "\n"), Title: s.title}, nil
+		}
+	} else {
+		news = append(news, errorLines(report)...)
+	}
 	if err != nil {
 		return tool.Result{}, explain(fmt.Errorf("%.4000w", err), s.address, news)
 	}
