@@ -52,7 +52,7 @@ func (d Draft) Create(dir string) (string, error) {
 }
 
 func (d Draft) denials() (map[string]string, error) {
-	known := strings.Fields("read edit grep glob bash task todowrite skill webfetch websearch lsp mcp")
+	known := strings.Fields("read edit grep glob semantic_search bash task todowrite skill webfetch websearch browser generate_image lsp mcp")
 	denials := map[string]string{}
 	for _, permission := range known {
 		if d.Tools != nil {
