@@ -1,6 +1,9 @@
 package ignore
 
-import "strings"
+import (
+	"path"
+	"strings"
+)
 
 // DependencyDir reports whether a folder of this name usually holds installed packages, build
 // output or a tool's cache. It is a convention: a project may also track such a folder.
@@ -31,4 +34,22 @@ func EnvFile(name string) bool {
 		}
 	}
 	return rest == "" || rest[0] == '.'
+}
+
+// Credentials reports whether a file holds keys by convention, going by its path with slashes. The
+// agent may read such a file, but nothing sends it to a service unasked.
+func Credentials(file string) bool {
+	file = "/" + strings.ToLower(file)
+	name := path.Base(file)
+	switch name {
+	case ".envrc", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".git-credentials", ".dev.vars", "kubeconfig",
+		"credentials", "credentials.json", "secrets.json", "secrets.yaml", "secrets.yml", "secrets.toml",
+		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519":
+		return true
+	}
+	switch path.Ext(name) {
+	case ".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".tfvars", ".tfstate":
+		return true
+	}
+	return EnvFile(name) || strings.Contains(file, "/.git/") || strings.Contains(file, "/.ssh/") || strings.Contains(file, "/.aws/")
 }

@@ -3,7 +3,6 @@ package workspace
 import (
 	"path"
 	"path/filepath"
-	"strings"
 
 	"kilogo/internal/ignore"
 	"kilogo/internal/subtree"
@@ -42,7 +41,7 @@ func (s *Screen) admit(file string, unasked bool) (string, bool) {
 	}
 	for _, name := range names {
 		rel, inside := below(s.dir.opts.Root, name)
-		if s.hider.covers(false, name) || holdsCredentials(filepath.ToSlash(name)) || !s.dir.opts.Readable(name) ||
+		if s.hider.covers(false, name) || ignore.Credentials(filepath.ToSlash(name)) || !s.dir.opts.Readable(name) ||
 			unasked && inside && s.gitIgnores(path.Dir(rel)).Covers(filepath.ToSlash(name), false) {
 			return "", false
 		}
@@ -78,20 +77,4 @@ func (s *Screen) gitIgnores(rel string) *ignore.List {
 	}
 	s.ignored[rel] = list.Nest(dir, ignore.Read(filepath.Join(dir, ".gitignore")))
 	return s.ignored[rel]
-}
-
-func holdsCredentials(file string) bool {
-	file = strings.ToLower(file)
-	name := path.Base(file)
-	switch name {
-	case ".envrc", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".git-credentials", ".dev.vars", "kubeconfig",
-		"credentials", "credentials.json", "secrets.json", "secrets.yaml", "secrets.yml", "secrets.toml",
-		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519":
-		return true
-	}
-	switch path.Ext(name) {
-	case ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".tfvars", ".tfstate":
-		return true
-	}
-	return ignore.EnvFile(name) || strings.Contains(file, "/.git/") || strings.Contains(file, "/.ssh/") || strings.Contains(file, "/.aws/")
 }
