@@ -84,7 +84,7 @@ func TestCommitMessage(t *testing.T) {
 	}
 }
 
-func TestCommitMessageRunsNothingThatTheRepositoryNames(t *testing.T) {
+func TestLookingAtChangesRunsNothingThatTheRepositoryNames(t *testing.T) {
 	r := prepare(t, "expect +new\nsay fix: it\nexpect +new\nsay fix: it", "", map[string]string{"a.txt": "old\n", ".gitattributes": "* filter=mark diff=mark\n"})
 	r.Git("init", "-q")
 	r.Git("add", ".")
@@ -99,6 +99,8 @@ func TestCommitMessageRunsNothingThatTheRepositoryNames(t *testing.T) {
 	r.Write("a.txt", "new\n")
 	r.Run("commit-message").OK("fix: it")
 	r.Run("commit-message", "--no-sandbox").OK("fix: it")
+	r.Write("a.txt", "two\n") // of the same size, so that git has to read it
+	r.Serve("--no-sandbox").Call("GET /vcs/diff?mode=git", "").OK("+two")
 	holds(t, r, map[string]string{"ran": ""})
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -185,5 +186,31 @@ func TestServersStartOnDemandFollowUndoAndEndWithTheSession(t *testing.T) {
 	server.Call("DELETE /session/"+id, "").OK()
 	if server.Call("GET /lsp", "").OK("[]"); running() != 0 {
 		t.Error("the server outlived its session")
+	}
+}
+
+func TestWithNoSandboxTheProjectsProgramsNeedApproval(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("its programs are shell scripts")
+	}
+	t.Parallel()
+	r := rig.New(t)
+	r.Config(`{"lsp": true, "formatter": true, "sandbox": {"enabled": false}}`)
+	r.Write("a.ts", "")
+	r.Write("../ran", "")
+	for _, name := range []string{"typescript-language-server", "prettier"} {
+		r.Program("node_modules/.bin/"+name, "echo "+name+" >> '"+r.Path("../ran")+"'")
+	}
+	work := func(name string) string {
+		return "call read {\"filePath\": \"a.ts\"}" + write(name+".ts", "1") + write(name+"2.ts", "2") + "say Done.\n"
+	}
+	r.Script(work("b") + work("c"))
+	result := r.Run("run", "go").OK("Done.", "lsp stays off", "formatter stays off", "there is no sandbox")
+	if ran := r.Read("../ran"); ran != "" || strings.Count(result.Stderr, "stays off") != 2 || r.Read("b2.ts") == "" {
+		t.Errorf("these ran: %q\n%s", ran, result)
+	}
+	r.Run("run", "--auto", "go").OK("Done.")
+	if ran := r.Read("../ran"); !strings.Contains(ran, "language-server") || !strings.Contains(ran, "prettier") {
+		t.Errorf("with approval, only these ran: %q", ran)
 	}
 }

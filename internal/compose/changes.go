@@ -1,7 +1,6 @@
 package compose
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -34,9 +33,9 @@ type Changes struct {
 // Changes returns what is staged, or if nothing is, all that differs from the last commit. With
 // selected, it looks at those files only.
 func (r Repository) Changes(selected []string) (changes Changes, err error) {
-	git, err := r.harmless()
-	if err != nil {
-		return changes, err
+	git := func(args ...string) (string, error) {
+		output, err := r.Git(append([]string{"-c", "core.quotePath=false", "-c", fmt.Sprint("core.bigFileThreshold=", maxFileBytes)}, args...)...)
+		return string(output), err
 	}
 	status, err := git(append([]string{"status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty", "--"}, selected...)...)
 	if err != nil {
@@ -93,34 +92,6 @@ func (r Repository) Changes(selected []string) (changes Changes, err error) {
 		}
 	}
 	return changes, nil
-}
-
-// harmless returns git with every program switched off that the repository could have it run, for
-// the user who has no sandbox.
-func (r Repository) harmless() (func(args ...string) (string, error), error) {
-	options := []string{"--no-optional-locks"}
-	set := func(settings ...string) {
-		for _, setting := range settings {
-			options = append(options, "-c", setting)
-		}
-	}
-	set("core.fsmonitor=false", "core.hooksPath=/dev/null", "diff.autoRefreshIndex=false", "core.quotePath=false", fmt.Sprint("core.bigFileThreshold=", maxFileBytes))
-	keys, err := r.Git("config", "-z", "--name-only", "--list")
-	if err != nil {
-		return nil, fmt.Errorf("cannot read git's configuration: %w; see whether `git status` works here", err)
-	}
-	for key := range strings.SplitSeq(string(keys), "\x00") {
-		if !strings.HasPrefix(key, "filter.") {
-			continue
-		} else if strings.Contains(key, "=") {
-			return nil, errors.New(`a filter in git's configuration has "=" in its name, so it cannot be switched off; rename it`)
-		}
-		set(key + "=")
-	}
-	return func(args ...string) (string, error) {
-		output, err := r.Git(slices.Concat(options, args)...)
-		return string(output), err
-	}, nil
 }
 
 // generated reports whether a file's patch would be long and say nothing.

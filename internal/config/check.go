@@ -158,7 +158,8 @@ func (c *checker) member(parent *shape, n *jsonc.Node, at path) *jsonc.Node {
 
 // permissionNames are Kilo's own. Any other name may be an MCP tool's or a wildcard.
 const permissionNames = `read edit glob grep list bash task skill lsp webfetch websearch codesearch todowrite todoread
-	question suggest semantic_search external_directory doom_loop agent_manager recall plan_enter plan_exit background_process sandbox_access browser user_browser mcp`
+	question suggest semantic_search external_directory doom_loop agent_manager recall plan_enter plan_exit background_process sandbox_access browser user_browser mcp
+	generate_image formatter`
 
 // rules checks an action, or what depth levels down from `permission` may stand in its place.
 func (c *checker) rules(n *jsonc.Node, at path, depth int) {

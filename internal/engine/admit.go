@@ -9,6 +9,7 @@ import (
 
 	"kilogo/internal/api"
 	"kilogo/internal/config"
+	"kilogo/internal/confine"
 	"kilogo/internal/policy"
 	"kilogo/internal/tool"
 )
@@ -45,6 +46,29 @@ func (t *turn) admit(ctx context.Context, needs []policy.Access) error {
 		return t.refusal(needs, decision, reasons)
 	}
 	return nil
+}
+
+// mayRun decides on the programs that accompany edits, and that a repository can supply or configure.
+// Where no sandbox holds them, they need approval as a command would, but only once in a session.
+func (t *turn) mayRun(ctx context.Context, need policy.Access, ask bool) bool {
+	if confine.Enforced(t.cfg) {
+		return true
+	}
+	if action := t.rules.decide(need).Action; action != policy.Ask {
+		return action == policy.Allow
+	}
+	consents := &t.here.sandboxes.consents
+	if given, asked := consents.Load(need); asked || !ask {
+		return given == true
+	}
+	// The question is not about the call, whose edit a front end would otherwise show.
+	err := t.admit(tool.Apart(ctx), []policy.Access{need})
+	if ctx.Err() == nil {
+		if consents.Store(need, err == nil); err != nil {
+			t.warn(fmt.Sprintf("%s stays off in this session: %v", need.Permission, err))
+		}
+	}
+	return err == nil
 }
 
 func (t *turn) refusal(needs []policy.Access, decision policy.Decision, reasons []string) error {

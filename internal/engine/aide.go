@@ -125,8 +125,12 @@ func (e *Engine) CommitMessage(ctx context.Context, request api.CommitRequest) (
 	root := current.cfg.Root
 	var changes *compose.Changes
 	err = e.inRepository(func(l lookout) error {
+		git, err := l.git()
+		if err != nil {
+			return err
+		}
 		found, err := compose.Repository{
-			Git:   func(args ...string) ([]byte, error) { return l.box.Git(root, nil, args...) },
+			Git:   git,
 			Read:  func(name string) ([]byte, error) { return l.read(filepath.Join(root, name)) },
 			Shows: func(name string) bool { _, shown := screen.Shows(filepath.Join(root, name)); return shown },
 		}.Changes(request.SelectedFiles)

@@ -66,7 +66,7 @@ func (s *sandboxes) forLanguageServers() lsp.Sandbox {
 
 // languageTools returns the rare tools that need language servers, and their line of the overview.
 func (t *turn) languageTools() (tools []tool.Tool, overview string) {
-	if t.here.checker == nil || !t.rules.offers(lsp.Permission) {
+	if t.here.checker == nil || !t.rules.offers(policy.LanguageServers().Permission) {
 		return nil, ""
 	}
 	return []tool.Tool{t.here.checker.Tool(t.limits())}, "; lsp (definitions, references, callers, types)"
@@ -74,9 +74,9 @@ func (t *turn) languageTools() (tools []tool.Tool, overview string) {
 
 // watchErrors is called before a call runs. The function that it returns gives the notes on the
 // errors that this call, or an earlier one, has caused.
-func (t *turn) watchErrors(needs []policy.Access, edited []string) func(context.Context) []string {
+func (t *turn) watchErrors(ctx context.Context, needs []policy.Access, edited []string) func(context.Context) []string {
 	checker := t.here.checker
-	if checker == nil {
+	if checker == nil || !t.mayRun(ctx, policy.LanguageServers(), len(edited) > 0) {
 		return func(context.Context) []string { return nil }
 	}
 	if len(edited) > 0 {
@@ -107,8 +107,8 @@ func (t *turn) serverProblems(ctx context.Context) (string, error) {
 	switch {
 	case t.here.checker == nil:
 		return "", errors.New(`that takes an editor or language servers; set "lsp": true, or paste the text instead`)
-	case t.rules.decide(policy.Access{Permission: lsp.Permission, Subject: "*"}).Action == policy.Deny:
-		return "", errors.New("the permission rules deny lsp")
+	case t.rules.decide(policy.LanguageServers()).Action == policy.Deny || !t.mayRun(ctx, policy.LanguageServers(), true):
+		return "", errors.New("the permission rules do not allow lsp")
 	}
 	return t.here.checker.Problems(ctx)
 }

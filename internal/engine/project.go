@@ -91,7 +91,7 @@ func (t *turn) around(ctx context.Context, name string, args json.RawMessage, in
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("not run: %w", err)
 	}
-	newErrors := t.watchErrors(invocation.Needs, edited)
+	newErrors := t.watchErrors(ctx, invocation.Needs, edited)
 	result, failure := invocation.Run(t.reviewed(ctx))
 	event.On, event.Output = config.AfterTool, result.Text
 	if failure != nil {
@@ -125,7 +125,7 @@ func appendNew(paths []string, path string) []string {
 // afterCall runs formatters and hooks, and returns notes for the model on what they said and changed.
 func (t *turn) afterCall(ctx context.Context, event hooks.Event, edited []string) (notes []string, refusal error) {
 	// An agent that may edit only some files has commands that can write none.
-	formats := t.cfg.Formatter != nil && !t.rules.commandsReadOnly
+	formats := t.cfg.Formatter != nil && !t.rules.commandsReadOnly && len(edited) > 0 && t.mayRun(ctx, policy.Formatters(), true)
 	if !formats && len(t.hooks().Matching(event.On, event.Tool)) == 0 {
 		return nil, nil
 	}

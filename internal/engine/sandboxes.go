@@ -29,6 +29,7 @@ type sandboxes struct {
 	started   map[bool]*confine.Sandbox // by whether it is read-only
 	onlookers *confine.Sandbox          // for language servers
 	forwards  map[int]string            // port -> URL
+	consents  sync.Map                  // bool by policy.Access: see mayRun
 	shown     sync.Map                  // func() error by folder
 	widenings []func(box *confine.Sandbox, readOnly bool) error
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
@@ -140,6 +141,28 @@ func (e *Engine) inRepository(inspect func(lookout) error) error {
 	return e.look(inspect)
 }
 
+// git returns git with every program switched off that the repository could have it run, for the
+// user who has no sandbox.
+func (l lookout) git() (func(args ...string) ([]byte, error), error) {
+	options := []string{"--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "diff.autoRefreshIndex=false"}
+	git := func(args ...string) ([]byte, error) {
+		return l.box.Git(l.cfg.Root, nil, slices.Concat(options, args)...)
+	}
+	keys, err := git("config", "-z", "--name-only", "--list")
+	if err != nil {
+		return nil, fmt.Errorf("cannot read git's configuration: %w; see whether `git status` works here", err)
+	}
+	for key := range strings.SplitSeq(string(keys), "\x00") {
+		if !strings.HasPrefix(key, "filter.") {
+			continue
+		} else if strings.Contains(key, "=") {
+			return nil, errors.New(`a filter in git's configuration has "=" in its name, so it cannot be switched off; rename it`)
+		}
+		options = append(options, "-c", key+"=")
+	}
+	return git, nil
+}
+
 // Branch implements api.Viewer.
 func (e *Engine) Branch() (name string, err error) {
 	err = e.inRepository(func(l lookout) error {
@@ -153,7 +176,11 @@ func (e *Engine) Branch() (name string, err error) {
 // Changes implements api.Viewer.
 func (e *Engine) Changes() (diffs []api.FileDiff, err error) {
 	err = e.inRepository(func(l lookout) error {
-		status, err := l.box.Git(l.cfg.Root, nil, "--no-optional-locks", "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules")
+		git, err := l.git()
+		if err != nil {
+			return err
+		}
+		status, err := git("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules")
 		if bytes.Count(status, []byte{0}) > maxChanges {
 			return api.Errorf(fs.ErrInvalid, "more than %d files have changed; commit or ignore some", maxChanges)
 		}

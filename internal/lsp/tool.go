@@ -12,9 +12,6 @@ import (
 	"kilogo/internal/tool"
 )
 
-// Permission is the name of the tool's permission in the user's rules.
-const Permission = "lsp"
-
 const toolDoc = "Ask the language server about code: a symbol's definition, references, implementations, type and " +
 	"documentation (hover), callers and callees; a file's symbols; or the project's symbols by name. " +
 	"All but documentSymbol and workspaceSymbol need line and character."
@@ -42,7 +39,7 @@ func (c *Checker) Tool(limits clip.Limits) tool.Tool {
 			case a.needsPosition() && (a.Line < 1 || a.Character < 1):
 				return nil, fmt.Errorf("%s needs line and character, which count from 1", a.Operation)
 			}
-			return []policy.Access{{Permission: Permission, Subject: "*"}, policy.Read(ws.Abs(a.Path))}, nil
+			return []policy.Access{policy.LanguageServers(), policy.Read(ws.Abs(a.Path))}, nil
 		},
 		Run: func(ctx context.Context, a toolArgs) (tool.Result, error) {
 			out := &answer{files: c.files, limits: limits.OrDefault(), texts: map[string]lines{}, shown: map[string]bool{}}

@@ -19,6 +19,8 @@ const (
 	permOutside = "external_directory"
 	permLoop    = "doom_loop"
 	permSandbox = "sandbox_access"
+	permServers = "lsp"
+	permFormat  = "formatter"
 )
 
 // Read is the access of reading a file or listing a folder.
@@ -35,6 +37,12 @@ func Grep(pattern, dir string) Access { return Access{Permission: "grep", Subjec
 
 // Rank is the access of searching the code index for what is under dir.
 func Rank(query, dir string) Access { return Access{Permission: permRank, Subject: query, Dir: dir} }
+
+// LanguageServers is the access of having language servers run, or asking them.
+func LanguageServers() Access { return Access{Permission: permServers, Subject: "*"} }
+
+// Formatters is the access of having formatters run.
+func Formatters() Access { return Access{Permission: permFormat, Subject: "*"} }
 
 // Glob is the access of searching the names of the files under dir.
 func Glob(pattern, dir string) Access { return Access{Permission: "glob", Subject: pattern, Dir: dir} }

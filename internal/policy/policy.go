@@ -162,6 +162,8 @@ func (p *Policy) checks(rules *ruleset, a Access, resolved map[string][]string) 
 		c.asks, c.always = "only the user can widen the sandbox", nil
 	case a.Permission == permFetch, a.Permission == permBrowser, a.Permission == permUserBrowser:
 		p.webCheck(&c)
+	case (a.Permission == permServers || a.Permission == permFormat) && !p.opts.Sandboxed:
+		c.asks = "these programs run the project's code, and there is no sandbox"
 	case a.Permission == permLoop:
 		c.asks = "the same call was made three times in a row"
 	case a.Permission == "recall", strings.HasPrefix(a.Permission, "kilo_memory_"):

@@ -20,6 +20,9 @@ func CallOf(ctx context.Context) llm.Block {
 	return call.Block
 }
 
+// Apart returns ctx for something that happens during a call, but is no part of it.
+func Apart(ctx context.Context) context.Context { return context.WithValue(ctx, callKey{}, nil) }
+
 // Report shows the user the Title and Metadata of a call that is still running, such as the latest
 // "output". Each report replaces the one before. It must not be called once the tool has returned.
 func Report(ctx context.Context, sofar Result) {
