@@ -1,7 +1,7 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, depguard, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  enable: [bodyclose, depguard, errorlint, forbidigo, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
   settings:
     # The layers of docs/architecture.md.
     depguard:
@@ -34,6 +34,7 @@ linters:
             - {pkg: os/exec, desc: a tool acts through workspace}
             - {pkg: net$, desc: a tool acts through workspace}
             - {pkg: net/http, desc: a tool acts through workspace}
+            - {pkg: kilogo/internal/rest, desc: a tool acts through workspace}
             - {pkg: kilogo/internal/conversation, desc: a tool does not know the conversation}
             - {pkg: kilogo/internal/session, desc: a tool does not know the conversation}
         foundations:
@@ -48,8 +49,19 @@ linters:
             - {pkg: kilogo/internal/workspace, desc: imports point down}
             - {pkg: kilogo/internal/confine, desc: imports point down}
             - {pkg: kilogo/internal/provider, desc: imports point down}
+    # The ways out of the process. The exclusions below list all that may take them.
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - {pattern: '^(exec\.(Command|CommandContext|LookPath)|os\.StartProcess|(syscall|unix)\.(Exec|ForkExec|StartProcess))$', msg: "start a program through workspace, or else programs.Outside"}
+        - {pattern: '^(net\.(Dial.*|Listen(Config|IP|Packet|TCP|UDP|Unix|Unixgram)?)|tls\.Dial.*|http\.(Transport|DefaultTransport|DefaultClient|Get|Head|Post|PostForm|ListenAndServe.*))$', msg: "connect through the sandbox, or else with rest.NewClient"}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {linters: [forbidigo], path: '_test\.go$|^(bench|e2e|packaging)/|^internal/(testenv|llmtest|sandbox)/'}
+      - {linters: [forbidigo], text: use of `Transport`} # a client's field, not the type
+      - {linters: [forbidigo], text: start a program, path: '^internal/(programs/|index/outline/worker|tui/screen/system_unix)'}
+      - {linters: [forbidigo], text: connect through, path: '^internal/(egress/|confine/|rest/client|remote/client|auth/callback/|cli/serve_listen|cli/sandbox\.go)'}
     paths: [node_modules]
 formatters:
   enable: [gofmt]
