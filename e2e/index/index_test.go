@@ -106,7 +106,7 @@ func TestSecretsReachNeitherIndexNorService(t *testing.T) {
 	const key = "sk-dummy-0123456789abcdef"
 	r.Env = append(r.Env, "OPENAI_API_KEY="+key)
 	r.Git("init")
-	for _, name := range []string{".env", "vault/a.go", "denied/a.go", "own-data/a.go", "../outside/a.go"} {
+	for _, name := range []string{".env", "deploy/secrets.yaml", "credentials.json", ".dev.vars", ".aws/config", "vault/a.go", "denied/a.go", "own-data/a.go", "../outside/a.go"} {
 		r.Write(name, "package zanzibar\nfunc zanzibar() {}")
 	}
 	r.Env = append(r.Env, "KILOGO_DATA_DIR="+r.Path("own-data"))
@@ -123,6 +123,30 @@ func TestSecretsReachNeitherIndexNorService(t *testing.T) {
 	r.Write("kilo.json", `{"permission": {"read": {"denied/*": "deny", "later/*": "deny"}}}`)
 	if result := r.Run("index", "search", "timbuktu").OK(); strings.Contains(result.Stdout, "later") || stored(t, r, "timbuktu") {
 		t.Errorf("a tighter rule leaves the file in the index: %s", result)
+	}
+}
+
+func TestTheModelsSearchesObeyTheHostList(t *testing.T) {
+	t.Parallel()
+	r, proxy := rig.New(t), newService(t) // as the user's proxy, it is every host
+	r.Env = append(r.Env, "HTTP_PROXY="+proxy.url)
+	r.Write("a.txt", "apple")
+	for _, c := range []struct {
+		sandbox, service, more string
+		sends                  bool
+	}{
+		{`"network": "deny"`, "http://embed.example.org", "", false},
+		{`"network": "deny"`, proxy.url, `, "vectorStore": "qdrant", "qdrant": {"url": "http://vectors.example.org"}`, false},
+		{`"network": "deny"`, proxy.url, "", true},
+		{`"network": "deny", "allowed_hosts": ["embed.example.org"]`, "http://embed.example.org", "", true},
+		{`"network": "ask"`, "http://embed.example.org", "", true},
+	} {
+		r.Config(fmt.Sprintf(`{"sandbox": {%s}, "indexing": {"enabled": true, "provider": "openai-compatible", "openai-compatible": {"baseUrl": %q}%s}}`, c.sandbox, c.service, c.more))
+		r.Script("call semantic_search {\"query\": \"apple\"}\nexpect a.txt:1-1\nsay Found.")
+		result := r.Run("run", "--format=json", "find").OK("Found.")
+		if sent := proxy.take(); c.sends != (sent != nil) || c.sends == strings.Contains(result.String(), "is not among them") {
+			t.Errorf("%+v sent %q:\n%s", c, sent, result)
+		}
 	}
 }
 

@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"path/filepath"
 
 	"kilogo/internal/api"
+	"kilogo/internal/egress"
 	"kilogo/internal/index"
 	"kilogo/internal/provider"
 	"kilogo/internal/tool"
@@ -22,12 +24,38 @@ func (e *Engine) finder(current *view, ws *workspace.Dir) index.Finder {
 	}
 }
 
+// finder holds the model's searches to the host list. A service on this machine needs no entry, which
+// would open it to commands too.
+func (t *turn) finder() index.Finder {
+	check := func(service string) error {
+		if address, err := url.Parse(service); err == nil && address.Host != "" && !egress.IsLoopback(address.Hostname()) {
+			return t.cfg.Sandbox.CheckService(address)
+		}
+		return nil // its client reports a malformed one
+	}
+	finder := t.engine.finder(t.view, t.here.workspace)
+	if settings := finder.Settings; settings.Embeds() && settings.VectorStore == "qdrant" {
+		if err := check(settings.Qdrant.URL); err != nil {
+			t.warn("the code index ranks by words alone: " + err.Error())
+			finder.Settings.Provider = ""
+		}
+	}
+	finder.Embedder = func(ctx context.Context) (index.Embedder, error) {
+		model, err := t.providers.Embedder(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return model, check(model.BaseURL)
+	}
+	return finder
+}
+
 // indexTools returns the tools that parse code. All of them show what is in files.
 func (t *turn) indexTools() []tool.Tool {
 	ws := t.here.workspace
 	tools := []tool.Tool{codesearch.Outline(ws, t.limits())}
 	if t.cfg.IndexOff() == "" && t.rules.offers("semantic_search") {
-		tools = append(tools, codesearch.Search(ws, t.engine.finder(t.view, ws), t.limits()))
+		tools = append(tools, codesearch.Search(ws, t.finder(), t.limits()))
 	}
 	return tools
 }

@@ -18,15 +18,14 @@ func wanted(file string) bool {
 	}
 	name = strings.ToLower(name)
 	switch name {
-	case "package-lock.json", "pnpm-lock.yaml", "go.sum",
-		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".envrc":
+	case "package-lock.json", "pnpm-lock.yaml", "go.sum":
 		return false
 	}
 	switch path.Ext(name) {
-	case ".lock", ".map", ".svg", ".pem", ".key", ".crt", ".tfstate", ".tfvars", ".env":
+	case ".lock", ".map", ".svg", ".crt":
 		return false
 	}
-	return !ignore.EnvFile(name)
+	return !ignore.Credentials(file)
 }
 
 // minified reports whether text has lines that no person wrote.

@@ -16,7 +16,6 @@ import (
 
 	"kilogo/internal/clip"
 	"kilogo/internal/config"
-	"kilogo/internal/egress"
 	"kilogo/internal/rest"
 )
 
@@ -49,27 +48,7 @@ func New(cfg *config.Config) (*Service, error) {
 	}
 	base.Path = strings.TrimSuffix(strings.TrimSuffix(base.Path, "/"), s.path)
 	s.endpoint = base.JoinPath(s.path)
-	return s, checkHost(cfg.Sandbox, base)
-}
-
-// checkHost lets the choice of a provider stand for the grant of its host, wherever the user could
-// be asked for one.
-func checkHost(sandbox config.Sandbox, base *url.URL) error {
-	closed := sandbox.Network == config.NetworkDeny || sandbox.Network == config.NetworkAsk && sandbox.Locked.AllowedHosts
-	if !closed {
-		return nil
-	}
-	target, err := egress.ParseHost(egress.Target(base))
-	if err != nil {
-		return err
-	}
-	if !slices.ContainsFunc(sandbox.AllowedHosts, func(entry string) bool {
-		host, err := egress.ParseHost(entry)
-		return err == nil && host.Covers(target)
-	}) {
-		return fmt.Errorf("only the hosts in sandbox.allowed_hosts may be reached, and %s is not among them", target)
-	}
-	return nil
+	return s, cfg.Sandbox.CheckService(base)
 }
 
 // Search returns at most count results, best first.
