@@ -1,6 +1,6 @@
 // Builds dist/kilogo-VERSION-PLATFORM.vsix for each target that is named (OS-ARCH or host), or for all.
 import { createVSIX } from "@vscode/vsce";
-import { build } from "esbuild";
+import { build, type Plugin } from "esbuild";
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -42,6 +42,17 @@ function addPages(media: string) {
   return { diagramScript, chunks: readdirSync(media).filter((name) => name.startsWith("chunk-")) };
 }
 
+/** For `import *`, each module would copy the editor's several hundred exports, which triples the time to load. */
+const requireAPI: Plugin = {
+  name: "require-api",
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
+      loader: "ts",
+      contents: readFileSync(path, "utf8").replace('import * as vscode from "vscode"', 'import vscode = require("vscode")'),
+    }));
+  },
+};
+
 /** Fills a folder with all that is the same on each platform. */
 async function stage(folder: string, version: string) {
   await build({
@@ -52,6 +63,7 @@ async function stage(folder: string, version: string) {
     platform: "node",
     target: "node20",
     external: ["vscode"],
+    plugins: [requireAPI],
     define: { PAGES: JSON.stringify(addPages(join(folder, "media"))) },
   });
   for (const name of ["README.md", "images", "package.nls.json"]) cpSync(name, join(folder, name), { recursive: true });
