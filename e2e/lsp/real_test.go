@@ -117,7 +117,7 @@ func TestTypeScript(t *testing.T) {
 	r.Write("tsconfig.json", `{"compilerOptions": {"strict": true, "lib": ["es5"], "types": []}}`)
 	r.Write("shape.ts", "\ufeffexport interface Shape { area(): number }\r\nexport class Square implements Shape {\r\n  area() { return times(2, 2) }\r\n}\r\n"+
 		"/** Multiplies. */\r\nexport function times(a: number, b: number) { return a * b }\r\n")
-	r.Write("main.ts", "import { times } from './shape'\nconst old: number = 'was wrong'\nfunction run() { return ['😀😀', times(2, 3)] }\n")
+	r.Write("main.ts", "import { times } from './shape'\nconst old: number = 'was\u2028wrong\u2029'\nfunction run() { return ['😀😀', times(2, 3)] }\n")
 	r.Write("far.ts", "import { Square } from './shape'\nnew Square().area()\n")
 	r.Write("made.ts", "export const first = 1\n")
 	r.Script(edit("main.ts", "function run", "missing()\nfunction run") + `expect main.ts:3:1: Cannot find name 'missing'

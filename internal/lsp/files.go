@@ -62,8 +62,10 @@ func (f Files) read(path string) content {
 		return content{path: file.Path, err: fmt.Errorf("%s: %w", f.Workspace.Name(path), errTooLarge)}
 	}
 	data, err := io.ReadAll(io.LimitReader(file, maxFile))
-	// To a server a lone CR ends a line, and to the model it does not.
-	return content{file.Path, strings.ReplaceAll(edit.Text(string(data)), "\r", " "), err}
+	// To a server a lone CR ends a line, and to the model it does not. Nor do Unicode's separators,
+	// which leave TypeScript with a garbled copy of the file after a change.
+	breaks := strings.NewReplacer("\r", " ", "\u2028", " ", "\u2029", " ")
+	return content{file.Path, breaks.Replace(edit.Text(string(data))), err}
 }
 
 // place names a position in the model's terms. line is the text of its line.
