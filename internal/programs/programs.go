@@ -53,7 +53,7 @@ func (p Program) find(getenv func(string) string, accept func(path string) bool)
 	for _, command := range p.Commands {
 		for _, candidate := range candidates(command, getenv) {
 			// A relative entry of PATH would find a repository's own file.
-			if path, err := exec.LookPath(candidate); err == nil && filepath.IsAbs(path) && accept(path) {
+			if path, err := exec.LookPath(candidate); err == nil && filepath.IsAbs(path) && !emptyProxy(path, getenv) && accept(path) {
 				return path, nil
 			}
 		}

@@ -40,3 +40,20 @@ func TestFind(t *testing.T) {
 		}
 	}
 }
+
+func TestAProxyOfRustupCountsOnlyWithItsComponent(t *testing.T) {
+	home := t.TempDir()
+	bin, toolchain := home+"/.cargo/bin", home+"/.rustup/toolchains/stable/bin"
+	if err := errors.Join(
+		os.MkdirAll(bin, 0o755), os.MkdirAll(toolchain, 0o755), os.WriteFile(bin+"/rustup", nil, 0o755), os.WriteFile(toolchain+"/rustfmt", nil, 0o755),
+		os.Symlink("rustup", bin+"/rustfmt"), os.Symlink("rustup", bin+"/rust-analyzer"), os.Link(bin+"/rustup", bin+"/cargo-miri"),
+	); err != nil {
+		t.Fatal(err)
+	}
+	getenv := func(name string) string { return map[string]string{"PATH": bin, "HOME": home}[name] }
+	for name, installed := range map[string]bool{"rustfmt": true, "rust-analyzer": false, "cargo-miri": false} {
+		if path, err := (Program{Commands: []string{name}}).Find(getenv); (err == nil) != installed {
+			t.Errorf("%s: found %q, %v", name, path, err)
+		}
+	}
+}
