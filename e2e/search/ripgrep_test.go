@@ -165,7 +165,7 @@ func (d dice) plant(r *rig.Rig) {
 }
 
 func (d dice) search() search {
-	glob := d.pick("*.go", "*.{go,ts}", "main.*", "src/**/*.ts", "**/deep/*", "src/*.go", "[mM]ain.??", "*")
+	glob := d.pick("*.go", "*.{go,ts}", "main.*", "src/**/*.ts", "**/deep/*", "src/*.go", "[mM]ain.??", "*", "!src", "!deep/", "!*.go", "!src/*")
 	switch d.IntN(8) {
 	case 0:
 		return search{Glob: glob}

@@ -14,12 +14,12 @@ const maxBraces, maxDoubleStars = 6, 6
 
 // Glob selects files by their path below the tree. A nil Glob selects all.
 type Glob struct {
-	pattern           string
-	anchored, negated bool
+	pattern                        string
+	anchored, negated, foldersOnly bool
 }
 
 // ParseGlob reads a pattern with *, **, ?, [] and {}. One without a slash is matched against the
-// file's name at any depth, and a leading "!" turns it around.
+// file's name at any depth, and a leading "!" leaves out the files and folders that match.
 func ParseGlob(pattern string) (*Glob, error) {
 	if !doublestar.ValidatePattern(pattern) {
 		return nil, fmt.Errorf("the glob %q is malformed; close each [ and {, or escape it with \\", pattern)
@@ -28,7 +28,8 @@ func ParseGlob(pattern string) (*Glob, error) {
 		return nil, fmt.Errorf("a glob may have %d {} groups and %d **; use a simpler one", maxBraces, maxDoubleStars)
 	}
 	pattern, negated := strings.CutPrefix(pattern, "!")
-	return &Glob{strings.TrimPrefix(pattern, "./"), strings.Contains(pattern, "/"), negated}, nil
+	pattern, foldersOnly := strings.CutSuffix(pattern, "/")
+	return &Glob{strings.TrimPrefix(pattern, "./"), strings.Contains(pattern, "/"), negated, foldersOnly}, nil
 }
 
 // SplitGlob returns the folders that a pattern starts with, and the pattern for what is below them.
@@ -43,14 +44,15 @@ func SplitGlob(pattern string) (dir, rest string) {
 	return dir, "./" + rest
 }
 
-func (g *Glob) match(rel string) bool {
-	if g == nil {
+// selects reports whether a file is wanted, or a folder may hold one that is.
+func (g *Glob) selects(rel string, isDir bool) bool {
+	if g == nil || isDir && !g.negated {
 		return true
 	}
 	if !g.anchored {
 		rel = path.Base(rel)
 	}
-	return doublestar.MatchUnvalidated(g.pattern, rel) != g.negated
+	return ((isDir || !g.foldersOnly) && doublestar.MatchUnvalidated(g.pattern, rel)) != g.negated
 }
 
 // Files returns the first limit files that glob selects, and the number of unreadable folders.

@@ -68,7 +68,7 @@ func (w *walker) enter(ctx context.Context, dir *folder, ignored *ignore.List) b
 	for _, entry := range entries {
 		name, isDir := entry.Name(), entry.Type() == fs.ModeDir
 		path := dir.path + "/" + name
-		wanted := isDir || entry.Type().IsRegular() && w.want.match(path[w.top:])
+		wanted := (isDir || entry.Type().IsRegular()) && w.want.selects(path[w.top:], isDir)
 		switch {
 		case !wanted || name == ".git" || ignored.Match(path, isDir) || w.hidden(path, isDir):
 		case isDir:

@@ -95,7 +95,21 @@ func (r *report) search(ctx context.Context, a grepArgs) error {
 		r.note("Stopped after %d matches; narrow the search, or raise limit", r.matches)
 	}
 	r.endSearch(unreadable)
+	if r.matches == 0 && top.IsDir && query.Include != nil && r.selectsNothing(ctx, a.Path, query.Include) {
+		r.note("No file fits include. It is one glob, such as *.{ts,tsx}, for the paths below the searched folder")
+	}
 	return err
+}
+
+// selectsNothing tells a mistaken glob from a pattern that is not there.
+func (r *report) selectsNothing(ctx context.Context, path string, include *search.Glob) bool {
+	top, err := r.ws.Open(path) // a folder is listed only once
+	if err != nil {
+		return false
+	}
+	defer top.Close()
+	paths, _, err := top.Tree().Files(ctx, include, 1)
+	return len(paths) == 0 && err == nil
 }
 
 func (r *report) searchFile(ctx context.Context, top *workspace.File, query search.Query) error {

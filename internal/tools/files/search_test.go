@@ -35,7 +35,15 @@ func TestGrep(t *testing.T) {
 	b.Expect(grep, args{"pattern": "hit", "path": "deps"}, "deps/lib/x.log\n1: hit\n")
 	b.Expect(grep, args{"pattern": "hit", "path": "a.log"}, "a.log\n1: hit\n")
 	b.Expect(grep, args{"pattern": "hit", "include": "*.{ts,tsx}"}, "src/sub/c.ts\n1: hit\n")
-	b.Expect(grep, args{"pattern": "hit", "include": "!src/**"}, "z.go\n1: hit\n")
+	for _, include := range []string{"!src/**", "!src", "!src/", "!./src", "!s*"} {
+		b.Expect(grep, args{"pattern": "hit", "include": include}, "z.go\n1: hit\n")
+	}
+	b.Expect(grep, args{"pattern": "hit", "path": "src/sub", "include": "!c.ts/"}, "src/sub/c.ts\n1: hit\n")
+	b.Expect(grep, args{"pattern": "miss", "include": "*.go"}, noMatches)
+	for _, include := range []string{"*.go,*.ts", "src/*.go", b.Abs("src/*.go")} {
+		b.Expect(grep, args{"pattern": "hit", "path": "src", "include": include},
+			noMatches+"[No file fits include. It is one glob, such as *.{ts,tsx}, for the paths below the searched folder]\n")
+	}
 	b.Expect(grep, args{"pattern": "hit(", "literal": true, "ignoreCase": true}, "src/a.go\n2: Hit(\n")
 	b.Expect(grep, args{"pattern": "(?i)hit", "path": "src/a.go", "context": 1}, "src/a.go\n1- one\n2: Hit(\n3- three\n4- four\n5: hit\n6: hit\n")
 	b.Expect(grep, args{"pattern": "hit", "limit": 1}, "z.go\n1: hit\n[Stopped after 1 matches; narrow the search, or raise limit]\n")
