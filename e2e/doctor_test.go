@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,7 +22,8 @@ func TestDoctor(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	r.Env = append(r.Env, "PATH="+bin)
+	r.Program("bin/git", "") // which kilogo would not use
+	r.Env = append(r.Env, "PATH="+r.Path("bin")+string(os.PathListSeparator)+bin)
 	r.Run("doctor").OK("no provider is set up", `Language servers (off; "lsp": true`, "missing  git, for", "npm install -g pyright",
 		"ok       FFmpeg", "ok       gopls, for checking .go files: "+bin, "ok       gofmt", "missing  prettier")
 
@@ -42,6 +44,9 @@ func TestDoctor(t *testing.T) {
 	copy(content[len(content)/2:], bytes.Repeat([]byte{0xff}, len(content)))
 	r.Write(databases[0], string(content))
 	r.Run("doctor").Fails("BROKEN", databases[0], "Formatters")
+
+	r.Config(fmt.Sprintf(`{"browser": {"path": %q}}`, filepath.Join(bin, "ffmpeg")))
+	r.Run("doctor").Fails("for the browser tool: " + bin)
 
 	r.Config(`{"model": `)
 	r.Run("doctor").Fails("kilogo.json:1:", "not checked until", "ok       FFmpeg")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kilogo/internal/browser"
 	"kilogo/internal/config"
 	"kilogo/internal/confine"
 	"kilogo/internal/formatter"
@@ -175,13 +176,13 @@ func checkData(dir string) error {
 }
 
 func (d *doctor) outsidePrograms(cfg *config.Config) {
-	list := func(title, setting string, off bool, all []programs.Program) {
+	list := func(title, setting string, off bool, all []programs.Program, finder programs.Outside) {
 		if off {
 			title += fmt.Sprintf(` (off; "%s": true switches them on)`, setting)
 		}
 		d.section(title)
 		for _, each := range all {
-			if path, err := each.Find(cfg.Getenv); err == nil {
+			if path, err := finder.Find(each); err == nil {
 				d.say(fine, "%s, for %s: %s", each.Name, each.For, path)
 			} else if how := each.Install.Here(); how != "" {
 				d.say(missing, "%s, for %s: %s", each.Name, each.For, how)
@@ -190,11 +191,12 @@ func (d *doctor) outsidePrograms(cfg *config.Config) {
 			}
 		}
 	}
-	list("Programs", "", false, programs.All())
+	list("Programs", "", false, []programs.Program{programs.Git(), browser.Program(cfg), programs.PDFToText(), programs.FFmpeg(), programs.Voice()}, cfg.Outside())
+	anywhere := programs.Outside{Getenv: cfg.Getenv} // the others run in the sandbox, and may be the project's
 	servers, faults := lsp.Programs(cfg.LSP, cfg.Root)
-	list("Language servers", "lsp", cfg.LSP == nil, servers)
+	list("Language servers", "lsp", cfg.LSP == nil, servers, anywhere)
 	for _, fault := range faults {
 		d.say(notable, "%v", fault)
 	}
-	list("Formatters", "formatter", cfg.Formatter == nil, formatter.Set{Settings: cfg.Formatter, Root: cfg.Root}.Programs())
+	list("Formatters", "formatter", cfg.Formatter == nil, formatter.Set{Settings: cfg.Formatter, Root: cfg.Root}.Programs(), anywhere)
 }

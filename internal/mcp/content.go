@@ -11,7 +11,7 @@ import (
 
 	"kilogo/internal/clip"
 	"kilogo/internal/llm"
-	"kilogo/internal/tools/files"
+	"kilogo/internal/picture"
 )
 
 const (
@@ -24,13 +24,13 @@ const (
 func render(reply *sdk.CallToolResult) (text string, images []llm.Image) {
 	var parts []string
 	binary := func(kind string, data []byte) {
-		switch image, err := files.Image(data); {
+		switch image, _, err := (picture.Limits{}).Fit(data); {
 		case err == nil && len(images) < maxImages:
 			images = append(images, image)
 			parts = append(parts, fmt.Sprintf("[image %d]", len(images)))
 		case err == nil:
 			parts = append(parts, "[a further image, not shown]")
-		case !errors.Is(err, files.ErrNotImage):
+		case !errors.Is(err, picture.ErrNotImage):
 			parts = append(parts, fmt.Sprintf("[not shown: %v]", err))
 		default:
 			if text, ok := clip.Text(data); ok {

@@ -2,22 +2,6 @@ package programs
 
 import "runtime"
 
-// All returns the programs that kilogo's own features use. Formatters and language servers depend
-// on the settings, and are listed by their packages.
-func All() []Program {
-	return []Program{
-		Git(),
-		Chromium(),
-		PDFToText(),
-		FFmpeg(),
-		Voice(),
-		{
-			Name: "a clipboard program", For: "the terminal's clipboard", Commands: []string{"pbcopy", "wl-copy", "xclip", "powershell.exe"},
-			Install: Install{Linux: "apt install wl-clipboard xclip"},
-		},
-	}
-}
-
 // Git is the version control program.
 func Git() Program {
 	return Program{

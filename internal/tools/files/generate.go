@@ -92,7 +92,7 @@ func readSource(ws *workspace.Dir, path string) (llm.Image, error) {
 	var image llm.Image
 	data, err := io.ReadAll(io.LimitReader(file, picture.MaxBytes+1))
 	if err == nil {
-		image, err = Image(data)
+		image, _, err = picture.Limits{}.Fit(data)
 	}
 	if image.MIME == "image/gif" { // image models take none
 		image.MIME = "image/png"

@@ -20,15 +20,6 @@ import (
 // maxImages is how many of a notebook's images come with one result.
 const maxImages = 8
 
-// ErrNotImage is Image's error for content in none of its formats.
-var ErrNotImage = picture.ErrNotImage
-
-// Image returns data as an image that providers will accept, scaled down if need be.
-func Image(data []byte) (llm.Image, error) {
-	image, _, err := picture.Limits{}.Fit(data)
-	return image, err
-}
-
 // Media reads the files that are not plain text.
 type Media struct {
 	Limits picture.Limits
@@ -122,7 +113,7 @@ func (m *Media) Images(content document.Document, first, last int) (images []llm
 // showImage shows a file that is not text, if it is an image.
 func (m *Media) showImage(data []byte, size int64) (tool.Result, error) {
 	image, note, err := m.Limits.Fit(data)
-	if errors.Is(err, ErrNotImage) {
+	if errors.Is(err, picture.ErrNotImage) {
 		err = fmt.Errorf("it is a binary file of %d bytes, and %w, nor a PDF, DOCX or XLSX file; inspect or convert it with a command "+
 			"such as file or xxd", size, err)
 	}
