@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,7 +42,12 @@ func TestEveryRouteNeedsThePassword(t *testing.T) {
 	if len(all) < 80 {
 		t.Fatalf("the document has only %d routes", len(all))
 	}
-	for _, route := range append(all, "GET /", "GET /nowhere") {
+	// What signs a browser in is open to all, and takes no body.
+	const messages = "GET /kilogo/messages"
+	s.Send(with(s.Request(messages+"?locales=../../x,de", ""), "Authorization", "")).OK(`"code":"de"`)
+	s.Send(with(s.Request(messages, "{}"), "Authorization", "")).Is(413)
+	all = slices.DeleteFunc(all, func(route string) bool { return route == messages })
+	for _, route := range append(all, "POST /kilogo/messages", "POST /", "GET /nowhere") {
 		s.Send(with(s.Request(route, `{"ticket": "x"}`), "Authorization", "")).Is(401, "UnauthorizedError")
 	}
 	for _, account := range [][2]string{{"kilo", ""}, {"kilo", rig.Password + "x"}, {"other", rig.Password}} {
