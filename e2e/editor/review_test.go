@@ -220,3 +220,21 @@ func TestUnsavedFilesAreNotWritten(t *testing.T) {
 	s.Call("POST"+route+"/undo", "").OK()
 	s.Call("POST "+session+"/message", say("again")).OK("Free.")
 }
+
+func TestCommandThatWritesAnUnsavedFileIsReported(t *testing.T) {
+	r := prepare(t, `call bash {"command": "echo two >>a.txt; echo two >>b.txt"}
+expect a.txt changed on disk
+reject b.txt changed
+call bash {"command": "cat a.txt"}
+reject changed on disk
+say Done.`, "", map[string]string{"a.txt": "one\n", "b.txt": "one\n"})
+	s := r.Serve()
+	session, events := newSession(s), s.Follow("/event")
+	held, err := s.Client.Do(s.Request("POST /kilogo/unsaved", encode(object{"files": []string{r.Path("a.txt")}})))
+	must(t, err)
+	defer held.Body.Close()
+	s.Call("POST "+session+"/message", say("go")).OK("Done.")
+	events.Await("kilogo.notice", "a.txt changed on disk", "before you save")
+	s.Call("POST "+session+"/shell", `{"command": "rm a.txt"}`).OK()
+	events.Await("kilogo.notice", "a.txt changed on disk")
+}

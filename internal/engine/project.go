@@ -92,13 +92,14 @@ func (t *turn) around(ctx context.Context, name string, args json.RawMessage, in
 		return tool.Result{}, fmt.Errorf("not run: %w", err)
 	}
 	newErrors := t.watchErrors(ctx, invocation.Needs, edited)
+	overwritten := t.watchUnsaved()
 	result, failure := invocation.Run(t.reviewed(ctx))
 	event.On, event.Output = config.AfterTool, result.Text
 	if failure != nil {
 		event.Output, event.Failed, touched, edited = failure.Error(), true, nil, nil
 	}
 	after, err := t.afterCall(ctx, event, edited)
-	notes := slices.Concat([]string{before}, after, newErrors(ctx), t.nestedInstructions(touched))
+	notes := slices.Concat([]string{before, overwritten()}, after, newErrors(ctx), t.nestedInstructions(touched))
 	added := ""
 	if notes = slices.DeleteFunc(notes, func(note string) bool { return note == "" }); len(notes) > 0 {
 		added = "\n\n" + strings.Join(notes, "\n")

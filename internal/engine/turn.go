@@ -183,6 +183,7 @@ func userCommand(line string) llm.Block {
 
 // runShell runs the user's own command as a step, so that the model sees it with the next request.
 func (t *turn) runShell(ctx context.Context) error {
+	defer t.watchUnsaved()()
 	call, runner := userCommand(t.request.Text), t.unchecked()
 	runner.Progress = t.talk.Progress
 	if err := t.talk.Perform(call); err != nil {
@@ -194,6 +195,7 @@ func (t *turn) runShell(ctx context.Context) error {
 
 // check returns a reason why the task is not done, or "".
 func (t *turn) check(ctx context.Context) (complaint string, err error) {
+	defer t.watchUnsaved()()
 	if complaint, err = t.beforeStop(ctx); err != nil || complaint != "" || t.request.Check == "" {
 		return complaint, err
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -30,12 +31,12 @@ func In(dataDir string) Lists { return Lists(filepath.Join(dataDir, "unsaved")) 
 
 // Hold protects files until release is called or the process ends.
 func (l Lists) Hold(paths []string) (release func(), err error) {
-	held := map[string]bool{}
+	held := map[string]string{}
 	for _, path := range paths {
 		if !filepath.IsAbs(path) {
 			return nil, api.Errorf(fs.ErrInvalid, "%.200q is not an absolute path", path)
 		}
-		held[key(path)] = true
+		held[key(path)] = stamp(path)
 	}
 	if err := os.MkdirAll(string(l), 0o700); err != nil {
 		return nil, err
@@ -68,7 +69,7 @@ func (l Lists) Check(paths ...string) error {
 		return fmt.Errorf("cannot tell which files are unsaved in an editor: %w", err)
 	}
 	for _, path := range paths {
-		if len(held) > 0 && held[key(path)] {
+		if len(held) > 0 && held[key(path)] != "" {
 			return api.Errorf(api.ErrUnsaved, "%s has unsaved changes in the editor, so nothing was changed; "+
 				"the user must save or revert it there first", path)
 		}
@@ -76,12 +77,41 @@ func (l Lists) Check(paths ...string) error {
 	return nil
 }
 
-func (l Lists) read() (map[string]bool, error) {
+// Watch returns a function that names the protected files which have changed on disk since, as a
+// command can make them. One that the user saved is not among them, since its editor reports anew.
+func (l Lists) Watch() (changed func() []string) {
+	before, _ := l.read() // Check reports a list that cannot be read
+	for path := range before {
+		before[path] = stamp(path)
+	}
+	return func() (paths []string) {
+		held, _ := l.read()
+		for path, reported := range held {
+			if now := stamp(path); now != reported && now != before[path] {
+				paths = append(paths, path)
+			}
+		}
+		slices.Sort(paths)
+		return paths
+	}
+}
+
+// stamp changes when a file is written, replaced or deleted.
+func stamp(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "absent"
+	}
+	return fmt.Sprint(info.ModTime().UnixNano(), " ", info.Size())
+}
+
+// read returns the protected files, each with its stamp from when it was reported.
+func (l Lists) read() (map[string]string, error) {
 	entries, err := os.ReadDir(string(l))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	held := map[string]bool{}
+	held := map[string]string{}
 	for _, entry := range entries {
 		name, isList := strings.CutSuffix(filepath.Join(string(l), entry.Name()), listSuffix)
 		if !isList {
