@@ -132,7 +132,7 @@ assert.equal(said(await got(first.session.prompt({ path: { id }, body: { parts: 
 
 // What an editor asks for.
 await got(kilo.global.config.update({ config: { autocomplete: { model: "fake/model" } } }));
-const chunks = await Array.fromAsync((await kilo.kilo.fim({ prefix: "sum = ", suffix: "" })).stream);
+const chunks = await Array.fromAsync((await kilo.kilo.fim({ prefix: "sum = ", suffix: "", $body_path: "sum.js" })).stream);
 assert.deepEqual(chunks.map((chunk) => chunk.choices[0].delta.content), ["a + b"]);
 assert.equal((await got(kilo.commitMessage.generate({ path: process.cwd() }))).message, "Say two");
 assert.equal((await got(kilo.enhancePrompt.enhance({ text: "fix" }))).text, "Fix it.");

@@ -44,11 +44,11 @@ func TestAutocompleteIsOffUntilTheUserChoosesAModel(t *testing.T) {
 	s := r.Serve()
 	s.Call("GET /kilogo/autocomplete", "").OK(`"model":""`)
 	s.Call("GET /config/warnings", "").OK("only your own configuration")
-	fim(s, object{"prefix": "x := ", "suffix": "", "provider": "fake", "model": "model"}).OK(`"skipped":"off"`)
+	fim(s, object{"path": "a.go", "prefix": "x := ", "suffix": "", "provider": "fake", "model": "model"}).OK(`"skipped":"off"`)
 	s.Call("PATCH /global/config", `{"autocomplete": {"model": "fake/model"}}`).OK()
-	fim(s, object{"prefix": "x := ", "suffix": ""}).OK(`data: {"choices":[{"delta":{"content":"1"}}]`)
-	fim(s, object{"prefix": "y := "}).OK(`"content":""`)
-	fim(s, object{"prefix": "z := "}).Is(400, "slow down")
+	fim(s, object{"path": "a.go", "prefix": "x := ", "suffix": ""}).OK(`data: {"choices":[{"delta":{"content":"1"}}]`)
+	fim(s, object{"path": "a.go", "prefix": "y := "}).OK(`"content":""`)
+	fim(s, object{"path": "a.go", "prefix": "z := "}).Is(400, "slow down")
 }
 
 func TestHostedModelsFillIn(t *testing.T) {
@@ -95,9 +95,37 @@ func TestAutocompleteSendsNothingPrivate(t *testing.T) {
 		}).OK(`"content":"x"`)
 		sent(t, <-bodies, "From edit.go", "just edited", "func total", "!unrelated", "!HIDDEN", "!"+rig.APIKey)
 	}
-	fim(s, object{"prefix": rig.APIKey[:9], "suffix": rig.APIKey[9:]}).OK(`"skipped":"private"`)
+	fim(s, object{"path": "a.go", "prefix": rig.APIKey[:9], "suffix": rig.APIKey[9:]}).OK(`"skipped":"private"`)
+	fim(s, object{"prefix": "HIDDEN"}).Is(400, "path is missing")
 	r.Write(".kilocodeignore", "main.go\n")
 	fim(s, object{"path": "main.go", "prefix": "HIDDEN"}).OK(`"skipped":"private"`)
+}
+
+func TestAutocompleteFollowsSigningInAndOut(t *testing.T) {
+	r := prepare(t, "", "", nil)
+	const revoked, fresh = "revoked-key-58213", "fresh-key-90476"
+	vendor := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if request.Header.Get("Authorization") != "Bearer "+fresh {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		fmt.Fprintf(w, mistralReply, "x")
+	}))
+	defer vendor.Close()
+	r.Config(encode(object{
+		"autocomplete": object{"model": "mistral/codestral-latest"}, "provider": object{"mistral": object{"options": object{"baseURL": vendor.URL}}},
+	}))
+	s, cursor := r.Serve(), object{"path": "a.go", "prefix": "a := ", "manual": true}
+	s.Call("PUT /auth/mistral", encode(object{"type": "api", "key": revoked})).OK()
+	fim(s, cursor).Is(400)
+	s.Call("PUT /auth/mistral", encode(object{"type": "api", "key": fresh})).OK()
+	fim(s, cursor).OK(`"content":"x"`)
+	r.Run("auth", "logout", "mistral").OK()
+	tick := time.Tick(50 * time.Millisecond)
+	for tries := 0; fim(s, cursor).Status == 200; tries++ { // until the settings are read again
+		if <-tick; tries == 600 {
+			t.Fatal("the key is still in use")
+		}
+	}
 }
 
 func TestNewerRequestEndsTheOneBefore(t *testing.T) {

@@ -119,3 +119,11 @@ func TestKilosDataIsNoticed(t *testing.T) {
 	r.Write(r.Home+"/.local/share/kilo/kilo.db", "SQLite format 3\x00")
 	s.Call("GET /kilogo/migration", "").OK(`"available":true`, "kilo.db")
 }
+
+func TestCommitMessageLeavesOutWhatTheUsersGitIgnores(t *testing.T) {
+	r := prepare(t, "expect new a\nreject HIDDEN\nreject diary\nsay feat: a", "", map[string]string{"a.go": "new a\n", "diary.mine": "HIDDEN\n"})
+	r.Git("init", "-q")
+	r.Write(r.Home+"/.gitconfig", "[core]\n\texcludesFile = ~/ignored\n")
+	r.Write(r.Home+"/ignored", "*.mine\n")
+	r.Run("commit-message").OK("feat: a")
+}

@@ -29,7 +29,7 @@ type Cursor struct {
 	Model       string    `json:"model,omitempty" desc:"In place of autocomplete.model, which must be set all the same"`
 	MaxTokens   int       `json:"maxTokens,omitempty"`
 	Temperature float64   `json:"temperature,omitempty"`
-	Path        string    `json:"path,omitempty" desc:"Without it, kilogo cannot tell whether the document is private"`
+	Path        string    `json:"path" desc:"The document, by which kilogo tells whether it is private"`
 	Language    string    `json:"language,omitempty"`
 	Manual      bool      `json:"manual,omitempty" desc:"The user asked for it: no debouncing and no cache"`
 	RecentEdits []Excerpt `json:"recentEdits,omitempty" desc:"The lines around each, the newest first"`

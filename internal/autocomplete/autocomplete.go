@@ -56,10 +56,7 @@ type flight struct {
 
 // Complete returns the text to insert. It ends an earlier request for the same file.
 func (c *Completer) Complete(ctx context.Context, setup Setup, cursor api.Cursor) (api.Completion, error) {
-	name, shown := "", true
-	if cursor.Path != "" {
-		name, shown = setup.Shows(cursor.Path)
-	}
+	name, shown := setup.Shows(cursor.Path)
 	doc, safe := newDocument(name, cursor, setup.Mask)
 	if !shown || !safe {
 		return api.Completion{Skipped: "private"}, nil
@@ -126,10 +123,10 @@ func (c *Completer) ask(ctx context.Context, setup Setup, cursor api.Cursor, doc
 	}
 	share := func(bytes int) int { return room * bytes / (prefixBytes + suffixBytes + snippetBytes) }
 	req.Prefix, req.Suffix = tail(doc.prefix, share(prefixBytes)), head(doc.suffix, share(suffixBytes))
-	req.Snippets = c.gather(setup, cursor, req, share(snippetBytes))
-	if strings.TrimSpace(req.Prefix+req.Suffix) == "" {
+	if strings.TrimSpace(req.Prefix) == "" && strings.TrimSpace(req.Suffix) == "" {
 		return fim.Result{}, nil
 	}
+	req.Snippets = c.gather(setup, cursor, req, share(snippetBytes))
 	result, err := model.Fill(ctx, req)
 	if err != nil {
 		err = cmp.Or(context.Cause(ctx), err)

@@ -85,6 +85,20 @@ func TestCacheServesTypingThroughASuggestion(t *testing.T) {
 	}
 }
 
+func TestBestPassageHoldsTheNearestNames(t *testing.T) {
+	names := nearbyNames("distant(nearest")
+	filler := func(lines int) string { return strings.Repeat("neatest\n", lines) }
+	for text, want := range map[string]string{
+		"": "", filler(50): "", "distant": "distant", "nearest\n" + filler(50): "nearest\n" + filler(19),
+		"distant\n" + filler(39) + "nearest":                         filler(10) + "nearest",
+		"nearest\n" + filler(48) + "nearest\ndistant\n" + filler(30): filler(9) + "nearest\ndistant\n" + filler(9),
+	} {
+		if got := bestPassage(text, names); got != want {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+}
+
 // slowModel notes its questions, and answers after a second.
 type slowModel struct {
 	mu    sync.Mutex

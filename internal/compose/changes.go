@@ -20,9 +20,10 @@ const (
 
 // Repository is a git repository. Its names are relative to its top.
 type Repository struct {
-	Git   func(args ...string) ([]byte, error)
-	Read  func(name string) ([]byte, error)
-	Shows func(name string) bool
+	Git  func(args ...string) ([]byte, error)
+	Read func(name string) ([]byte, error)
+	// Shows is asked about untracked files too that the user's own excludes name, which Git does not read.
+	Shows func(name string, untracked bool) bool
 }
 
 // Changes are what is about to be committed.
@@ -52,7 +53,7 @@ func (r Repository) Changes(selected []string) (changes Changes, err error) {
 	var tracked []string
 	for _, entry := range entries {
 		name, untracked := entry[3:], entry[0] == '?'
-		if !r.Shows(name) {
+		if !r.Shows(name, untracked) {
 			continue
 		}
 		changes.listing = append(changes.listing, strings.Replace(entry[column:column+1], "?", "A", 1)+" "+name)

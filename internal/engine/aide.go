@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -30,7 +31,8 @@ type completing struct {
 	readAt   time.Time
 	ref      string
 	registry *provider.Registry
-	model    *fim.Model // of ref, from registry
+	keys     []string   // the user's, as they were at readAt
+	model    *fim.Model // of ref, from registry; it holds its key
 }
 
 // CompletionModel implements api.Aide.
@@ -65,6 +67,9 @@ func (e *Engine) Complete(ctx context.Context, cursor api.Cursor) (api.Completio
 		return api.Completion{}, e.report(err)
 	}
 	completion, err := e.completing.Complete(ctx, autocomplete.Setup{Model: model, Shows: screen.ShowsUnasked, Mask: e.masker.Mask, Search: e.relatedCode(current)}, cursor)
+	if refusal, ok := errors.AsType[*llm.Error](err); ok && refusal.Failure == llm.Auth {
+		e.completing.forget() // a new key in the keychain is not among the keys
+	}
 	if err != nil {
 		return completion, e.report(err)
 	}
@@ -76,8 +81,13 @@ func (e *Engine) recentView() (*view, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.readAt) > settingsLifetime {
-		if _, err := e.refresh(); err != nil {
+		current, err := e.refresh()
+		if err != nil {
 			return nil, err
+		}
+		if keys := slices.Sorted(slices.Values(current.providers.Secrets())); !slices.Equal(keys, c.keys) {
+			e.masker.Add(keys...)
+			c.keys, c.model = keys, nil
 		}
 		c.readAt = time.Now()
 	}
@@ -87,7 +97,7 @@ func (e *Engine) recentView() (*view, error) {
 func (c *completing) open(ctx context.Context, registry *provider.Registry, ref string) (*fim.Model, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.registry != registry || c.ref != ref {
+	if c.model == nil || c.registry != registry || c.ref != ref {
 		model, err := registry.OpenFiller(ctx, ref)
 		if err != nil {
 			return nil, err
@@ -95,6 +105,12 @@ func (c *completing) open(ctx context.Context, registry *provider.Registry, ref 
 		c.registry, c.ref, c.model = registry, ref, model
 	}
 	return c.model, nil
+}
+
+func (c *completing) forget() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.model = nil
 }
 
 func (e *Engine) writer(current *view) compose.Writer {
@@ -130,9 +146,16 @@ func (e *Engine) CommitMessage(ctx context.Context, request api.CommitRequest) (
 			return err
 		}
 		found, err := compose.Repository{
-			Git:   git,
-			Read:  func(name string) ([]byte, error) { return l.read(filepath.Join(root, name)) },
-			Shows: func(name string) bool { _, shown := screen.Shows(filepath.Join(root, name)); return shown },
+			Git:  git,
+			Read: func(name string) ([]byte, error) { return l.read(filepath.Join(root, name)) },
+			Shows: func(name string, untracked bool) bool {
+				shows := screen.Shows
+				if untracked {
+					shows = screen.ShowsUnasked
+				}
+				_, shown := shows(filepath.Join(root, name))
+				return shown
+			},
 		}.Changes(request.SelectedFiles)
 		changes = &found
 		return err

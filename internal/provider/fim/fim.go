@@ -133,7 +133,7 @@ func (r Request) prompt() string {
 		}
 		prompt.WriteString("\n")
 	}
-	if len(r.Snippets) > 0 && r.Name != "" {
+	if len(r.Snippets) > 0 {
 		prompt.WriteString(mark + r.Name + "\n")
 	}
 	return prompt.String() + r.Prefix

@@ -1979,8 +1979,8 @@ export interface components {
             /** @description In place of autocomplete.model, which must be set all the same */
             model?: string;
             openFiles?: components["schemas"]["Excerpt"][];
-            /** @description Without it, kilogo cannot tell whether the document is private */
-            path?: string;
+            /** @description The document, by which kilogo tells whether it is private */
+            path: string;
             /** @description The text before the cursor; its last 16 KB are enough */
             prefix?: string;
             /** @description Of model; default: that of autocomplete.model */
