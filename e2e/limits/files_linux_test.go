@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strings"
 	"testing"
 
@@ -124,6 +125,7 @@ func ofUsers() []crossing {
 		{name: "words of a search", args: words{"session", "list", "--search", numbered("w%d ", 33)}, says: words{"use at most 32 words"}},
 		{name: "attempts", args: words{"run", "--attempts", "33", "go"}, says: words{"from 1 to 32"}},
 		{name: "size of a skill's archive", given: given(sparse("s.zip", huge)), args: words{"skill", "add", "s.zip"}, says: words{"at most 64 MiB"}},
+		{name: "entries of a skill's archive", given: given(folderArchive("s.zip", 20_001)), args: words{"skill", "add", "s.zip"}, says: words{"20000 files; name the folder"}},
 		{
 			name: "a message from an editor", given: given(filled("in", `{"jsonrpc": "2.0", "id": 1, "method": "session/prompt", "params": {"a": "`, "x", 11*mib, "\"}}\n")),
 			args: words{"acp"}, stdin: "in", goesOn: true, says: words{"10 MiB; attach less"},
@@ -136,9 +138,11 @@ func ofTools() []crossing {
 		return calls("read", `{"filePath": "`+name+`"}`, texts...)
 	}
 	start := llmtest.Call{Name: "call_tool", Args: `{"name": "background_process", "arguments": {"action": "start", "command": "sleep 600"}}`}
-	var starts []llmtest.Call
-	for range 17 {
-		starts = append(starts, start)
+	delegate := llmtest.Call{Name: "task", Args: `{"description": "a job", "prompt": "work", "subagent_type": "general"}`}
+	var delegations []llmtest.Step
+	for batch := range 10 {
+		delegations = append(delegations, llmtest.Step{Calls: slices.Repeat([]llmtest.Call{delegate}, 20)})
+		delegations = append(delegations, slices.Repeat([]llmtest.Step{llmtest.Say(fmt.Sprint("Report ", batch))}, 20)...)
 	}
 	const body = `<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body><w:p><w:r><w:t>Start</w:t></w:r></w:p><w:p>`
 	all := []crossing{
@@ -163,7 +167,8 @@ func ofTools() []crossing {
 		{name: "nesting of arguments", model: calls("read", `{"filePath": `+strings.Repeat("[", 20_000)+strings.Repeat("]", 20_000)+`}`, "JSON")},
 		{name: "output of a command", model: calls("bash", `{"command": "echo start; head -c 1100M /dev/zero; echo end"}`, "start", "bytes cut", "end")},
 		{name: "time of a command", model: calls("bash", `{"command": "sleep 600", "timeout": 100}`, "timed out after 100 ms")},
-		{name: "background processes", model: append([]llmtest.Step{{Calls: starts}}, told("16 processes are running", "stop one first")...)},
+		{name: "background processes", model: append([]llmtest.Step{{Calls: slices.Repeat([]llmtest.Call{start}, 17)}}, told("16 processes are running", "stop one first")...)},
+		{name: "subagents of a turn", model: append(delegations, calls("task", delegate.Args, "200 subagents", "do this yourself")...)},
 		{name: "size of a document", given: given(wordFile("a.docx", body, "", 0), grown("a.docx", huge)), model: read("a.docx", "64 MiB", "with a command")},
 		{name: "nesting of a document", given: given(wordFile("a.docx", body, "<w:r>", 100_000)), model: read("a.docx", "Start", "nested over 200 deep")},
 		{name: "text of a document", given: given(wordFile("a.docx", body+"<w:r><w:t>", "x", 17*mib)), model: read("a.docx", "Start", "over 16 MiB")},
@@ -192,6 +197,20 @@ func wordFile(name, start, unit string, n int) maker {
 			entry, err := archive.Create(part)
 			must(t, err)
 			_, err = entry.Write([]byte(content))
+			must(t, err)
+		}
+		must(t, archive.Close())
+		r.Write(name, packed.String())
+	}
+}
+
+// folderArchive names one folder n times, which is quick to unpack.
+func folderArchive(name string, n int) maker {
+	return func(t *testing.T, r *rig.Rig) {
+		var packed bytes.Buffer
+		archive := zip.NewWriter(&packed)
+		for range n {
+			_, err := archive.Create("folder/")
 			must(t, err)
 		}
 		must(t, archive.Close())

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -90,8 +91,11 @@ func capped(ctx context.Context, r *rig.Rig, args ...string) *exec.Cmd {
 func TestRequestsToTheServerHoldUnderACap(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Script("")
+	r.Script("stall")
+	repository(t, r)
 	sparse("huge.txt", huge)(t, r)
+	r.Write("a", "")
+	copies("a", "a%d", 5000)(t, r)
 	cmd := capped(context.Background(), r, "serve") // the rig ends it
 	s := r.Listen(cmd, cmd.Start)
 	longHeader := s.Request("GET /session", "")
@@ -103,7 +107,27 @@ func TestRequestsToTheServerHoldUnderACap(t *testing.T) {
 	s.Call("POST /session", `{"metadata": `+strings.Repeat("[", mib)).Is(400, "depth")
 	s.Call("POST /enhance-prompt", `{"text": "`+strings.Repeat("x", 65*kib)+`"}`).Is(400, "up to 64 KiB")
 	s.Call("GET /file/content?path=huge.txt", "").Is(400, "up to 16 MiB")
-	s.Call("GET /session", "").OK()
+	s.Call("GET /file/status", "").Is(400, "5000 files have changed; commit or ignore")
+
+	session := "POST /session/" + s.Call("POST /session", "{}").ID()
+	const prompt = `{"parts": [{"type": "text", "text": "go"}]}`
+	s.Call(session+"/prompt_async", prompt).Is(204)
+	must(t, r.Model.Await(t.Context(), 1))
+	for range 100 {
+		s.Call(session+"/prompt_async", prompt).Is(204)
+	}
+	s.Call(session+"/prompt_async", prompt).Is(409, "100 prompts wait")
+
+	// A slow machine only takes longer, so this cannot fail by chance.
+	s.Password = "wrong"
+	began := time.Now()
+	var guessers sync.WaitGroup
+	for range 6 {
+		guessers.Go(func() { s.Call("GET /session", "") })
+	}
+	if guessers.Wait(); time.Since(began) < 500*time.Millisecond {
+		t.Errorf("six wrong passwords were answered within %v", time.Since(began))
+	}
 }
 
 func must(t *testing.T, err error) {
