@@ -190,3 +190,8 @@ func TestBadQuestions(t *testing.T) {
 	}
 	r.Expect(r.tool(), at("goToDefinition", "a.toy", 1, 2), `The language server found nothing at "se x".`)
 }
+
+func TestAFilePastTheLimitGoesToNoServer(t *testing.T) {
+	r := newRig(t, setup{files: files{"a.toy": strings.Repeat("fine\n", maxFile/5+1)}})
+	r.Refuses(r.tool(), at("hover", "a.toy", 1, 1), "over 4 MiB")
+}
