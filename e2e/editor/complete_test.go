@@ -67,6 +67,7 @@ func TestHostedModelsFillIn(t *testing.T) {
 				return fmt.Sprintf(want.reply, "a()\n\tb()\n}\n")
 			})
 			s := r.Serve()
+			s.Call("GET /kilogo/autocomplete", "").OK(`"fillers":["` + ref + `"`)
 			cursor := object{"path": "a.go", "prefix": "\uFEFFfunc f() {\r\n\t", "suffix": "\r\n}\r\n"}
 			fim(s, cursor).OK(`"content":"a()\r\n\tb()"`, `"prompt_tokens":7`)
 			cursor["prefix"] = "\uFEFFfunc f() {\r\n\ta()\r\n\tb"

@@ -14,11 +14,16 @@ var (
 
 // Aide is what an editor asks for besides turns.
 type Aide interface {
-	// CompletionModel returns the "provider/model" of autocomplete, or "" if that is off.
-	CompletionModel() (string, error)
+	CompletionModels() (CompletionModels, error)
 	Complete(ctx context.Context, cursor Cursor) (Completion, error)
 	CommitMessage(ctx context.Context, request CommitRequest) (string, error)
 	EnhancePrompt(ctx context.Context, draft string) (string, error)
+}
+
+// CompletionModels are autocomplete's, each as "provider/model".
+type CompletionModels struct {
+	Model   string   `json:"model" desc:"Empty if autocomplete is off"`
+	Fillers []string `json:"fillers" desc:"The connected providers' hosted models that fill in, which lists of chat models may lack"`
 }
 
 // Cursor is a place in a document that is to be completed.

@@ -35,13 +35,14 @@ type completing struct {
 	model    *fim.Model // of ref, from registry; it holds its key
 }
 
-// CompletionModel implements api.Aide.
-func (e *Engine) CompletionModel() (string, error) {
+// CompletionModels implements api.Aide.
+func (e *Engine) CompletionModels() (api.CompletionModels, error) {
 	current, err := e.refresh()
 	if err != nil {
-		return "", err
+		return api.CompletionModels{}, err
 	}
-	return current.cfg.Autocomplete.Model, nil
+	fillers, err := current.providers.Fillers()
+	return api.CompletionModels{Model: current.cfg.Autocomplete.Model, Fillers: fillers}, err
 }
 
 // Complete implements api.Aide.

@@ -44,6 +44,21 @@ func (r *Registry) OpenFiller(ctx context.Context, ref string) (*fim.Model, erro
 	return model, nil
 }
 
+// Fillers returns the connected providers' hosted models that fill in.
+func (r *Registry) Fillers() (refs []string, err error) {
+	hosted := map[string][]string{
+		"mistral": {"codestral-latest"}, "codestral": {"codestral-latest"}, "inception": {"mercury-edit-2"},
+		kilo: {"mistralai/codestral-2508", "inception/mercury-edit-2"},
+	}
+	connections, err := r.Connections()
+	for _, connection := range connections {
+		for _, name := range hosted[connection.Provider] {
+			refs = append(refs, connection.Provider+"/"+name)
+		}
+	}
+	return refs, err
+}
+
 // findFiller also finds the models that lists leave out because they cannot chat or call tools.
 func (r *Registry) findFiller(ctx context.Context, ref string) (target, error) {
 	providerID, modelID, _ := strings.Cut(ref, "/")

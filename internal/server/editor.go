@@ -30,10 +30,6 @@ type completionChoice struct {
 	} `json:"delta"`
 }
 
-type completionStatus struct {
-	Model string `json:"model" desc:"Empty if autocomplete is off"`
-}
-
 type commitInput struct {
 	Path string `json:"path,omitempty" desc:"A folder of the repository; default: directory"`
 	api.CommitRequest
@@ -55,10 +51,9 @@ type migration struct {
 // editorRoutes are what an editor needs besides sessions.
 func (s *Server) editorRoutes() {
 	route.Stream[folderBody[cursorInput], completionChunk](s.routes, "POST /kilo/fim", "kilo.fim", "Complete the text at a cursor, in one event", s.complete)
-	onFolder(s, "GET /kilogo/autocomplete", "kilogo.autocomplete", "Get the model of autocomplete",
-		func(_ context.Context, f *hub.Folder, _ inFolder) (completionStatus, error) {
-			model, err := f.CompletionModel()
-			return completionStatus{model}, err
+	onFolder(s, "GET /kilogo/autocomplete", "kilogo.autocomplete", "Get the model of autocomplete, and those made for it",
+		func(_ context.Context, f *hub.Folder, _ inFolder) (api.CompletionModels, error) {
+			return f.CompletionModels()
 		})
 	route.Add(s.routes, "POST /commit-message", "commitMessage.generate", "Write a message for the staged changes, or else for all",
 		func(ctx context.Context, in folderBody[commitInput]) (commitMessage, error) {

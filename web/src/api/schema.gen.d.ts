@@ -456,7 +456,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Get the model of autocomplete */
+        /** Get the model of autocomplete, and those made for it */
         get: operations["kilogo.autocomplete"];
         put?: never;
         post?: never;
@@ -1957,7 +1957,9 @@ export interface components {
                 prompt_tokens: number;
             };
         };
-        CompletionStatus: {
+        CompletionModels: {
+            /** @description The connected providers' hosted models that fill in, which lists of chat models may lack */
+            fillers: string[];
             /** @description Empty if autocomplete is off */
             model: string;
         };
@@ -4041,7 +4043,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["CompletionStatus"];
+                    "application/json": components["schemas"]["CompletionModels"];
                 };
             };
             /** @description A failure */
