@@ -38,7 +38,7 @@ func Main(m *testing.M) int {
 	}
 	binary = filepath.Join(dir, "kilogo")
 	if err == nil {
-		build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "kilogo/cmd/kilogo")
+		build := exec.Command("go", "build", fmt.Sprint("-race=", Racing()), "-ldflags=-s -w", "-o", binary, "kilogo/cmd/kilogo")
 		build.Stderr = os.Stderr
 		err = build.Run()
 	}
@@ -72,7 +72,12 @@ func New(t testing.TB) *Rig {
 	r.Env, err = prepare(base)
 	must(t, err)
 	must(t, os.Mkdir(r.Dir, 0o755))
-	t.Cleanup(func() { makeRemovable(base) })
+	t.Cleanup(func() {
+		if err := leftovers(base); err != nil {
+			t.Error(err)
+		}
+		makeRemovable(base)
+	})
 	return r
 }
 
@@ -86,7 +91,7 @@ func prepare(base string) ([]string, error) {
 	return []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + temp, "LANG=C.UTF-8",
 		"KILOGO_KEYCHAIN=off", "OLLAMA_HOST=off", "LMSTUDIO_HOST=off", "LLAMACPP_HOST=off",
-		"AWS_EC2_METADATA_DISABLED=true", "KILO_DISABLE_MODELS_FETCH=1", "GOTOOLCHAIN=local",
+		"AWS_EC2_METADATA_DISABLED=true", "KILO_DISABLE_MODELS_FETCH=1", "GOTOOLCHAIN=local", raceOptions(base),
 	}, err
 }
 

@@ -23,6 +23,11 @@ func Scripts(t *testing.T, dir string) {
 				return err
 			}
 			env.Defer(func() { makeRemovable(base); os.RemoveAll(base) })
+			env.Defer(func() {
+				if err := leftovers(base); err != nil {
+					env.T().Fatal(err)
+				}
+			})
 			env.Values[testKey{}] = env.T()
 			vars, err := prepare(base)
 			env.Vars = append(env.Vars, vars...)

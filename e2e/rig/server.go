@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -29,6 +30,8 @@ type Server struct {
 	Client   *http.Client
 	// Stop interrupts it and waits. The test's end does so too.
 	Stop func()
+	// Stacks ends it at once, and returns those of its goroutines.
+	Stacks func() string
 
 	base string
 	t    testing.TB
@@ -61,13 +64,24 @@ func (r *Rig) Listen(cmd *exec.Cmd, start func() error) *Server {
 	must(r.t, start())
 	transport := &http.Transport{MaxIdleConnsPerHost: 64, ExpectContinueTimeout: time.Minute}
 	s := &Server{Cmd: cmd, Password: Password, Client: &http.Client{Transport: transport}, t: r.t}
-	s.Stop = sync.OnceFunc(func() {
-		_ = cmd.Process.Signal(os.Interrupt) // Wait tells if it has ended already
-		defer time.AfterFunc(time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
-		if err := cmd.Wait(); err != nil {
+	var ended sync.Once
+	end := func(signal os.Signal) (err error) {
+		ended.Do(func() {
+			_ = cmd.Process.Signal(signal) // Wait tells if it has ended already
+			defer time.AfterFunc(time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
+			err = cmd.Wait()
+		})
+		return err
+	}
+	s.Stop = func() {
+		if err := end(os.Interrupt); err != nil {
 			r.t.Errorf("the server ended with %v:\n%s", err, r.Read(stderr.Name()))
 		}
-	})
+	}
+	s.Stacks = func() string {
+		_ = end(syscall.SIGQUIT) // which always fails the program
+		return r.Read(stderr.Name())
+	}
 	r.t.Cleanup(s.Stop)
 	line, _ := bufio.NewReader(stdout).ReadString('\n')
 	address, listens := strings.CutPrefix(strings.TrimSpace(line), "kilo server listening on ")

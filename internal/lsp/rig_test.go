@@ -15,13 +15,14 @@ import (
 	"kilogo/internal/config"
 	"kilogo/internal/lsp/lsptest"
 	"kilogo/internal/sandbox"
+	"kilogo/internal/testenv"
 	"kilogo/internal/tool"
 	"kilogo/internal/workspace/workspacetest"
 )
 
 func TestMain(m *testing.M) {
 	lsptest.Main()
-	os.Exit(m.Run())
+	os.Exit(testenv.WithoutLeaks(m))
 }
 
 type openBox struct{ sandbox.Box }

@@ -19,7 +19,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 2 && os.Args[1] == "probe" {
 		probe(os.Args[2], os.Args[3:])
 	}
-	os.Exit(m.Run())
+	os.Exit(testenv.WithoutLeaks(m))
 }
 
 var (
@@ -157,6 +157,7 @@ func (w *world) spawn(script string) job {
 		Argv: []string{"sh", "-c", script}, Dir: w.work, Stdin: theirIn, Stdout: theirOut, Stderr: theirOut,
 	})
 	must(w.t, err)
+	w.t.Cleanup(func() { _ = p.Kill(); _, _ = p.Wait() }) // it may have ended already
 	return job{p, in, out}
 }
 

@@ -52,6 +52,7 @@ func TestAFullDiskLosesNothingThatWasStored(t *testing.T) {
 		t.Fatalf("%d of %d messages are left: %v", len(messages), saved, err)
 	}
 	say(t, log, api.Part{Type: api.TextPart, Text: "there is room again"})
+	must(t, log.Close())
 }
 
 func TestKillsLoseNoCompletedStep(t *testing.T) {

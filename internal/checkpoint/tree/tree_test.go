@@ -32,8 +32,10 @@ func newRoots(t testing.TB) Roots {
 func baseline(t *testing.T, roots Roots, store string) *Tree {
 	stored, err := blob.Load(store)
 	must(t, err)
+	blobs := blob.NewWriter(store, 1<<30)
+	t.Cleanup(func() { blobs.Close(); stored.Close() })
 	tree, err := Load(filepath.Join(store, "cache"), stored, Options{
-		Roots: roots, Limits: Limits{1 << 20, 1 << 30, 1 << 20}, Blobs: blob.NewWriter(store, 1<<30), Hurry: new(atomic.Bool),
+		Roots: roots, Limits: Limits{1 << 20, 1 << 30, 1 << 20}, Blobs: blobs, Hurry: new(atomic.Bool),
 	})
 	must(t, err)
 	t.Cleanup(func() { tree.Close() })

@@ -78,6 +78,7 @@ func TestInterruptKeepsOutputAndKillsChildren(t *testing.T) {
 		gate, err := os.Open(b.Abs("gate"))
 		cancel()
 		_, _ = gate.Read(make([]byte, 1))
+		gate.Close()
 		ended <- err
 	}()
 	result, err := workspacetest.Try(ctx, bash, args{"command": "echo so far; exec 3>gate; sleep 600 & yes | cat >/dev/null"})

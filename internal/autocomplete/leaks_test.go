@@ -1,0 +1,10 @@
+package autocomplete
+
+import (
+	"os"
+	"testing"
+
+	"kilogo/internal/testenv"
+)
+
+func TestMain(m *testing.M) { os.Exit(testenv.WithoutLeaks(m)) }

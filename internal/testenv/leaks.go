@@ -1,0 +1,51 @@
+package testenv
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+)
+
+// WithoutLeaks runs a package's tests, and fails them if a goroutine or an open file is left.
+func WithoutLeaks(m *testing.M) int {
+	before := openFiles()
+	if code := m.Run(); code != 0 {
+		return code
+	}
+	// A busy machine may need a moment to run those that were told to end.
+	err := goleak.Find()
+	for deadline := time.Now().Add(10 * time.Second); err != nil && time.Now().Before(deadline); {
+		err = goleak.Find()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	left := slices.DeleteFunc(openFiles(), func(file string) bool { return slices.Contains(before, file) })
+	if len(left) > 0 {
+		fmt.Fprintln(os.Stderr, "the tests leave open:", left)
+		return 1
+	}
+	return 0
+}
+
+// openFiles leaves out the runtime's poller, and the pipes that io.Copy keeps for reuse, which are
+// open at both ends. It finds none on a system without /proc.
+func openFiles() (files []string) {
+	links, _ := filepath.Glob("/proc/self/fd/*")
+	for _, link := range links {
+		file, err := os.Readlink(link)
+		if at := slices.Index(files, file); at >= 0 && strings.HasPrefix(file, "pipe:") {
+			files = slices.Delete(files, at, at+1)
+		} else if err == nil && !strings.HasPrefix(file, "anon_inode:[event") {
+			files = append(files, file)
+		}
+	}
+	return files
+}
