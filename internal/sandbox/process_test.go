@@ -173,7 +173,7 @@ func TestTerminal(t *testing.T) {
 		master, slave, err := pty.Open()
 		must(t, err)
 		defer master.Close()
-		_, err = w.Spawn(sandbox.Command{
+		p, err := w.Spawn(sandbox.Command{
 			Argv:  []string{"sh", "-c", "echo $($SELF probe type) >/dev/tty; echo reopened >/dev/stderr"},
 			Stdin: slave, Stdout: slave, Stderr: slave, Terminal: true,
 		})
@@ -182,6 +182,8 @@ func TestTerminal(t *testing.T) {
 		if got := (job{out: master}).rest(); got != "EPERM\r\nreopened" {
 			t.Errorf("the terminal shows %q", got)
 		}
+		_, err = p.Wait()
+		must(t, err)
 	})
 }
 
@@ -223,7 +225,9 @@ func TestSupervisorOutlastsItsCommandsLimits(t *testing.T) {
 				t.Error("400 processes were started")
 			}
 			for range 20 {
-				_, _ = w.Spawn(sandbox.Command{Argv: []string{"true"}}) // there may be no room
+				if p, err := w.Spawn(sandbox.Command{Argv: []string{"true"}}); err == nil { // there may be no room
+					t.Cleanup(func() { _, _ = p.Wait() })
+				}
 			}
 			must(t, bomb.Kill())
 			w.prints("echo alive", "alive")

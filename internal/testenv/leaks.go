@@ -18,19 +18,18 @@ func WithoutLeaks(m *testing.M) int {
 	if code := m.Run(); code != 0 {
 		return code
 	}
-	// A busy machine may need a moment to run those that were told to end.
-	err := goleak.Find()
-	for deadline := time.Now().Add(10 * time.Second); err != nil && time.Now().Before(deadline); {
-		err = goleak.Find()
+	leaks := func() error {
+		if left := slices.DeleteFunc(openFiles(), func(file string) bool { return slices.Contains(before, file) }); len(left) > 0 {
+			return fmt.Errorf("the tests leave open: %s", left)
+		}
+		return goleak.Find()
 	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		return 1
-	}
-	left := slices.DeleteFunc(openFiles(), func(file string) bool { return slices.Contains(before, file) })
-	if len(left) > 0 {
-		fmt.Fprintln(os.Stderr, "the tests leave open:", left)
-		return 1
+	// What was told to end may need a moment for it.
+	for deadline := time.Now().Add(10 * time.Second); leaks() != nil; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			fmt.Fprintln(os.Stderr, leaks())
+			return 1
+		}
 	}
 	return 0
 }
