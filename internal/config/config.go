@@ -69,5 +69,16 @@ func (c *Config) Getenv(name string) string {
 	return ""
 }
 
+// Addresses returns the URLs among the settings.
+func (c *Config) Addresses() (addresses []string) {
+	mapText(c.tree, nil, func(n *jsonc.Node, _ path, _ string) *jsonc.Node {
+		if strings.Contains(n.Text, "://") {
+			addresses = append(addresses, n.Text)
+		}
+		return nil
+	})
+	return addresses
+}
+
 // Secrets returns every credential that the configuration holds or refers to.
 func (c *Config) Secrets() []string { return slices.Clone(c.secrets) }

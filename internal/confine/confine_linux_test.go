@@ -223,6 +223,30 @@ func TestADevServerOutlivesItsCommandAndIsForwarded(t *testing.T) {
 	f.expect(string(body), "page")
 }
 
+func TestAForwardedServerDoesNotTakeAServicesPort(t *testing.T) {
+	var ports [2]int
+	var listeners [2]net.Listener
+	for i := range ports {
+		listener, err := net.Listen("tcp4", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		listeners[i], ports[i] = listener, listener.Addr().(*net.TCPAddr).Port
+	}
+	f := newFixture(t, fmt.Sprintf(`mkdir -p ../home/.config/kilo
+echo '{"provider": {"lab": {"options": {"baseURL": "http://localhost:%d/v1"}}}}' >../home/.config/kilo/kilo.json`, ports[0])).start(Options{})
+	for i, port := range ports {
+		listeners[i].Close()
+		url, err := f.Forward(port)
+		if same := strings.HasSuffix(url, fmt.Sprint(":", port)); err != nil || same != (i == 1) {
+			t.Errorf("port %d of %v is forwarded to %s, %v", port, ports, url, err)
+		}
+	}
+	if !expectsService(f.cfg, 11434) {
+		t.Error("Ollama's usual port may be taken")
+	}
+}
+
 // BenchmarkCommand includes both checks of the guard.
 func BenchmarkCommand(b *testing.B) {
 	f := newFixture(b, "put .env").start(Options{})

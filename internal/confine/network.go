@@ -207,7 +207,7 @@ func (s *Sandbox) Dial(ctx context.Context, port int) (net.Conn, error) {
 }
 
 // Forward makes a server that a command runs reachable on the user's machine, at the same port if
-// that is free, and returns its URL.
+// that is free and no service is expected there, and returns its URL.
 func (s *Sandbox) Forward(port int) (url string, err error) {
 	if err := s.Ready(); err != nil {
 		return "", err
@@ -224,7 +224,11 @@ func (s *Sandbox) Forward(port int) (url string, err error) {
 		return "", fmt.Errorf("port %d is the user's own, granted to the sandbox; run the server on another", port)
 	}
 	if s.forwards[port] == "" {
-		listener, err := net.Listen("tcp4", fmt.Sprintf("127.0.0.1:%d", port))
+		same := port
+		if expectsService(s.cfg, port) {
+			same = 0
+		}
+		listener, err := net.Listen("tcp4", fmt.Sprintf("127.0.0.1:%d", same))
 		if err != nil {
 			listener, err = net.Listen("tcp4", "127.0.0.1:0")
 		}
