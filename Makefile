@@ -1,4 +1,4 @@
-.PHONY: build test packages e2e lint cross bench
+.PHONY: build test race packages e2e lint cross bench
 
 NODE_MODULES := $(patsubst %/package-lock.json,%/node_modules,$(wildcard web/package-lock.json vscode/package-lock.json e2e/*/package-lock.json))
 REAL_TESTS := $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules --exclude-dir=vscode '^//go:build.*e2e' ./e2e)))
@@ -26,6 +26,10 @@ docs:
 
 test:
 	go test ./...
+
+# The binary that the tests drive gets the race detector too.
+race:
+	CGO_ENABLED=1 go test -race -tags $(TAGS) -count=1 -timeout 30m ./...
 
 # These need Node 22.
 packages: $(NODE_MODULES)
