@@ -23,7 +23,7 @@ import (
 )
 
 // format must change with the layout of a segment, and with how text becomes chunks and terms.
-const format = 2
+const format = 3
 
 const segmentSuffix = ".segment"
 
@@ -159,7 +159,7 @@ func (x *Index) use(parts []*part) {
 }
 
 func (x *Index) failed(err error) error {
-	return fmt.Errorf("the code index cannot be used: %w; %s is only a cache, and may be removed", err, x.dir)
+	return fmt.Errorf("the code index cannot be used: %w; %s is only a cache: it may be removed, and XDG_CACHE_HOME moves it", err, x.dir)
 }
 
 // Status is what an index holds.

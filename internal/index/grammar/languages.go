@@ -60,6 +60,7 @@ func scriptKinds() kinds {
 		"class_declaration": Class, "abstract_class_declaration": Class, "type_alias_declaration": Class,
 		"interface_declaration": Interface, "enum_declaration": Enum, "internal_module": Module, "module": Module,
 		"variable_declarator": Variable, "public_field_definition": Variable, "pair": Variable, "assignment_expression": Variable,
+		"export_statement": Variable,
 	}
 }
 

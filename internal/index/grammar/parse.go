@@ -144,6 +144,9 @@ func (f *finder) defines(node *sitter.Node, nodeType string, in scope) (Kind, *s
 func bound(node *sitter.Node, nodeType string, in scope) (Kind, *sitter.Node) {
 	const topLevel = 3 // program, export, declaration
 	name, value := field(node, "name", "key", "left"), field(node, "value", "right")
+	if nodeType == "export_statement" && value != nil { // export default VALUE
+		name = value.PrevSibling()
+	}
 	if name == nil || value == nil || strings.HasSuffix(name.Kind(), "_pattern") {
 		return 0, nil
 	}

@@ -11,7 +11,8 @@ import (
 // goDefinitions uses the standard library's parser, which needs neither cgo nor a process of its own.
 func goDefinitions(text string) (found []Definition) {
 	files := token.NewFileSet()
-	file, _ := parser.ParseFile(files, "", text, parser.ParseComments|parser.SkipObjectResolution) // what precedes an error is kept
+	// What precedes an error is kept. Without AllErrors, ten of them would cost the whole file.
+	file, _ := parser.ParseFile(files, "", text, parser.ParseComments|parser.SkipObjectResolution|parser.AllErrors)
 	line := func(pos token.Pos) int {
 		return files.PositionFor(min(pos, file.FileEnd), false).Line // false: a //line comment moves nothing
 	}

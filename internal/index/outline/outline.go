@@ -19,6 +19,9 @@ type Definition = grammar.Definition
 // ErrNoParser says that nothing can parse a file of that name.
 var ErrNoParser = errors.New("no parser knows its language")
 
+// ErrTooLarge says that a file has more than MaxSize bytes.
+var ErrTooLarge = errors.New("it is larger than 1 MiB")
+
 // language returns the name of the language that this build parses a file as, or "".
 func language(file string) string {
 	extension := strings.ToLower(path.Ext(file))
@@ -73,7 +76,7 @@ func (p *Parser) Definitions(ctx context.Context, file, text string) ([]Definiti
 	case name == "":
 		return nil, ErrNoParser
 	case len(text) > MaxSize:
-		return nil, errors.New("it is larger than 1 MiB")
+		return nil, ErrTooLarge
 	case name == "Go":
 		return goDefinitions(text), nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -25,8 +26,9 @@ func spell(definitions []Definition) string {
 func TestGo(t *testing.T) {
 	for source, want := range map[string]string{
 		"package p\n\n// T is.\ntype T[K any] struct {\n}\n\n//line x.go:90\n\nfunc (t *T[K]) Get() {\n}\nconst (\n\t// A is.\n\tA = 1\n)\nvar _ = 1\n": "T 3-5, T.Get 9-10, A 12-13",
-		"package p\nfunc a() {}\nfunc b() {\n": "a 2-2, b 3-3",
-		"no Go at all":                         "",
+		"package p\nfunc a() {}\nfunc b() {\n":                                          "a 2-2, b 3-3",
+		"package p\nfunc a() {}\nfunc b() {\n" + strings.Repeat("f(a b)\n", 12) + "}\n": "a 2-2, b 3-16",
+		"no Go at all": "",
 	} {
 		if got, err := new(Parser).Definitions(t.Context(), "a.go", source); err != nil || spell(got) != want {
 			t.Errorf("got %q, %v; want %q", spell(got), err, want)
@@ -55,6 +57,9 @@ func TestTreeSitterLanguages(t *testing.T) {
 		{"a.ts", "/** Doc. */\nexport class A<T> {\n  // m\n  m(): void {\n    const inner = () => 1\n  }\n  f = () => 2\n}\nexport const g = async (x: number) => {\n}\ninterface I { a: 1 }\nconst n = <number>m\nnamespace N { export function h() {} }\n",
 			"A 1-8, >m 3-6, >f 7-7, g 9-10, I 11-11, n 12-12, N 13-13, >h 13-13"},
 		{"a.tsx", "export default function App() {\n  return <p>é</p>\n}\n", "App 1-3"},
+		{"a.js", "// Doc.\nexport default async () => {\n  function inner() {}\n}\n", "default 1-4"},
+		{"b.js", "export default class {\n  m() {}\n}\n", "default 1-3, >m 2-2"},
+		{"c.js", "export default {\n  m() {}\n}\n", "m 2-2"},
 		{"a.jsx", "let x = 1 // of x\nfunction* gen() {}\nexports.run = function () {\n  return <a/>\n};\n(function () {\n  function hidden() {}\n})()\nconst { y } = z\n", "x 1-1, gen 2-2, exports.run 3-5, hidden 7-7"},
 		{"a.py", "# Doc.\n@wrap\nclass A:\n    def m(self):\n        def inner(): pass\n\n    @property\n    async def n(self): pass\n\ndef f():\n    pass\n", "A 1-8, >m 4-5, >n 7-8, f 10-11"},
 		{"a.rs", "/// Doc.\n#[derive(Debug)]\npub struct S;\nimpl Tr for S {\n    fn m(&self) {}\n}\nmod t { const C: u8 = 1; }\nstatic V: u8 = 1;\nmacro_rules! m { () => {} }\n", "S 1-3, S 4-6, >m 5-5, t 7-7, >C 7-7, V 8-8, m 9-9"},
@@ -81,7 +86,14 @@ func TestAParsersFailureCostsOneFile(t *testing.T) {
 		_, err := parser.Definitions(ctx, "a.py", "def f(): pass")
 		return err
 	}
-	if err := errors.Join(parse(t.Context()), parser.worker.cmd.Process.Kill()); err != nil {
+	if err := parse(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	_ = parser.worker.cmd.Process.Signal(os.Interrupt) // Windows cannot send it
+	if err := errors.Join(parse(t.Context()), parse(t.Context())); err != nil {
+		t.Fatalf("after Ctrl-C: %v", err)
+	}
+	if err := parser.worker.cmd.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}
 	if err := parse(t.Context()); err == nil || !strings.Contains(err.Error(), "crashed") {

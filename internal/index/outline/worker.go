@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
 	"time"
 
@@ -37,6 +38,8 @@ func init() {
 // serve answers requests until its input ends.
 func serve() {
 	in, out := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
+	// Ctrl-C reaches this process too. Its death could pass for a crash, and leave a file in windows for good.
+	signal.Ignore(os.Interrupt)
 	confined := confineWorker()
 	for {
 		var asked request

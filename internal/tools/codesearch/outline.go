@@ -52,6 +52,9 @@ func describe(ctx context.Context, file *workspace.File, limits clip.Limits) (st
 	if err != nil {
 		return "", err
 	}
+	if len(content) > outline.MaxSize { // as text, UTF-16 would seem to fit
+		return "", outline.ErrTooLarge
+	}
 	text, isText := clip.Text(content)
 	if !isText {
 		return "", errors.New("it is binary")
@@ -68,6 +71,9 @@ func describe(ctx context.Context, file *workspace.File, limits clip.Limits) (st
 	var out strings.Builder
 	lines := strings.Split(text, "\n")
 	for i, d := range definitions {
+		if i > 0 && d.Line == definitions[i-1].Line && d.End <= definitions[i-1].End { // its line is shown already
+			continue
+		}
 		heading := strings.TrimSuffix(strings.Join(strings.Fields(lines[d.Line-1]), " "), " {")
 		line := fmt.Sprintf("%s%d-%d %s\n", strings.Repeat("  ", d.Depth), d.Start, d.End, clip.Line(heading, 0, maxLineBytes))
 		if i >= limits.Lines || out.Len()+len(line) > limits.Bytes {
