@@ -14,7 +14,10 @@ import (
 	"kilogo/internal/config"
 )
 
-const defaultResults = 8
+const (
+	defaultResults = 8
+	notIndexed     = "Nothing there is in the index, which leaves out ignored, private, installed and large files; use grep"
+)
 
 // Embedder returns a vector for each text, all of one length.
 type Embedder interface {
@@ -87,7 +90,7 @@ func (f Finder) Build(ctx context.Context) error {
 }
 
 // Find brings the index up to date and searches it. If embeddings are wanted and cannot be had, it
-// ranks by words alone, and the note says why.
+// ranks by words alone, and the note says why. The note also tells of a scope that is not indexed.
 func (f Finder) Find(ctx context.Context, query Query) (hits []Hit, note string, err error) {
 	if err := f.Sync(ctx); err != nil {
 		return nil, "", err
@@ -101,8 +104,15 @@ func (f Finder) Find(ctx context.Context, query Query) (hits []Hit, note string,
 			note = "Ranked by words alone: " + err.Error()
 		}
 	}
-	hits, err = f.Index.search(f.Source, query, near)
-	return hits, note, err
+	if hits, err = f.Index.search(f.Source, query, near); err != nil || len(hits) > 0 {
+		return hits, note, err
+	}
+	indexed := false
+	err = f.Index.eachFile(func(e entry) { indexed = indexed || e.get().Chunks > 0 && query.covers(e.get().Path) })
+	if !indexed {
+		note = notIndexed
+	}
+	return nil, note, err
 }
 
 var errImpatient = errors.New("out of time")

@@ -100,7 +100,7 @@ func TestVectorsFollowFilesAndModels(t *testing.T) {
 	p.Put(".kilocodeignore", "a.txt")
 	step(0, 1)
 	p.Check(os.Remove(p.Abs("b.txt")))
-	step(0, 0)
+	step(0, 0, notIndexed)
 }
 
 func TestAnotherModelUnderTheSameNameIsNoticed(t *testing.T) {
@@ -125,5 +125,34 @@ func TestASlowServiceDoesNotHoldUpASearch(t *testing.T) {
 	f.Patience = 50 * time.Millisecond
 	if found := p.ask(f, Query{Text: "truck", Limit: 1}); len(found) != 2 || !strings.Contains(found[1], "0% of the code is embedded") {
 		t.Error(found)
+	}
+}
+
+func TestARepeatedChunkCountsOnceItHasAVector(t *testing.T) {
+	const twin = "\nfunc init() {\n\tapple()\n\tb()\n\tc()\n}\n"
+	p, model := newProject(t, map[string]string{"a.go": "package a\n" + twin + twin}), &topics{}
+	f := p.finder(model)
+	coverage := func() Coverage {
+		covered, err := f.Coverage(t.Context())
+		p.Check(err)
+		return covered
+	}
+	p.sync()
+	before := coverage()
+	p.Check(f.Build(t.Context()))
+	expect(t, []Coverage{before, coverage()}, Coverage{0, 3}, Coverage{3, 3})
+	f.Model = "other"
+	p.Check(f.Build(t.Context()))
+	if keys, err := p.vectors.Keys(t.Context()); len(keys) != 2 || model.texts.Load() != 4 {
+		t.Errorf("%d texts were embedded, and %d vectors are stored: %v", model.texts.Load(), len(keys), err)
+	}
+}
+
+func TestAScopeThatIsNotIndexedIsNotTakenForNoMatch(t *testing.T) {
+	p := newProject(t, map[string]string{".gitignore": "built", "built/a.txt": "apple", "node_modules/a.txt": "apple", "src/a.txt": "truck"})
+	f := Finder{Index: p.Index, Source: p, Progress: silent}
+	expect(t, p.ask(f, Query{Text: "apple", Within: "src"}))
+	for _, within := range []string{"built", "node_modules/a.txt"} {
+		expect(t, p.ask(f, Query{Text: "apple", Within: within}), notIndexed)
 	}
 }

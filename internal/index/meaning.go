@@ -99,7 +99,7 @@ func (f Finder) audit(ctx context.Context) (covered Coverage, todo []pending, un
 	if err != nil {
 		return covered, nil, nil, err
 	}
-	used, model := make(map[uint64]bool, len(keys)), f.modelKey()
+	used, planned, model := make(map[uint64]bool, len(keys)), map[uint64]bool{}, f.modelKey()
 	for _, key := range keys {
 		used[key] = false
 	}
@@ -109,12 +109,12 @@ func (f Finder) audit(ctx context.Context) (covered Coverage, todo []pending, un
 		for i := range file.Chunks {
 			chunk := e.part.Chunk(file.First + i)
 			key := chunkKey(path, chunk, model)
-			if _, known := used[key]; known { // or the same as a chunk above
+			if _, stored := used[key]; stored {
+				used[key] = true
 				covered.Embedded++
-			} else {
-				lacking.chunks = append(lacking.chunks, chunk)
+			} else if !planned[key] { // a file may have a chunk twice
+				planned[key], lacking.chunks = true, append(lacking.chunks, chunk)
 			}
-			used[key] = true
 		}
 		if covered.Chunks += int(file.Chunks); lacking.chunks != nil {
 			todo = append(todo, lacking)

@@ -52,6 +52,7 @@ func (w *writer) write(builder *segment.Builder) error {
 		err = os.Rename(path+unfinishedSuffix, path+segmentSuffix)
 	}
 	if err != nil {
+		_ = os.Remove(path + unfinishedSuffix) // it may be what fills the disk; else the next Sync tries again
 		return w.index.failed(err)
 	}
 	return nil
