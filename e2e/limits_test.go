@@ -102,3 +102,17 @@ func TestLimitsWarnOfASubagentThatCostCannotStop(t *testing.T) {
 		say Done.`)
 	r.Run("run", "--max-cost", "5", "go").OK("fake/unpriced reported no cost")
 }
+
+func TestSubagentCostCountsAgainstTheRun(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Config(`{"provider": {"fake": {"models": {"model": {"cost": {"input": 2, "output": 2}}}}}}`)
+	options := limitsForever(func(n int) llmtest.Step {
+		step := limitsCommand("echo %d", n)
+		step.Usage = &llm.Usage{Input: 100_000}
+		return step
+	})
+	options.Steps = []llmtest.Step{{Calls: []llmtest.Call{subagentTask("general", "work")}, Usage: &llm.Usage{Input: 100_000}}}
+	r.Script("", options)
+	r.Run("run", "--max-cost", "0.7", "go").Fails("spending $0.8")
+}

@@ -29,7 +29,7 @@ func ofServers() []crossing {
 		{name: "an event of a reply", given: given(server(asModel, endless(200, "data: ", "x"))), says: words{"event of over 16 MiB", "Check the"}},
 		{name: "a reply", given: given(server(asModel, endless(200, "", ": "+strings.Repeat("x", 30*kib)+"\n\n"))), says: words{"256 MiB", "Set limit.output"}},
 		{name: "the text of an error", given: given(server(asModel, endless(400, "Refused. ", "x"))), says: words{"Refused."}},
-		{name: "redirects of a model", given: given(server(asModel, http.RedirectHandler("/again", 307))), says: words{"redirect"}},
+		{name: "redirects of a model", given: given(server(asModel, http.RedirectHandler("/again", http.StatusTemporaryRedirect))), says: words{"redirect"}},
 		{name: "retries", model: slices.Repeat([]llmtest.Step{{Status: 503, RetryAfter: "0.001", Body: "Busy."}}, 8), says: words{"Busy", "Gave up after attempt 8"}},
 		{name: "a wait for a retry", model: []llmtest.Step{{Status: 429, RetryAfter: "121", Body: "Later."}}, says: words{"Later", "wait of 2m1s; try again then"}},
 		{name: "instructions from an address", given: given(server(asInstructions, endless(200, "", "x"))), goesOn: true, model: told(), says: words{"larger than 512 KiB"}},
