@@ -92,8 +92,8 @@ class Autocomplete implements vscode.InlineCompletionItemProvider {
 
   async chooseModel() {
     const api = await this.servers.required().api();
-    const [models, { model }] = await Promise.all([unwrap(api.GET("/kilogo/model")), unwrap(api.GET("/kilogo/autocomplete"))]);
-    const choices = ["", ...models.map(({ ref }) => ref)].map((ref) => ({
+    const [models, { model, fillers }] = await Promise.all([unwrap(api.GET("/kilogo/model")), unwrap(api.GET("/kilogo/autocomplete"))]);
+    const choices = [...new Set(["", ...fillers, model, ...models.map(({ ref }) => ref)])].map((ref) => ({
       ref,
       label: ref || vscode.l10n.t("Off"),
       description: ref === model ? "$(check)" : "",

@@ -28,12 +28,13 @@ export function commitMessages(servers: Servers): vscode.Disposable {
   const write = async ({ rootUri, inputBox }: Repository, token: vscode.CancellationToken) => {
     const api = await (servers.of(rootUri) ?? servers.required()).api();
     const path = rootUri.fsPath;
-    const last = written.get(path);
-    const body = { path, previousMessage: inputBox.value === last ? last : undefined };
+    const last = written.get(path) ?? "";
+    const body = { path, previousMessage: inputBox.value.endsWith(last) ? last : undefined };
     try {
       const { message } = await unwrap(api.POST("/commit-message", { body, signal: signalOf(token) }));
       // What the user typed stays.
-      inputBox.value = [inputBox.value === last ? "" : inputBox.value.trim(), message].filter(Boolean).join("\n\n");
+      const typed = inputBox.value.endsWith(last) ? inputBox.value.slice(0, inputBox.value.length - last.length) : inputBox.value;
+      inputBox.value = [typed.trim(), message].filter(Boolean).join("\n\n");
       written.set(path, message);
     } catch (error) {
       if (!token.isCancellationRequested) throw error;

@@ -49,6 +49,8 @@ export class Proposal extends Subject {
 
   async load() {
     this.files = (await unwrap((await this.server.api()).GET("/kilogo/permission/{requestID}/review", { params: this.params }))).files;
+    const current = new Set(this.files.flatMap(piecesOf).map(({ id }) => id));
+    for (const id of this.verdicts.keys()) if (!current.has(id)) this.verdicts.delete(id);
   }
 
   async decide(pieces: (Hunk | ChangedFile)[], verdict: Verdict) {
