@@ -97,6 +97,9 @@ func TestAutocompleteSendsNothingPrivate(t *testing.T) {
 		sent(t, <-bodies, "From edit.go", "just edited", "func total", "!unrelated", "!HIDDEN", "!"+rig.APIKey)
 	}
 	fim(s, object{"path": "a.go", "prefix": rig.APIKey[:9], "suffix": rig.APIKey[9:]}).OK(`"skipped":"private"`)
+	for _, path := range []string{"file://" + r.Path("denied.go"), strings.Repeat("d/", 20_000)} {
+		fim(s, object{"path": path, "prefix": "HIDDEN"}).OK(`"skipped":"private"`)
+	}
 	fim(s, object{"prefix": "HIDDEN"}).Is(400, "path is missing")
 	r.Write(".kilocodeignore", "main.go\n")
 	fim(s, object{"path": "main.go", "prefix": "HIDDEN"}).OK(`"skipped":"private"`)

@@ -72,6 +72,7 @@ func TestCommitMessage(t *testing.T) {
 	s.Call("POST /commit-message", encode(object{"path": r.Dir, "previousMessage": "wip", "language": "de"})).OK(`{"message":"fix: staged"}`)
 	r.Git("reset", "-q")
 	r.Run("commit-message").OK("fix: all")
+	r.Run("commit-message", "../b.go").Fails("name files of that repository")
 	r.Run("commit-message", "b.go").OK("fix: one")
 
 	requests := r.Model.Requests()

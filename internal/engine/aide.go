@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"kilogo/internal/llm"
 	"kilogo/internal/provider"
 	"kilogo/internal/provider/fim"
+	"kilogo/internal/subtree"
 )
 
 // settingsLifetime is how long autocomplete goes by the settings that it has read, since reading
@@ -140,6 +142,11 @@ func (e *Engine) CommitMessage(ctx context.Context, request api.CommitRequest) (
 		return "", err
 	}
 	root := current.cfg.Root
+	for _, file := range request.SelectedFiles {
+		if file == "" || filepath.IsAbs(file) && !subtree.Has(root, filepath.Join(subtree.Real(filepath.Dir(file)), filepath.Base(file))) {
+			return "", api.Errorf(fs.ErrInvalid, "%.200q is not in %s; name files of that repository", file, root)
+		}
+	}
 	var changes *compose.Changes
 	err = e.inRepository(func(l lookout) error {
 		git, err := l.git()

@@ -3,6 +3,7 @@ package workspace
 import (
 	"path"
 	"path/filepath"
+	"strings"
 
 	"kilogo/internal/ignore"
 	"kilogo/internal/subtree"
@@ -31,6 +32,11 @@ func (s *Screen) Shows(file string) (name string, ok bool) { return s.admit(file
 func (s *Screen) ShowsUnasked(file string) (name string, ok bool) { return s.admit(file, true) }
 
 func (s *Screen) admit(file string, unasked bool) (string, bool) {
+	// A URI would pass for a relative path that no pattern names. Matching takes the square of a path's depth.
+	const longestPath = 4096
+	if len(file) > longestPath || strings.Contains(file, "://") {
+		return "", false
+	}
 	file = s.dir.Abs(file)
 	names := []string{subtree.Real(file)}
 	if _, inside := below(s.dir.opts.Root, names[0]); !inside {
