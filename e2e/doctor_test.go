@@ -25,7 +25,7 @@ func TestDoctor(t *testing.T) {
 	r.Program("bin/git", "") // which kilogo would not use
 	r.Env = append(r.Env, "PATH="+r.Path("bin")+string(os.PathListSeparator)+bin)
 	r.Run("doctor").OK("no provider is set up", `Language servers (off; "lsp": true`, "missing  git, for", "npm install -g pyright",
-		"ok       FFmpeg", "ok       gopls, for checking .go files: "+bin, "ok       gofmt", "missing  prettier")
+		"ok       FFmpeg", "ok       gopls, for checking .go files: "+bin, "ok       gofmt", "missing  prettier", "missing  a clipboard program")
 
 	model := r.Script("say hello")
 	r.Config(`{"lsp": {"pyright": {"disabled": true}, "own": {"command": ["own"]}}, "moddel": 1}`)

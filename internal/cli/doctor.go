@@ -191,7 +191,7 @@ func (d *doctor) outsidePrograms(cfg *config.Config) {
 			}
 		}
 	}
-	list("Programs", "", false, []programs.Program{programs.Git(), browser.Program(cfg), programs.PDFToText(), programs.FFmpeg(), programs.Voice()}, cfg.Outside())
+	list("Programs", "", false, []programs.Program{programs.Git(), browser.Program(cfg), programs.PDFToText(), programs.FFmpeg(), programs.Voice(), programs.Clipboard()}, cfg.Outside())
 	anywhere := programs.Outside{Getenv: cfg.Getenv} // the others run in the sandbox, and may be the project's
 	servers, faults := lsp.Programs(cfg.LSP, cfg.Root)
 	list("Language servers", "lsp", cfg.LSP == nil, servers, anywhere)

@@ -49,3 +49,11 @@ func Voice() Program {
 		Install: Install{Linux: "apt install espeak-ng", Windows: "winget install eSpeak-NG.eSpeak-NG"},
 	}
 }
+
+// Clipboard is any of the programs through which the terminal reaches the clipboard.
+func Clipboard() Program {
+	return Program{
+		Name: "a clipboard program", For: "the terminal's clipboard", Commands: []string{"pbcopy", "wl-copy", "xclip", "powershell.exe"},
+		Install: Install{Linux: "apt install wl-clipboard xclip"},
+	}
+}
