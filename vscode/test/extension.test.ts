@@ -145,6 +145,9 @@ step("an unsaved buffer is kept, also after a crash of the server", async () => 
   await sees(chat, "stops at 30 seconds");
   assert.notEqual(servers()[0]?.password, crashed.password);
   assert.equal(read("notes.txt"), "first\n");
+  // It keeps the size, so the editor sees no conflict, and only kilogo's warning tells.
+  await ask("Use the shell", "Wrote under it.");
+  await sees(chat, "notes.txt changed on disk while you have unsaved changes");
   await sees(lines(page), "mine first");
   await run(page, "File: Save All Files");
   await holds("notes.txt", /^mine first/);
@@ -231,7 +234,14 @@ step("a commit message is written", async () => {
     .click();
   await page.locator(".scm-input").first().hover();
   await page.getByRole("button", { name: "Write a commit message" }).first().click();
-  await sees(page.locator(".scm-input"), "Make the delay exponential");
+  const input = page.locator(".scm-input");
+  await sees(input, "Make the delay exponential");
+  await input.first().click();
+  await page.keyboard.press("Control+Home");
+  await page.keyboard.type("Mine: ");
+  await page.getByRole("button", { name: "Write a commit message" }).first().click();
+  await sees(input, "Double the delay");
+  assert.match(await input.first().innerText(), /^\s*Mine:\s+Double\sthe\sdelay\s*$/);
 });
 
 step("a tab, the browser panel and the Agent Manager", async () => {
