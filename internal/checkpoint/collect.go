@@ -46,10 +46,10 @@ func (s *Store) forget(sessions map[string]bool) error {
 		return err
 	}
 	defer lock.Close()
-	// The marker of a killed turn would bring its log back.
+	// A marker names its turn's session, and that of a killed turn would bring its log back.
 	for _, slot := range s.slots() {
-		if info, _, killed := s.readMarker(slot); killed && sessions[info.Session] {
-			err = errors.Join(err, s.markIdle(slot))
+		if info, _, _ := s.readMarker(slot); sessions[info.Session] {
+			err = errors.Join(err, s.markIdle(slot), s.eraseMarker(slot))
 		}
 	}
 	for session := range sessions {

@@ -81,6 +81,20 @@ func TestForgetDeletesASessionsContent(t *testing.T) {
 	r.prints("cat *", "kept")
 }
 
+func TestForgetLeavesNoMarkerOfASession(t *testing.T) {
+	r := newRig(t, Options{})
+	r.Store = Open(filepath.Join(r.data, folderName), r.root, Options{})
+	for _, label := range []Label{{Session: "long", Model: strings.Repeat("EARLIER ", 20)}, {Session: "last", Model: "LATER"}} {
+		turn := r.Begin(label, nil)
+		r.must(errors.Join(turn.BeforeCommand(t.Context()), turn.AfterCommand()))
+		r.end(turn)
+	}
+	r.must(Forget(r.data, "long"))
+	r.sh("! grep -r EARLIER ../data")
+	r.must(Forget(r.data, "last"))
+	r.sh("! grep -r LATER ../data")
+}
+
 func TestTurnsRunSideBySide(t *testing.T) {
 	r := newRig(t, Options{})
 	r.sh("echo old | tee 0 1 2 3")

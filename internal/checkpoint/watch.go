@@ -63,7 +63,8 @@ func (s *Store) openWatch(info Info, blobs *blob.Writer, hurry *atomic.Bool) (_ 
 	if w.marker, err = os.OpenFile(s.slotFile(slot, ".turn"), os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
 		return nil, err
 	}
-	if _, err := w.marker.Write(append([]byte{idle}, encodeLine(info)...)); err != nil {
+	size, err := w.marker.Write(append([]byte{idle}, encodeLine(info)...))
+	if err := errors.Join(err, w.marker.Truncate(int64(size))); err != nil {
 		return nil, err
 	}
 	w.tree, w.stored, err = s.loadTree(slot, s.roots, blobs, hurry)
@@ -202,6 +203,15 @@ func (s *Store) markIdle(slot string) error {
 	}
 	_, err = marker.Write([]byte{idle})
 	return errors.Join(err, marker.Close())
+}
+
+// eraseMarker leaves a busy slot alone: its turn overwrites the marker.
+func (s *Store) eraseMarker(slot string) error {
+	lock, err := seize(s.treeDir(), slot+".lock")
+	if err != nil {
+		return unless(err, ErrBusy)
+	}
+	return errors.Join(os.Truncate(s.slotFile(slot, ".turn"), 0), lock.Unlock())
 }
 
 // recoverSlot does what the killed turn's AfterCommand would have done. The caller holds the slot.
