@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -24,13 +25,15 @@ func (b boxID) tag(command int) uint64 {
 
 // tracker tells which processes belong to which command, and bounds what they use.
 type tracker struct {
-	box       boxID
-	processes uint64 // zero for no limit
+	box       atomic.Uint64 // the end of the box reads it without waiting for any request
+	processes uint64        // zero for no limit
 	memoryKiB uint64
 }
 
+func (t *tracker) id() boxID { return boxID(t.box.Load()) }
+
 func (t *tracker) prepare(plan Plan, box boxID) error {
-	t.box = box
+	t.box.Store(uint64(box))
 	within := func(resource int, value uint64) uint64 {
 		var own unix.Rlimit
 		if unix.Getrlimit(resource, &own) == nil {
@@ -78,7 +81,7 @@ func (t *tracker) track(id int, spawner *thread, l launch) (pid int, err error) 
 		// Only here, where nothing waits for a new thread: at the limit, that would crash the supervisor.
 		limitErr = withLimit(unix.RLIMIT_NPROC, t.processes, func() { pid, err = t.start(l) })
 	}
-	tagErr := withLimit(tagResource, t.box.tag(id), func() { spawner.run(fork) })
+	tagErr := withLimit(tagResource, t.id().tag(id), func() { spawner.run(fork) })
 	if pid != 0 && t.processes != 0 {
 		_ = unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: t.processes, Max: t.processes}, nil) // it may have ended
 	}
@@ -137,7 +140,7 @@ func childless() bool {
 
 func (*tracker) idle() bool { return childless() }
 
-func (t *tracker) runs(id, pid int) bool { return readTag(pid) == t.box.tag(id) && !isOwnThread(pid) }
+func (t *tracker) runs(id, pid int) bool { return readTag(pid) == t.id().tag(id) && !isOwnThread(pid) }
 
 func (t *tracker) ownsGroup(id, group int) bool {
 	return t.runs(id, group) || slices.ContainsFunc(listPIDs(), func(pid int) bool { return inGroup(pid, group) && t.runs(id, pid) })
@@ -149,7 +152,7 @@ func (t *tracker) kill(id int) error {
 }
 
 func (t *tracker) killEverything() error {
-	return untilGone(func() bool { return !childless() && sweep(t.box.holds) })
+	return untilGone(func() bool { return !childless() && sweep(t.id().holds) })
 }
 
 // killOrphans ends the commands of a dead supervisor. In a PID namespace the kernel has done so.
