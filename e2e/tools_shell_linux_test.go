@@ -50,7 +50,7 @@ func TestToolsBashSurvivesAGigabyteOfOutput(t *testing.T) {
 	status := r.Read("/proc/" + strconv.Itoa(cmd.Process.Pid) + "/status")
 	model.Release("measure")
 	wait().OK("done")
-	if peak, _ := strconv.Atoi(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(status)[1]); peak > 100<<10 {
+	if peak, _ := strconv.Atoi(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(status)[1]); peak > rig.Memory(100<<10) {
 		t.Errorf("kilogo took %d KiB", peak)
 	}
 }

@@ -195,12 +195,14 @@ func TestAKilledBuildGoesOnAndTwoShareTheRest(t *testing.T) {
 	}
 	reached, killed := make(chan struct{}), make(chan struct{})
 	reach := sync.OnceFunc(func() { close(reached) })
+	s.mu.Lock()
 	s.hold = func(request int) {
 		if request >= 25 {
 			reach()
 			<-killed
 		}
 	}
+	s.mu.Unlock()
 	build := r.Command("index", "build")
 	wait := r.Start(build)
 	<-reached

@@ -82,7 +82,7 @@ func (c crossing) try(t *testing.T) {
 }
 
 func capped(ctx context.Context, r *rig.Rig, args ...string) *exec.Cmd {
-	script := fmt.Sprintf(`ulimit -d %d && exec "$@"`, memoryCap/kib)
+	script := fmt.Sprintf(`ulimit -d %d && exec "$@"`, rig.Memory(memoryCap/kib))
 	cmd := exec.CommandContext(ctx, "sh", append(words{"-c", script, "sh", rig.Binary()}, args...)...)
 	cmd.Dir, cmd.Env = r.Dir, r.Env
 	return cmd

@@ -13,15 +13,23 @@ import (
 	"kilogo/internal/subtree"
 )
 
-// Racing reports whether the tests, and so the binary, are built with the race detector.
-func Racing() bool {
+// racing reports whether the tests, and so the binary, are built with the race detector.
+func racing() bool {
 	info, _ := debug.ReadBuildInfo()
 	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
+// Memory returns a bound on the binary's memory, with room for the race detector if that is on.
+func Memory(bound int) int {
+	if racing() {
+		return 5 * bound
+	}
+	return bound
+}
+
 // raceOptions has reports written to base, where they are found even if the program is killed.
 func raceOptions(base string) string {
-	return "GORACE=atexit_sleep_ms=0 log_path=" + filepath.Join(base, "race")
+	return "GORACE=atexit_sleep_ms=0 log_path='" + filepath.Join(base, "race") + "'"
 }
 
 // leftovers reports the data races of the programs that ran in base, and the processes that outlive them.

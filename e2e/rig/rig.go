@@ -38,7 +38,7 @@ func Main(m *testing.M) int {
 	}
 	binary = filepath.Join(dir, "kilogo")
 	if err == nil {
-		build := exec.Command("go", "build", fmt.Sprint("-race=", Racing()), "-ldflags=-s -w", "-o", binary, "kilogo/cmd/kilogo")
+		build := exec.Command("go", "build", fmt.Sprint("-race=", racing()), "-ldflags=-s -w", "-o", binary, "kilogo/cmd/kilogo")
 		build.Stderr = os.Stderr
 		err = build.Run()
 	}
