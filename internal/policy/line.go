@@ -66,7 +66,8 @@ func (p *Policy) useChecks(use fileUse) []check {
 func (p *Policy) commandCheck(cmd command) check {
 	c := check{permission: permBash, subject: join(cmd.words, word.quoted)}
 	if !p.opts.Sandboxed {
-		c.asks = "there is no sandbox to confine it"
+		// Guarded, since Kilo writes a blanket allow into configurations without asking.
+		c.asks, c.guarded = "there is no sandbox to confine it", true
 	}
 	if cmd.opaque {
 		c.subject = cmd.words[0].text

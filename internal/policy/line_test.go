@@ -95,8 +95,16 @@ func TestBlanketRulesLeaveTheSandboxItsTemporaryFolder(t *testing.T) {
 	expectLines(t, New(Options{Root: "/tmp/app", Sandboxed: true, Rules: list}), Deny, "go test > /tmp/app/out")
 }
 
+func TestWithNoSandboxABlanketRuleAllowsNoCommand(t *testing.T) {
+	for _, blanket := range []string{"bash *=allow", "* *=allow"} {
+		p := inProject(Options{Rules: rules(blanket, "bash go *=allow")})
+		expectLines(t, p, Ask, "make", "go test && make")
+		expectLines(t, p, Allow, "go test")
+	}
+}
+
 func TestWithNoSandboxCommandsAskBeforeLeavingTheWorkspace(t *testing.T) {
-	p := inProject(Options{Rules: rules("bash *=allow")})
+	p := inProject(Options{Rules: rules("bash rm *=allow", "bash cd *=allow", "bash cat *=allow", "bash go *=allow", "bash echo *=allow", "bash wc *=allow", "bash ls *=allow")})
 	expectLines(t, p, Allow, "rm -r build/*.o", "cd src && cat ../go.mod", "go test >/dev/null")
 	expectLines(t, p, Ask, "rm -r ../other", "cat ~/.netrc", "cat keys/id", "cd", "cd /tmp", `rm "$f"`, "echo > /etc/x", "echo > .git/hooks/pre-commit", "wc < .env")
 	expect(t, p, Ask, Command("ls", "/etc"))
