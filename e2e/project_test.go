@@ -174,6 +174,13 @@ func TestABuiltInFormatterIsUndoneWithTheTurn(t *testing.T) {
 	if got := r.Read("a.go"); got != before {
 		t.Errorf("after undo a.go is %q", got)
 	}
+
+	r.Config(`{"formatter": true, "permission": {"formatter": "deny"}}`)
+	r.Script(`call write {"filePath": "b.go", "content": "package   b\n"}
+		say ok`)
+	if r.Run("run", "write").OK(); r.Read("b.go") != "package   b\n" {
+		t.Error("a denied formatter ran")
+	}
 }
 
 func TestSkillAddListRemove(t *testing.T) {

@@ -51,11 +51,8 @@ func (t *turn) admit(ctx context.Context, needs []policy.Access) error {
 // mayRun decides on the programs that accompany edits, and that a repository can supply or configure.
 // Where no sandbox holds them, they need approval as a command would, but only once in a session.
 func (t *turn) mayRun(ctx context.Context, need policy.Access, ask bool) bool {
-	if confine.Enforced(t.cfg) {
-		return true
-	}
-	if action := t.rules.decide(need).Action; action != policy.Ask {
-		return action == policy.Allow
+	if action := t.rules.decide(need).Action; action != policy.Ask || confine.Enforced(t.cfg) {
+		return action != policy.Deny
 	}
 	consents := &t.here.sandboxes.consents
 	if given, asked := consents.Load(need); asked || !ask {
