@@ -134,6 +134,8 @@ func TestCommandLine(t *testing.T) {
 	w := newWindow(t, "")
 	w.Run().Fails("needs a terminal", "kilogo run")
 	w.Run("sesion").Fails("did you mean session?")
+	w.Run("daemon", "start").Fails("lacks Kilo's command", "kilogo serve")
+	w.Run("acp", "--port", "4096", "--cors", "http://example.org").OK("does nothing here")
 	w.Run("--fork").Fails("add --continue")
 	w.launch("-s", "ses_none").await("error:", "exit 1, modes same")
 }

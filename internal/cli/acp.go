@@ -28,6 +28,7 @@ func acpCommand(streams Streams) *cobra.Command {
 		},
 	}
 	addConfigFlags(cmd, &flags)
+	acceptNetworkFlags(cmd.Flags())
 	cmd.Flags().StringVar(&defaultDir, "cwd", "", "the `folder` to use where the editor names none")
 	return cmd
 }

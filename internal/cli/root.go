@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"kilogo/internal/term"
 )
@@ -77,13 +76,4 @@ func rootCommand(streams Streams, args []string) *cobra.Command {
 	addCompletions(root)
 	addExamples(root)
 	return root
-}
-
-// acceptKiloFlags lets Kilo's global flags pass. They govern its logs and plugins, and kilogo has neither.
-func acceptKiloFlags(root *cobra.Command) {
-	flags := root.PersistentFlags()
-	flags.Bool("print-logs", false, "")
-	flags.String("log-level", "", "")
-	flags.Bool("pure", false, "")
-	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 }

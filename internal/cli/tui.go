@@ -49,6 +49,9 @@ func folderArgument(root *cobra.Command, args []string) error {
 	if info, err := os.Stat(args[0]); err == nil && info.IsDir() && len(args) == 1 {
 		return nil
 	}
+	if instead := inPlaceOf(args[0]); instead != "" {
+		return fmt.Errorf("kilogo lacks Kilo's command %q; %s", args[0], instead)
+	}
 	root.SuggestionsMinimumDistance = 2
 	if similar := root.SuggestionsFor(args[0]); len(similar) > 0 {
 		return fmt.Errorf("unknown command %q; did you mean %s?", args[0], strings.Join(similar, " or "))
@@ -75,16 +78,9 @@ func (o *terminalOptions) bind(set *pflag.FlagSet) {
 	kilo.BoolVar(&o.Auto, "yolo", false, "")
 	kilo.BoolVar(&o.cloudFork, "cloud-fork", false, "")
 	kilo.Bool("mini", false, "")
-	kilo.Bool("mdns", false, "")
-	for _, name := range []string{"port", "hostname", "mdns-domain", "cors"} {
-		kilo.String(name, "", "")
-	}
-	kilo.VisitAll(func(flag *pflag.Flag) {
-		if flag.Hidden = true; flag.Value.Type() == "string" || flag.Name == "mdns" {
-			flag.Deprecated = "it does nothing here; `kilogo serve` starts a server"
-		}
-	})
+	kilo.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 	set.AddFlagSet(kilo)
+	acceptNetworkFlags(set)
 }
 
 func (o *terminalOptions) check(streams Streams) error {
