@@ -77,10 +77,12 @@ cross:
 	GOOS=windows GOARCH=amd64 go vet ./cmd/... ./internal/...
 	GOOS=linux GOARCH=arm64 go vet ./internal/sandbox/... ./internal/index/...
 
-# Linux only. FLAGS=-help lists the choices.
+# Linux only. FLAGS=-help lists the choices. It measures a copy, as users have: the linker's own
+# output lies in the page cache in small pieces, and starts a millisecond slower.
 .PHONY: compare
 compare: build
-	go run ./bench/compare -kilogo bin/kilogo $(FLAGS)
+	install -D bin/kilogo .cache/installed/kilogo
+	go run ./bench/compare -kilogo .cache/installed/kilogo $(FLAGS)
 
 bench:
 	go test -run '^$$' -bench . -p 1 -timeout 30m ./...

@@ -9,7 +9,7 @@ import "kilogo/internal/policy"
 // With no `project` tag, a setting needs trust.
 type Settings struct {
 	Model             string               `json:"model" project:"model" doc:"The model to use, as provider/model."`
-	SmallModel        string               `json:"small_model" project:"model" doc:"The model for titles and summaries."`
+	SmallModel        string               `json:"small_model" project:"model" doc:"The model for summaries, commit messages and rewording a prompt."`
 	SubagentModel     string               `json:"subagent_model" project:"model" doc:"The model for subagents."`
 	SubagentVariant   string               `json:"subagent_variant" project:"free" doc:"The variant of the model for subagents."`
 	SubagentDepth     int                  `json:"subagent_depth" project:"lower" doc:"How many levels of subagents there may be."`
@@ -61,7 +61,7 @@ type Settings struct {
 // applied it already.
 type Profile struct {
 	Model             string              `json:"model" doc:"The model to use, as provider/model."`
-	SmallModel        string              `json:"small_model" doc:"The model for titles and summaries."`
+	SmallModel        string              `json:"small_model" doc:"The model for summaries, commit messages and rewording a prompt."`
 	SubagentModel     string              `json:"subagent_model" doc:"The model for subagents."`
 	FallbackModels    []string            `json:"fallback_models" doc:"Models to try, in order, when the model keeps failing."`
 	EnabledProviders  []string            `json:"enabled_providers" doc:"If set, the only providers that may be used."`
