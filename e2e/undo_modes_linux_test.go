@@ -60,7 +60,8 @@ func TestUndoAndWorktreesAsAnOrdinaryUserInEveryMode(t *testing.T) {
 				testenv.Need(t, sandbox.Describe(sandbox.Reduced).Holds(sandbox.HidesFiles), "seccomp notification")
 			}
 			u.Rig, u.t = undoRepository(t), t
-			u.Config(`{"permission": {"bash": "allow"}}`)
+			u.Config(`{"permission": {"bash": {"chmod *": "allow", "git *": "allow", "mkdir *": "allow", "echo *": "allow",
+				"mv *": "allow", "rm *": "allow", "test *": "allow", "touch *": "allow"}}}`)
 			u.shell("mkdir locked; echo a > locked/a; chmod 400 locked/a; chmod 500 locked; ln -s a.txt link")
 			before := u.shell(state)
 			u.Script(`call write {"filePath": "new/file", "content": "x"}` + "\n" + undoBash(`chmod -R u+w locked; git reset -q --hard; git clean -qfdx

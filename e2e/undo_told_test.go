@@ -43,7 +43,7 @@ func TestUndoNamesATurnThatHasNoCheckpoint(t *testing.T) {
 func TestUndoThroughAnOpenEngine(t *testing.T) {
 	t.Parallel()
 	r := undoRepository(t)
-	r.Config(`{"permission": {"bash": "allow"}}`)
+	r.Config(`{"permission": {"bash": {"echo *": "allow", "git *": "allow"}}}`)
 	r.Script(`call write {"filePath": "one", "content": "1\n"}
 		say First.
 		` + undoBash("echo 2 > two; git add two; git commit -qm Two") + `say Second.
