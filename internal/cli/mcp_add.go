@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -50,11 +49,11 @@ func (d *serverDesk) add(name string, command []string, options addServerOptions
 		return err
 	}
 	entry, pairsKey, pairs := map[string]any{"type": "local", "command": command}, "environment", options.env
-	switch address, err := url.Parse(options.url); {
+	switch _, isURL := rest.ParseURL(options.url); {
 	case options.url == "" && len(command) > 0 && options.headers == nil:
 	case options.url == "" || len(command) > 0 || options.env != nil || grants != nil:
 		return errors.New("give either --url, with any --header, or a command after --, with any --env, --host, --read and --write")
-	case err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http":
+	case !isURL:
 		return errors.New("--url must begin with https:// or http://")
 	default:
 		entry, pairsKey, pairs = map[string]any{"type": "remote", "url": options.url}, "headers", options.headers

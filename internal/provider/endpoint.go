@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +19,7 @@ import (
 	"kilogo/internal/provider/chat"
 	"kilogo/internal/provider/responses"
 	"kilogo/internal/provider/wire"
+	"kilogo/internal/rest"
 )
 
 const (
@@ -45,8 +45,8 @@ func (r *Registry) endpoint(ctx context.Context, t target, choice Choice) (wire.
 	if err != nil {
 		return e, "", err
 	}
-	base, err := url.Parse(e.BaseURL)
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+	base, ok := rest.ParseURL(e.BaseURL)
+	if !ok {
 		return e, "", fmt.Errorf("%s has no valid address; set provider.%[1]s.options.baseURL to one such as https://llm.example.org/v1", t.ID)
 	}
 	usual := config.Timeout(hostedSilence)

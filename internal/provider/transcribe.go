@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/url"
 	"strings"
 
 	"kilogo/internal/api"
 	"kilogo/internal/provider/speech"
+	"kilogo/internal/rest"
 )
 
 // Transcribes reports whether the user has said where recordings may go.
@@ -31,7 +31,7 @@ func (r *Registry) Transcribe(ctx context.Context, recording api.Speech) (string
 			return "", err
 		}
 		service = speech.Service{Client: r.client, Base: account.SpeechURL(), Key: account.Token, Header: account.Header(), Gateway: true}
-	} else if base, err := url.Parse(service.Base); err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+	} else if _, ok := rest.ParseURL(service.Base); !ok {
 		return "", errors.New("experimental.speech_to_text_base_url is no valid address; give one such as http://127.0.0.1:8080/v1")
 	}
 	recording.Model = cmp.Or(recording.Model, settings.SpeechToTextModel, "whisper-1")

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,8 +37,8 @@ func Open(cfg *config.Config) (*Queue, error) {
 	if !settings.Enabled || forbidden(cfg.Getenv) {
 		return nil, nil
 	}
-	host, err := url.Parse(settings.Host)
-	if err != nil || host.Host == "" || host.Scheme != "https" && host.Scheme != "http" || settings.APIKey == "" {
+	host, ok := rest.ParseURL(settings.Host)
+	if !ok || settings.APIKey == "" {
 		return nil, errors.New("no usage is counted: set telemetry.host to your PostHog server's URL and telemetry.api_key to its project key, or telemetry.enabled to false")
 	}
 	const format = "1"

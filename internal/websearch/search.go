@@ -39,8 +39,8 @@ func New(cfg *config.Config) (*Service, error) {
 		return nil, nil
 	}
 	s := &Service{provider: providerNamed(settings.Provider), key: strings.TrimSpace(settings.APIKey), getenv: cfg.Getenv}
-	base, err := url.Parse(strings.TrimSpace(cmp.Or(settings.BaseURL, s.baseURL)))
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+	base, ok := rest.ParseURL(strings.TrimSpace(cmp.Or(settings.BaseURL, s.baseURL)))
+	if !ok {
 		return nil, errors.New("set web_search.base_url to the service's address, such as https://search.example.org")
 	}
 	if s.keyHeader != "" && s.key == "" {

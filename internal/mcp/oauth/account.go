@@ -43,8 +43,8 @@ func NewAccount(cfg *config.Config, name string, warn func(string), secret func(
 	if !found || server.Local() {
 		return nil, fmt.Errorf("there is no remote MCP server %q; see `kilogo mcp list`", name)
 	}
-	address, err := url.Parse(server.URL)
-	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+	address, ok := rest.ParseURL(server.URL)
+	if !ok {
 		return nil, errors.New("its url must begin with https:// or http://")
 	}
 	// A token belongs to an address, so that none follows a name to another server.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"kilogo/internal/llm"
+	"kilogo/internal/rest"
 )
 
 // Exchange is one request of a protocol, and the way to read its answer.
@@ -96,14 +97,15 @@ func (e *Endpoint) newRequest(ctx context.Context, x Exchange) (*http.Request, e
 }
 
 func (e *Endpoint) address(path string) (*url.URL, error) {
-	address, err := url.Parse(strings.TrimSpace(e.BaseURL))
-	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+	address, ok := rest.ParseURL(strings.TrimSpace(e.BaseURL))
+	if !ok {
 		return nil, &llm.Error{Message: "the provider's baseURL must be an address that starts with http:// or https://"}
 	}
 	path, query, _ := strings.Cut(path, "?")
 	// Users often paste the whole address from a vendor's example.
 	address.RawPath = strings.TrimSuffix(strings.TrimRight(address.EscapedPath(), "/"), path) + path
 	address.RawQuery = strings.Trim(address.RawQuery+"&"+query, "&")
+	var err error
 	address.Path, err = url.PathUnescape(address.RawPath)
 	return address, err
 }
