@@ -38,7 +38,7 @@ type Client struct {
 
 // New returns a client that honours the proxy and certificate variables.
 func New(cfg *config.Config) *Client {
-	client := rest.NewClient(cfg.Getenv, func(string) {}) // the model's client reports the same faults
+	client := rest.NewQuietClient(cfg.Getenv)
 	client.CheckRedirect = func(next *http.Request, earlier []*http.Request) error {
 		if next.Header.Del("Referer"); len(earlier) > maxRedirects {
 			return errors.New("too many redirects")

@@ -47,6 +47,11 @@ func NewClient(getenv func(string) string, warn func(string)) *http.Client {
 	return &http.Client{Transport: lazyTLS{plain, secure}, CheckRedirect: stayAtOrigin}
 }
 
+// NewQuietClient is NewClient without warnings, since the model's client gives the same ones.
+func NewQuietClient(getenv func(string) string) *http.Client {
+	return NewClient(getenv, func(string) {})
+}
+
 // lazyTLS spares a local server's user the milliseconds that it takes to parse certificates.
 type lazyTLS struct {
 	plain  *http.Transport

@@ -109,7 +109,7 @@ func (q *Queue) Send(ctx context.Context) error {
 		}
 	}
 	if len(batch) > 0 {
-		client := rest.NewClient(q.cfg.Getenv, func(string) {}) // the model's client reports the same faults
+		client := rest.NewQuietClient(q.cfg.Getenv)
 		defer client.CloseIdleConnections()
 		call := rest.Call{Method: http.MethodPost, URL: q.endpoint, Body: map[string]any{"api_key": q.cfg.Telemetry.APIKey, "batch": batch}}
 		if err := call.Do(ctx, client, new([]byte)); err != nil {

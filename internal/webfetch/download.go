@@ -29,7 +29,7 @@ func download(ctx context.Context, getenv func(string) string, request Request) 
 	}
 	get.Header.Set("Accept", accept)
 	get.Header.Set("User-Agent", "Mozilla/5.0 (compatible; kilogo)")
-	client := rest.NewClient(getenv, func(string) {}) // the model's client reports the same faults
+	client := rest.NewQuietClient(getenv)
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	response, err := client.Do(get)
 	if failure, ok := errors.AsType[*url.Error](err); ok {

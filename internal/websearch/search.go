@@ -62,7 +62,7 @@ func (s *Service) Search(ctx context.Context, query string, count int) ([]Result
 	if call.URL = address.String(); s.keyHeader != "" {
 		call.Header.Set(s.keyHeader, s.keyPrefix+s.key)
 	}
-	client := rest.NewClient(s.getenv, func(string) {}) // the model's client reports the same faults
+	client := rest.NewQuietClient(s.getenv)
 	defer client.CloseIdleConnections()
 	var reply answer
 	if err := call.Do(ctx, client, &reply); err != nil {
