@@ -11,9 +11,8 @@ import (
 	"strings"
 
 	tty "golang.org/x/term"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"kilogo/internal/clip"
 	"kilogo/internal/config"
 	"kilogo/internal/programs"
 	"kilogo/internal/rest"
@@ -70,7 +69,7 @@ func (d loginDialog) Secret(question string) (string, error) {
 
 func (d loginDialog) readPiped() (string, error) {
 	const most = 64 << 10
-	key, err := io.ReadAll(transform.NewReader(io.LimitReader(d.streams.In, most+1), unicode.BOMOverride(transform.Nop)))
+	key, err := io.ReadAll(clip.Decode(io.LimitReader(d.streams.In, most+1)))
 	if len(key) > most {
 		return "", errors.New("the input is over 64 KiB, which is more than any key; give the key alone")
 	}

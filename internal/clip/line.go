@@ -91,6 +91,12 @@ func valid(s string) string {
 // Decode returns a reader of the text in r: without its BOM, and in UTF-8 if the BOM says UTF-16.
 func Decode(r io.Reader) io.Reader { return transform.NewReader(r, decoder()) }
 
+// DecodeAll is Decode for content in memory.
+func DecodeAll(content []byte) []byte {
+	decoded, _, _ := transform.Bytes(decoder(), content) // replaces bad input, never fails
+	return decoded
+}
+
 func decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
 
 // Sniff is how many bytes of a file Binary looks at.
@@ -104,7 +110,7 @@ func Binary(start []byte) bool {
 
 // Text returns the content of a file as valid UTF-8, or false if it is binary.
 func Text(content []byte) (string, bool) {
-	decoded, _, _ := transform.Bytes(decoder(), content) // bad input is replaced
+	decoded := DecodeAll(content)
 	if Binary(decoded) {
 		return "", false
 	}

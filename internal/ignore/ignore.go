@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
+
+	"kilogo/internal/clip"
 )
 
 // KiloFile is the list, in the workspace's root, of what the model may not see.
@@ -36,7 +36,7 @@ func Parse(text []byte) *List { return (*List)(nil).Nest("", text) }
 // count. Nor does the way an accent is stored: a file system that ignores either must offer no
 // second name for a hidden file.
 func ParseKilo(text []byte) *List {
-	return &List{rules: parseRules(fold(decode(text)) + "\n/" + KiloFile), foldCase: true}
+	return &List{rules: parseRules(fold(string(clip.DecodeAll(text))) + "\n/" + KiloFile), foldCase: true}
 }
 
 // Nest returns l with the rules of a file in dir, which outrank those of l.
@@ -48,7 +48,7 @@ var SearchFiles = [...]string{".gitignore", ".ignore", ".rgignore"}
 
 // NestFile is Nest for one of the SearchFiles.
 func (l *List) NestFile(dir, name string, text []byte) *List {
-	rules := parseRules(decode(text))
+	rules := parseRules(string(clip.DecodeAll(text)))
 	if len(rules) == 0 {
 		return l
 	}
@@ -100,11 +100,6 @@ func (l *List) Covers(path string, isDir bool) bool {
 }
 
 func fold(text string) string { return norm.NFC.String(strings.ToLower(text)) }
-
-func decode(text []byte) string {
-	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), text) // replaces bad input, never fails
-	return string(decoded)
-}
 
 func parseRules(text string) []rule {
 	var rules []rule

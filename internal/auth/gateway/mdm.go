@@ -11,8 +11,7 @@ import (
 	"runtime"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"kilogo/internal/clip"
 )
 
 // Policy is what an administrator demands in mdm.json.
@@ -39,11 +38,7 @@ func ReadPolicy(path string) (policy Policy, err error) {
 		return policy, nil
 	}
 	if err == nil {
-		// Windows PowerShell writes UTF-16.
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
-	if err == nil {
-		err = json.Unmarshal(data, &policy)
+		err = json.Unmarshal(clip.DecodeAll(data), &policy) // Windows PowerShell writes UTF-16
 	}
 	if err != nil {
 		return policy, fmt.Errorf("cannot read the administrator's policy in %s: %w; ask them to repair it", path, err)
