@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"kilogo/internal/api"
+	"kilogo/internal/clip"
 )
 
 // The most that a model is sent.
@@ -74,8 +75,5 @@ func head(text string, limit int) string {
 	if at := strings.LastIndexByte(text[:limit], '\n'); at > limit/2 {
 		return text[:at+1]
 	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit]
+	return clip.Start(text, limit)
 }

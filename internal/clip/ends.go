@@ -5,6 +5,11 @@ import (
 	"strings"
 )
 
+// Start returns up to limit bytes from the start of text, in whole characters and with no note.
+func Start(text string, limit int) string {
+	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
+}
+
 // Ends returns text, or if it has more than limit bytes, its start and end around a note.
 func Ends(text string, limit int) string {
 	if len(text) <= limit {

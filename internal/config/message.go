@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kilogo/internal/clip"
 	"kilogo/internal/config/jsonc"
 )
 
@@ -21,7 +22,7 @@ func (p path) String() string {
 	parts := make([]string, len(p))
 	for i, key := range p {
 		if len(key) > longest {
-			key = strings.ToValidUTF8(key[:longest], "") + "..."
+			key = clip.Start(key, longest) + "..."
 		}
 		if key == "" || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' || r == '.' || r == '"' }) {
 			key = strconv.Quote(key)

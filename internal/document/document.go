@@ -9,7 +9,8 @@ import (
 	"path"
 	"strings"
 	"time"
-	"unicode/utf8"
+
+	"kilogo/internal/clip"
 )
 
 const (
@@ -127,11 +128,7 @@ func breakAt(line string) int {
 	if space := strings.LastIndexByte(line[:maxLine], ' '); space > maxLine/2 {
 		return space
 	}
-	end := maxLine
-	for !utf8.RuneStart(line[end]) {
-		end--
-	}
-	return end
+	return len(clip.Start(line, maxLine))
 }
 
 func (s *sheet) write(line string) {

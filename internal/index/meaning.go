@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"kilogo/internal/clip"
 	"kilogo/internal/index/segment"
 	"kilogo/internal/index/vectors"
 	"kilogo/internal/index/words"
@@ -242,7 +243,7 @@ func (f Finder) batches(ctx context.Context, todo []pending, send func(keys []ui
 // embeddable spends no tokens on indentation.
 func (f Finder) embeddable(text string) string {
 	text = strings.Join(strings.Fields(f.Mask(text)), " ")
-	return strings.ToValidUTF8(text[:min(len(text), maxEmbedded)], "")
+	return clip.Start(text, maxEmbedded)
 }
 
 // ask returns the chunks in the query's scope that are nearest to it, nearest first.

@@ -12,6 +12,7 @@ import (
 
 	"kilogo/internal/api"
 	"kilogo/internal/atomicfile"
+	"kilogo/internal/clip"
 	"kilogo/internal/llm"
 )
 
@@ -109,7 +110,7 @@ func summarize(server string, c catalog, direct bool, size int) string {
 	}
 	text := strings.Join(details, "; ")
 	if room := max(0, size-len(summary)); len(text) > room {
-		text = strings.ToValidUTF8(text[:room], "") + "..."
+		text = clip.Start(text, room) + "..."
 	}
 	if text == "" {
 		return summary

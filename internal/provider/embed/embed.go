@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"kilogo/internal/clip"
 	"kilogo/internal/llm"
 	"kilogo/internal/provider/retry"
 	"kilogo/internal/provider/wire"
@@ -45,7 +46,7 @@ func (m *Model) Embed(ctx context.Context, texts []string, question bool) ([][]f
 			return m.split(ctx, texts, (len(texts)+7)/8, question) // a server may have worked on all that it refused
 		}
 		if len(texts[0]) > shortest {
-			return m.Embed(ctx, []string{strings.ToValidUTF8(texts[0][:len(texts[0])*2/3], "")}, question)
+			return m.Embed(ctx, []string{clip.Start(texts[0], len(texts[0])*2/3)}, question)
 		}
 	}
 	if err == nil && (len(vectors) != len(texts) || slices.ContainsFunc(vectors, func(v []float32) bool { return len(v) == 0 || len(v) != len(vectors[0]) })) {
