@@ -37,7 +37,7 @@ func (p property) String() string {
 	if p.Value == nil {
 		return ""
 	}
-	return clip.Line(strings.Join(strings.Fields(fmt.Sprint(p.Value)), " "), 0, maxText)
+	return clip.OneLine(fmt.Sprint(p.Value), maxText)
 }
 
 // outline writes a tree as indented lines.

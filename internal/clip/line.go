@@ -41,6 +41,11 @@ func Line(line string, focus, limit int) string {
 	return fmt.Sprintf("[%d bytes cut]%s", start, kept)
 }
 
+// OneLine returns about limit bytes from the start of text, with each run of white space as a space.
+func OneLine(text string, limit int) string {
+	return Line(strings.Join(strings.Fields(text), " "), 0, limit)
+}
+
 // cutLine shortens a line of the given size to about limit bytes, given enough of its start.
 func cutLine(start string, size, limit int) string {
 	if start = start[:wordEnd(start, min(limit, len(start)))]; len(start) == size {

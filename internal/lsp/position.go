@@ -77,5 +77,5 @@ func toPath(uri string) (string, bool) {
 // oneLine keeps a server's text from passing for further lines of a result.
 func oneLine(text string) string {
 	const maxBytes = 500
-	return clip.Line(strings.Join(strings.Fields(text), " "), 0, maxBytes)
+	return clip.OneLine(text, maxBytes)
 }

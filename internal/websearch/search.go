@@ -87,7 +87,7 @@ func (s *Service) Search(ctx context.Context, query string, count int) ([]Result
 }
 
 func oneLine(text string) string {
-	return clip.Line(strings.Join(strings.Fields(text), " "), 0, excerptBytes)
+	return clip.OneLine(text, excerptBytes)
 }
 
 func (s *Service) explain(err error) error {
