@@ -1,4 +1,4 @@
-// Package atomicfile replaces the program's own private files in one step.
+// Package atomicfile replaces the program's own private files in one step, and reads them back.
 package atomicfile
 
 import (

@@ -2,9 +2,6 @@ package review
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -31,19 +28,8 @@ type verdict struct {
 }
 
 func readLedger(path string) (l ledger, err error) {
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return l, nil
-	} else if err == nil {
-		err = json.Unmarshal(data, &l)
-	}
-	switch {
-	case l.Version > ledgerVersion:
-		return l, fmt.Errorf("%s was written by a newer kilogo; upgrade to use it", path)
-	case err != nil:
-		return l, fmt.Errorf("cannot read %s: %w; without that file, accepted changes are up for review again", path, err)
-	}
-	return l, nil
+	err = atomicfile.Format{Version: ledgerVersion, Loss: "accepted changes are up for review again"}.Read(path, &l)
+	return l, err
 }
 
 // updateLedger stores what change makes of the ledger, unless it fails. Other processes wait.

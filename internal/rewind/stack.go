@@ -2,9 +2,7 @@ package rewind
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -52,22 +50,12 @@ func (h History) openStack() (*stack, error) {
 	if err := s.lock.Lock(); err != nil {
 		return nil, err
 	}
-	data, err := os.ReadFile(s.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return s, nil
-	} else if err == nil {
-		err = json.Unmarshal(data, s)
+	format := atomicfile.Format{Version: stackVersion, Loss: "earlier undos cannot be redone and all else works"}
+	if err := format.Read(s.path, s); err != nil {
+		s.close()
+		return nil, err
 	}
-	switch {
-	case s.Version > stackVersion:
-		err = fmt.Errorf("%s was written by a newer kilogo; upgrade to use it", s.path)
-	case err != nil:
-		err = fmt.Errorf("cannot read %s: %w; without that file, earlier undos cannot be redone and all else works", s.path, err)
-	default:
-		return s, nil
-	}
-	s.close()
-	return nil, err
+	return s, nil
 }
 
 func (s *stack) save(list []undone) error {
