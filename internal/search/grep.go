@@ -93,8 +93,7 @@ func (t Tree) Grep(ctx context.Context, q Query, yield func(path string, matches
 	return unreadable + unreadableFolders, nil
 }
 
-// ErrBinary is the result of searching a file that is not text.
-var ErrBinary = errors.New("it is a binary file; try grep -a or strings in the shell")
+var errBinary = errors.New("it is a binary file; try grep -a or strings in the shell")
 
 // Scan returns the matches in one file.
 func (q Query) Scan(ctx context.Context, file io.Reader) ([]Match, error) {
@@ -121,7 +120,7 @@ func (s *scanner) scanBatch(ctx context.Context, b *batch) {
 			b.matches[i], err = s.scan(ctx, file)
 			file.Close()
 		}
-		if err != nil && !errors.Is(err, ErrBinary) && !errors.Is(err, fs.ErrNotExist) {
+		if err != nil && !errors.Is(err, errBinary) && !errors.Is(err, fs.ErrNotExist) {
 			b.unreadable++
 		}
 	}
@@ -137,7 +136,7 @@ func (s *scanner) scan(ctx context.Context, file io.Reader) ([]Match, error) {
 		have, err = io.ReadFull(file, s.buf[:chunkSize])
 	}
 	if clip.Binary(s.buf[:have]) {
-		return nil, ErrBinary
+		return nil, errBinary
 	}
 	var matches []Match
 	for line := 1; ; {

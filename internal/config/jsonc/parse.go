@@ -14,8 +14,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxDepth is how deeply values may nest.
-const MaxDepth = 64
+const maxDepth = 64
 
 // Text returns data as UTF-8, going by its byte order mark if it has one.
 func Text(data []byte) ([]byte, error) {
@@ -102,8 +101,8 @@ func (d *document) prepare(text []byte) error {
 			d.bare[i], rest[0], rest[end] = true, '"', '"'
 			i += end
 		case c == '{' || c == '[':
-			if depth++; depth > MaxDepth {
-				return d.at(i).Errorf("values nest more than %d deep; look for a missing } or ]", MaxDepth)
+			if depth++; depth > maxDepth {
+				return d.at(i).Errorf("values nest more than %d deep; look for a missing } or ]", maxDepth)
 			}
 		case c == '}' || c == ']':
 			depth--

@@ -132,8 +132,8 @@ func (r *yamlReader) pos(n *yaml.Node) Pos {
 }
 
 func (r *yamlReader) value(n *yaml.Node, depth int) (*Node, error) {
-	if r.values++; r.values > maxYAMLValues || depth > MaxDepth {
-		return nil, r.pos(n).Errorf("there are more than %d values, or %d levels of them; use fewer aliases and less nesting", maxYAMLValues, MaxDepth)
+	if r.values++; r.values > maxYAMLValues || depth > maxDepth {
+		return nil, r.pos(n).Errorf("there are more than %d values, or %d levels of them; use fewer aliases and less nesting", maxYAMLValues, maxDepth)
 	}
 	if r.text += len(n.Value); r.text > maxYAMLText {
 		return nil, r.pos(n).Errorf("aliases repeat more than %d MiB of text; use fewer", maxYAMLText>>20)
