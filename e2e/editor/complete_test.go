@@ -30,13 +30,13 @@ func hosted(t testing.TB, r *rig.Rig, ref string, answer func(request *http.Requ
 		delete(options, "baseURL")
 		r.Env = append(r.Env, "KILO_API_URL="+vendor.URL)
 	}
-	r.Config(encode(object{
+	r.Config(rig.JSON(object{
 		"autocomplete": object{"model": ref}, "provider": object{id: object{"options": options}},
 		"permission": object{"read": object{"denied.go": "deny"}},
 	}))
 }
 
-func fim(s *rig.Server, cursor object) rig.Reply { return s.Call("POST /kilo/fim", encode(cursor)) }
+func fim(s *rig.Server, cursor object) rig.Reply { return s.Call("POST /kilo/fim", rig.JSON(cursor)) }
 
 func TestAutocompleteIsOffUntilTheUserChoosesAModel(t *testing.T) {
 	r := prepare(t, "expect x := <cursor/>\nsay <insert>x := 1</insert>\nsay Sorry, I cannot.\nstatus 429 slow down", "",
@@ -115,13 +115,13 @@ func TestAutocompleteFollowsSigningInAndOut(t *testing.T) {
 		fmt.Fprintf(w, mistralReply, "x")
 	}))
 	defer vendor.Close()
-	r.Config(encode(object{
+	r.Config(rig.JSON(object{
 		"autocomplete": object{"model": "mistral/codestral-latest"}, "provider": object{"mistral": object{"options": object{"baseURL": vendor.URL}}},
 	}))
 	s, cursor := r.Serve(), object{"path": "a.go", "prefix": "a := ", "manual": true}
-	s.Call("PUT /auth/mistral", encode(object{"type": "api", "key": revoked})).OK()
+	s.Call("PUT /auth/mistral", rig.JSON(object{"type": "api", "key": revoked})).OK()
 	fim(s, cursor).Is(400)
-	s.Call("PUT /auth/mistral", encode(object{"type": "api", "key": fresh})).OK()
+	s.Call("PUT /auth/mistral", rig.JSON(object{"type": "api", "key": fresh})).OK()
 	fim(s, cursor).OK(`"content":"x"`)
 	r.Run("auth", "logout", "mistral").OK()
 	tick := time.Tick(50 * time.Millisecond)
@@ -184,7 +184,7 @@ func BenchmarkAutocomplete(b *testing.B) {
 			}
 			var added []time.Duration
 			for i := 0; b.Loop(); i++ {
-				request := s.Request("POST /kilo/fim", encode(object{
+				request := s.Request("POST /kilo/fim", rig.JSON(object{
 					"path": r.Path("src/main.go"), "recentEdits": edits[:3], "openFiles": open,
 					"prefix": fmt.Sprint(half[max(len(half)-size.bytes, 0):], "\tx", i, " := "), "suffix": "\n" + half[:min(len(half), size.bytes/2)],
 				}))

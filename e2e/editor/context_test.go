@@ -12,7 +12,7 @@ func TestEditorContextGoesWithTheMessage(t *testing.T) {
 	r := prepare(t, "say One.\nsay Two.\nsay Three.", "", map[string]string{".kilocodeignore": "private/\n", "private/plan.md": "", "main.go": ""})
 	must(t, os.Symlink("private/plan.md", r.Path("alias.md")))
 	s := r.Serve()
-	session, events := newSession(s), s.Follow("/event")
+	session, events := s.NewSession(), s.Follow("/event")
 	selection := func(name, text string) object {
 		return object{"path": r.Path(name), "startLine": 3, "endLine": 4, "text": text}
 	}
@@ -26,13 +26,13 @@ func TestEditorContextGoesWithTheMessage(t *testing.T) {
 		"terminal":   "\x1b[31mFAIL\x1b[0m " + rig.APIKey + "\r\n",
 	}
 	ask := func(text string) rig.Reply {
-		return s.Call("POST "+session+"/message", encode(object{"editorContext": editor, "parts": []object{{"type": "text", "text": text}}}))
+		return s.Call("POST "+session+"/message", rig.JSON(object{"editorContext": editor, "parts": []object{{"type": "text", "text": text}}}))
 	}
 	ask("look").OK()
 	events.Await("kilogo.notice", "selection in .env is not attached")
 	ask("see @problems and @terminal").OK()
 	editor["action"] = "fix"
-	s.Call("POST /kilogo"+session+"/turn", encode(object{"prompt": object{"text": "Fix main.go", "editorContext": editor}})).Is(204)
+	s.Call("POST /kilogo"+session+"/turn", rig.JSON(object{"prompt": object{"text": "Fix main.go", "editorContext": editor}})).Is(204)
 	must(t, r.Model.Await(t.Context(), 3))
 
 	requests := r.Model.Requests()
@@ -58,7 +58,7 @@ func TestCommitMessage(t *testing.T) {
 	r.Run("commit-message").OK("feat: first")
 	r.Git("add", ".")
 	r.Git("commit", "-qm", "feat(core): the house style")
-	s.Call("POST /commit-message", encode(object{"path": r.Dir})).Is(422, "CommitMessageNoChangesError")
+	s.Call("POST /commit-message", rig.JSON(object{"path": r.Dir})).Is(422, "CommitMessageNoChangesError")
 	r.Write(".env", "A=HIDDEN\n")
 	r.Write("private/x", "HIDDEN\n")
 	r.Write("server.key", "HIDDEN\n")
@@ -69,7 +69,7 @@ func TestCommitMessage(t *testing.T) {
 	r.Write("c.go", "new c\n")
 	r.Write("huge.go", strings.Repeat("a generated line\n", 10_000))
 	r.Git("add", "a.go", ".env", "private")
-	s.Call("POST /commit-message", encode(object{"path": r.Dir, "previousMessage": "wip", "language": "de"})).OK(`{"message":"fix: staged"}`)
+	s.Call("POST /commit-message", rig.JSON(object{"path": r.Dir, "previousMessage": "wip", "language": "de"})).OK(`{"message":"fix: staged"}`)
 	r.Git("reset", "-q")
 	r.Run("commit-message").OK("fix: all")
 	r.Run("commit-message", "../b.go").Fails("name files of that repository")
@@ -108,7 +108,7 @@ func TestLookingAtChangesRunsNothingThatTheRepositoryNames(t *testing.T) {
 func TestEnhancePrompt(t *testing.T) {
 	r := prepare(t, "expect fix @a.go [masked\nsay Fix the failing test in @a.go.\nfinish length\nsay Fix the", "", nil)
 	s := r.Serve()
-	s.Call("POST /enhance-prompt", encode(object{"text": "fix @a.go " + rig.APIKey})).OK(`{"text":"Fix the failing test in @a.go."}`)
+	s.Call("POST /enhance-prompt", rig.JSON(object{"text": "fix @a.go " + rig.APIKey})).OK(`{"text":"Fix the failing test in @a.go."}`)
 	s.Call("POST /enhance-prompt", `{"text": "fix"}`).Is(400, "cut off")
 	s.Call("POST /enhance-prompt", `{"text": " "}`).Is(400, "write a draft")
 }

@@ -2,7 +2,6 @@
 package editor_test
 
 import (
-	"encoding/json"
 	"os"
 	"strings"
 	"testing"
@@ -13,14 +12,6 @@ import (
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
 type object = map[string]any
-
-func encode(value any) string {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return string(data)
-}
 
 // prepare returns a rig with a scripted model and these files.
 func prepare(t *testing.T, script, config string, files map[string]string) *rig.Rig {
@@ -36,10 +27,8 @@ func prepare(t *testing.T, script, config string, files map[string]string) *rig.
 	return r
 }
 
-func newSession(s *rig.Server) (path string) { return "/session/" + s.Call("POST /session", "").ID() }
-
 func say(text string) string {
-	return encode(object{"parts": []object{{"type": "text", "text": text}}})
+	return rig.JSON(object{"parts": []object{{"type": "text", "text": text}}})
 }
 
 func holds(t testing.TB, r *rig.Rig, files map[string]string) {

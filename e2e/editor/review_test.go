@@ -32,16 +32,16 @@ func reviewOf(reply rig.Reply) (review api.Review) {
 func TestFinishedHunksAreRejectedByteForByte(t *testing.T) {
 	r := prepare(t, shout+"say Done.\nexpect rejected\nexpect +TWO\nreject +ONE\nsay Noted.\nreject rejected\nsay Once.", "", map[string]string{"a.txt": original})
 	s := r.Serve()
-	session, events := newSession(s), s.Follow("/event")
+	session, events := s.NewSession(), s.Follow("/event")
 	route := " /kilogo" + session + "/review"
 	s.Call("POST "+session+"/message", say("shout")).OK()
 	hunks := reviewOf(s.Call("GET"+route, "")).Files[0].Hunks
 	if len(hunks) != 3 || hunks[1].NewStart != 3 || hunks[1].NewLines != 1 {
 		t.Fatalf("the hunks are %+v", hunks)
 	}
-	s.Call("POST"+route, encode(object{"reject": []string{hunks[1].ID, "stale"}})).Is(409, "nothing was changed")
-	s.Call("POST"+route, encode(object{"accept": []string{hunks[1].ID}, "reject": []string{hunks[1].ID}})).Is(400, "both")
-	left := reviewOf(s.Call("POST"+route, encode(object{"accept": []string{hunks[0].ID}, "reject": []string{hunks[1].ID}})))
+	s.Call("POST"+route, rig.JSON(object{"reject": []string{hunks[1].ID, "stale"}})).Is(409, "nothing was changed")
+	s.Call("POST"+route, rig.JSON(object{"accept": []string{hunks[1].ID}, "reject": []string{hunks[1].ID}})).Is(400, "both")
+	left := reviewOf(s.Call("POST"+route, rig.JSON(object{"accept": []string{hunks[0].ID}, "reject": []string{hunks[1].ID}})))
 	events.Await("kilogo.reviewed")
 	holds(t, r, map[string]string{"a.txt": shouted("one", "three")})
 	if got := left.Files[0].Hunks; len(got) != 1 || got[0].ID != hunks[2].ID || !left.CanUndo {
@@ -62,18 +62,18 @@ func TestFinishedHunksAreRejectedByteForByte(t *testing.T) {
 func TestRejectionSparesTheUsersLaterEdits(t *testing.T) {
 	r := prepare(t, shout+"say Done.", "", map[string]string{"a.txt": original})
 	s := r.Serve()
-	session := newSession(s)
+	session := s.NewSession()
 	route := " /kilogo" + session + "/review"
 	s.Call("POST "+session+"/message", say("shout")).OK()
 	hunks := reviewOf(s.Call("GET"+route, "")).Files[0].Hunks
 	mine := strings.NewReplacer("TWO", "TWO, mine", "keep\r\n", "keep\r\nadded\r\n")
 	r.Write("a.txt", mine.Replace(r.Read("a.txt")))
 
-	s.Call("POST"+route, encode(object{"reject": []string{hunks[1].ID}})).Is(409)
-	file := reviewOf(s.Call("POST"+route, encode(object{"reject": []string{hunks[0].ID, hunks[2].ID}}))).Files[0]
+	s.Call("POST"+route, rig.JSON(object{"reject": []string{hunks[1].ID}})).Is(409)
+	file := reviewOf(s.Call("POST"+route, rig.JSON(object{"reject": []string{hunks[0].ID, hunks[2].ID}}))).Files[0]
 	holds(t, r, map[string]string{"a.txt": mine.Replace(shouted("two"))})
-	s.Call("POST"+route, encode(object{"reject": []string{file.ID}})).Is(409, "force")
-	s.Call("POST"+route, encode(object{"reject": []string{file.ID}, "force": true})).OK(`"files":[]`)
+	s.Call("POST"+route, rig.JSON(object{"reject": []string{file.ID}})).Is(409, "force")
+	s.Call("POST"+route, rig.JSON(object{"reject": []string{file.ID}, "force": true})).OK(`"files":[]`)
 	holds(t, r, map[string]string{"a.txt": mine.Replace(original)})
 
 	r.Write("a.txt", "rewritten")
@@ -92,7 +92,7 @@ say Done.`, "", before)
 	must(t, os.RemoveAll(r.Path("new")))
 	must(t, os.Chmod(r.Path("run.sh"), 0o755))
 	s := r.Serve()
-	session := newSession(s)
+	session := s.NewSession()
 	route := " /kilogo" + session + "/review"
 	s.Call("POST "+session+"/message", say("first")).OK()
 	s.Call("POST "+session+"/message", say("second")).OK()
@@ -103,7 +103,7 @@ say Done.`, "", before)
 	if got := strings.Join(kinds, ", "); got != "large modified, new/made.txt added, picture modified, run.sh deleted" {
 		t.Fatal(got)
 	}
-	s.Call("POST"+route, encode(object{"reject": ids})).OK(`"files":[]`)
+	s.Call("POST"+route, rig.JSON(object{"reject": ids})).OK(`"files":[]`)
 	holds(t, r, before)
 	if info, err := os.Stat(r.Path("run.sh")); err != nil || info.Mode().Perm() != 0o755 {
 		t.Errorf("the script came back as %v, %v", info, err)
@@ -111,22 +111,22 @@ say Done.`, "", before)
 	r.Run("undo", "--list").OK("rejected in a review")
 	r.Run("undo").OK("Undid your rejection")
 	holds(t, r, after)
-	s.Call("POST"+route, encode(object{"accept": ids})).OK(`"files":[]`)
+	s.Call("POST"+route, rig.JSON(object{"accept": ids})).OK(`"files":[]`)
 }
 
 func TestTurnCanBeUndoneAfterPartOfItWasRejected(t *testing.T) {
 	r := prepare(t, shout+"say Done.", "", map[string]string{"a.txt": original})
 	s := r.Serve()
-	session := newSession(s)
+	session := s.NewSession()
 	route := " /kilogo" + session + "/review"
 	s.Call("POST "+session+"/message", say("shout")).OK()
 	hunks := reviewOf(s.Call("GET"+route, "")).Files[0].Hunks
-	s.Call("POST"+route, encode(object{"reject": []string{hunks[1].ID}})).OK()
+	s.Call("POST"+route, rig.JSON(object{"reject": []string{hunks[1].ID}})).OK()
 	for _, conversation := range []bool{false, true} {
-		s.Call("POST /kilogo"+session+"/rewind", encode(object{"files": true, "conversation": conversation})).OK(`"conflicts":[]`)
+		s.Call("POST /kilogo"+session+"/rewind", rig.JSON(object{"files": true, "conversation": conversation})).OK(`"conflicts":[]`)
 		holds(t, r, map[string]string{"a.txt": original})
 		s.Call("GET"+route, "").OK(`"files":[]`)
-		s.Call("POST /kilogo"+session+"/rewind", encode(object{"files": true, "conversation": conversation, "redo": true})).OK(`"conflicts":[]`)
+		s.Call("POST /kilogo"+session+"/rewind", rig.JSON(object{"files": true, "conversation": conversation, "redo": true})).OK(`"conflicts":[]`)
 		holds(t, r, map[string]string{"a.txt": shouted("one", "three")})
 		s.Call("GET"+route, "").OK(hunks[0].ID, hunks[2].ID).Lacks(hunks[1].ID)
 	}
@@ -135,12 +135,12 @@ func TestTurnCanBeUndoneAfterPartOfItWasRejected(t *testing.T) {
 func TestRunningTurnHearsOfARejectionAtItsNextStep(t *testing.T) {
 	r := prepare(t, shout+"hold review\ncall bash {\"command\": \"echo x >b.txt\"}\nexpect +THREE\nsay Noted.", "", map[string]string{"a.txt": original})
 	s := r.Serve()
-	session, events := newSession(s), s.Follow("/event")
+	session, events := s.NewSession(), s.Follow("/event")
 	route := " /kilogo" + session + "/review"
 	s.Call("POST "+session+"/prompt_async", say("shout")).Is(204)
 	must(t, r.Model.Await(t.Context(), 2))
 	hunks := reviewOf(s.Call("GET"+route, "")).Files[0].Hunks
-	s.Call("POST"+route, encode(object{"reject": []string{hunks[2].ID}})).OK()
+	s.Call("POST"+route, rig.JSON(object{"reject": []string{hunks[2].ID}})).OK()
 	r.Model.Release("review")
 	events.Await("session.idle")
 	holds(t, r, map[string]string{"a.txt": shouted("one", "two")})
@@ -155,15 +155,15 @@ expect accepted only part
 expect not the second
 say Fine.`, askToEdit, map[string]string{"a.txt": "\uFEFFx\r\n-\r\nx\r\n-\r\nx"})
 	s := r.Serve()
-	session, events := newSession(s), s.Follow("/event")
+	session, events := s.NewSession(), s.Follow("/event")
 	s.Call("POST "+session+"/prompt_async", say("go")).Is(204)
 	route := " /kilogo/permission/" + events.AwaitID("permission.asked") + "/review"
 	stale := reviewOf(s.Call("GET"+route, "")).Files[0]
 	r.Write("a.txt", "\uFEFFx\r\n+\r\nx\r\n-\r\nx")
-	s.Call("POST"+route, encode(object{"accept": []string{stale.ID}})).Is(409)
+	s.Call("POST"+route, rig.JSON(object{"accept": []string{stale.ID}})).Is(409)
 	s.Call("POST"+route, "{}").Is(400, "accept is missing")
 	hunks := reviewOf(s.Call("GET"+route, "")).Files[0].Hunks
-	s.Call("POST"+route, encode(object{"accept": []string{hunks[0].ID, hunks[2].ID}, "message": "not the second"})).OK()
+	s.Call("POST"+route, rig.JSON(object{"accept": []string{hunks[0].ID, hunks[2].ID}, "message": "not the second"})).OK()
 	events.Await("session.idle")
 	holds(t, r, map[string]string{"a.txt": "\uFEFFy\r\n+\r\nx\r\n-\r\ny"})
 	s.Call("GET"+route, "").Is(404)
@@ -172,12 +172,12 @@ say Fine.`, askToEdit, map[string]string{"a.txt": "\uFEFFx\r\n-\r\nx\r\n-\r\nx"}
 }
 
 func TestProposedPatchIsAcceptedByFile(t *testing.T) {
-	patch := encode(object{"patchText": "*** Begin Patch\n*** Add File: new\n+new\n*** Delete File: old\n" +
+	patch := rig.JSON(object{"patchText": "*** Begin Patch\n*** Add File: new\n+new\n*** Delete File: old\n" +
 		"*** Update File: from\n*** Move to: to\n@@\n-a\n+A\n b\n-c\n+C\n*** End Patch"})
 	r := prepare(t, "call apply_patch "+patch+"\ncall apply_patch "+patch+"\nexpect All that concerns old\nsay Fine.",
 		`{"permission": {"edit": "ask"}, "provider": {"fake": {"models": {"model": {"id": "gpt-5"}}}}}`, map[string]string{"old": "old\n", "from": "a\nb\nc\n"})
 	s := r.Serve()
-	session, events := newSession(s), s.Follow("/event")
+	session, events := s.NewSession(), s.Follow("/event")
 	s.Call("POST "+session+"/prompt_async", say("go")).Is(204)
 	s.Call("POST /kilogo/permission/"+events.AwaitID("permission.asked")+"/review", `{"accept": []}`).OK()
 	events.Await("session.idle")
@@ -186,7 +186,7 @@ func TestProposedPatchIsAcceptedByFile(t *testing.T) {
 	s.Call("POST "+session+"/prompt_async", say("again")).Is(204)
 	route := " /kilogo/permission/" + events.AwaitID("permission.asked") + "/review"
 	files := reviewOf(s.Call("GET"+route, "").OK(`"added"`, `"deleted"`, `"movedTo"`)).Files
-	s.Call("POST"+route, encode(object{"accept": []string{files[0].ID, files[2].Hunks[1].ID}})).OK()
+	s.Call("POST"+route, rig.JSON(object{"accept": []string{files[0].ID, files[2].Hunks[1].ID}})).OK()
 	events.Await("session.idle")
 	holds(t, r, map[string]string{"new": "new\n", "old": "old\n", "from": "", "to": "a\nb\nC\n"})
 }
@@ -198,15 +198,15 @@ func TestUnsavedFilesAreNotWritten(t *testing.T) {
 		change+"expect Edited\nsay Free.", "", map[string]string{"a.txt": "one\n"})
 	must(t, os.Symlink(r.Dir, r.Base+"/link"))
 	s := r.Serve()
-	session := newSession(s)
+	session := s.NewSession()
 	s.Call("POST "+session+"/message", say("go")).OK()
 	s.Call("POST /kilogo/unsaved", `{"files": ["a.txt"]}`).Is(400, "absolute")
-	held, err := s.Client.Do(s.Request("POST /kilogo/unsaved", encode(object{"files": []string{r.Base + "/link/a.txt", r.Path("draft.txt")}})))
+	held, err := s.Client.Do(s.Request("POST /kilogo/unsaved", rig.JSON(object{"files": []string{r.Base + "/link/a.txt", r.Path("draft.txt")}})))
 	must(t, err)
 	defer held.Body.Close()
 
 	route := " /kilogo" + session + "/review"
-	reject := encode(object{"reject": []string{reviewOf(s.Call("GET"+route, "")).Files[0].ID}})
+	reject := rig.JSON(object{"reject": []string{reviewOf(s.Call("GET"+route, "")).Files[0].ID}})
 	s.Call("POST"+route, reject).Is(409, "a.txt has unsaved changes")
 	s.Call("POST /kilogo"+session+"/rewind", `{"files": true, "force": true}`).Is(409, "save or revert")
 	r.Run("undo", "--files").Fails("unsaved changes")
@@ -229,8 +229,8 @@ call bash {"command": "cat a.txt"}
 reject changed on disk
 say Done.`, "", map[string]string{"a.txt": "one\n", "b.txt": "one\n"})
 	s := r.Serve()
-	session, events := newSession(s), s.Follow("/event")
-	held, err := s.Client.Do(s.Request("POST /kilogo/unsaved", encode(object{"files": []string{r.Path("a.txt")}})))
+	session, events := s.NewSession(), s.Follow("/event")
+	held, err := s.Client.Do(s.Request("POST /kilogo/unsaved", rig.JSON(object{"files": []string{r.Path("a.txt")}})))
 	must(t, err)
 	defer held.Body.Close()
 	s.Call("POST "+session+"/message", say("go")).OK("Done.")

@@ -16,7 +16,7 @@ import (
 )
 
 func search(path, query string) string {
-	return "\ncall call_tool " + encode(object{"name": "lsp", "arguments": object{"operation": "workspaceSymbol", "filePath": path, "query": query}}) + "\n"
+	return "\ncall call_tool " + rig.JSON(object{"name": "lsp", "arguments": object{"operation": "workspaceSymbol", "filePath": path, "query": query}}) + "\n"
 }
 
 func TestGopls(t *testing.T) {
@@ -113,7 +113,7 @@ func TestTypeScript(t *testing.T) {
 	testenv.Need(t, err == nil, "`npm ci` in e2e/lsp")
 	r := rig.New(t)
 	r.Env = append(r.Env, "PATH="+filepath.Join(modules, ".bin")+":"+os.Getenv("PATH"))
-	r.Config(encode(object{"lsp": object{"typescript": object{"wait": 120_000}}, "sandbox": object{"readable_paths": []string{modules}}}))
+	r.Config(rig.JSON(object{"lsp": object{"typescript": object{"wait": 120_000}}, "sandbox": object{"readable_paths": []string{modules}}}))
 	r.Write("tsconfig.json", `{"compilerOptions": {"strict": true, "lib": ["es5"], "types": []}}`)
 	r.Write("shape.ts", "\ufeffexport interface Shape { area(): number }\r\nexport class Square implements Shape {\r\n  area() { return times(2, 2) }\r\n}\r\n"+
 		"/** Multiplies. */\r\nexport function times(a: number, b: number) { return a * b }\r\n")

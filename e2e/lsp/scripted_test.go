@@ -4,7 +4,6 @@ package lsp_test
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,11 +22,6 @@ func TestMain(m *testing.M) {
 
 type object = map[string]any
 
-func encode(value any) string {
-	data, _ := json.Marshal(value) // the tests' values always encode
-	return string(data)
-}
-
 func toy(waitMS int) object {
 	return object{"toy": object{
 		"command": lsptest.Command("push"), "extensions": []string{".toy"}, "wait": waitMS,
@@ -40,22 +34,22 @@ func withToy(t *testing.T, settings object) *rig.Rig {
 	t.Parallel()
 	r := rig.New(t)
 	settings["sandbox"] = object{"readable_paths": []string{filepath.Dir(lsptest.Command("")[0])}}
-	r.Config(encode(settings))
+	r.Config(rig.JSON(settings))
 	return r
 }
 
 // ask returns the step that calls the tool.
 func ask(operation, path string, line, character int) string {
 	arguments := object{"operation": operation, "filePath": path, "line": line, "character": character}
-	return "\ncall call_tool " + encode(object{"name": "lsp", "arguments": arguments}) + "\n"
+	return "\ncall call_tool " + rig.JSON(object{"name": "lsp", "arguments": arguments}) + "\n"
 }
 
 func write(path, content string) string {
-	return "\ncall write " + encode(object{"filePath": path, "content": content}) + "\n"
+	return "\ncall write " + rig.JSON(object{"filePath": path, "content": content}) + "\n"
 }
 
 func edit(path, old, with string) string {
-	return "\ncall edit " + encode(object{"filePath": path, "oldString": old, "newString": with}) + "\n"
+	return "\ncall edit " + rig.JSON(object{"filePath": path, "oldString": old, "newString": with}) + "\n"
 }
 
 func TestEachEditingToolGetsNewErrors(t *testing.T) {
@@ -81,7 +75,7 @@ func TestEachEditingToolGetsNewErrors(t *testing.T) {
 	}
 
 	patch := "*** Begin Patch\n*** Delete File: c.toy\n*** Add File: d.toy\n+bad two\n*** End Patch"
-	r.Script("call apply_patch " + encode(object{"patchText": patch}) + "\nexpect d.toy:1:1: bad two\nsay done")
+	r.Script("call apply_patch " + rig.JSON(object{"patchText": patch}) + "\nexpect d.toy:1:1: bad two\nsay done")
 	r.Write(filepath.Join(r.Home, ".config/kilo/kilo.json"),
 		strings.NewReplacer("fake/model", "fake/gpt-5", `{"model": {`, `{"gpt-5": {`).Replace(r.Read(filepath.Join(r.Home, ".config/kilo/kilo.json"))))
 	r.Run("run", "work").OK("done")
@@ -138,7 +132,7 @@ func TestTheUsersOwnEditsStayTheirs(t *testing.T) {
 
 func TestOffUnlessTheUserSaysSo(t *testing.T) {
 	r := withToy(t, object{})
-	r.Write("kilo.json", encode(object{"lsp": toy(60_000)}))
+	r.Write("kilo.json", rig.JSON(object{"lsp": toy(60_000)}))
 	r.Script(`expect set "lsp": true` + write("a.toy", "bad one\n") + `reject New errors` + ask("hover", "a.toy", 1, 1) + `expect reaches no tool
 		say done`)
 	r.Run("run", "fix @problems").OK("done", "lsp is ignored until you approve")

@@ -37,7 +37,7 @@ func TestEditorsOwnServerRunsInASandbox(t *testing.T) {
 	outside := filepath.Join(r.Home, "outside.txt")
 	r.Write(outside, "seen outside")
 	configure(r, object{"lab": object{"sandbox": object{"readable_paths": []string{filepath.Dir(self())}}}})
-	r.Script("call lab_env {\"text\": \"GREETING\"}\nexpect GREETING=[{env:HOME}]\ncall lab_read {\"text\": " + encode(outside) + "}\nreject seen outside\nsay Done.")
+	r.Script("call lab_env {\"text\": \"GREETING\"}\nexpect GREETING=[{env:HOME}]\ncall lab_read {\"text\": " + rig.JSON(outside) + "}\nreject seen outside\nsay Done.")
 	cmd := r.Command("acp")
 	in, _ := cmd.StdinPipe()
 	out, _ := cmd.StdoutPipe()
@@ -48,7 +48,7 @@ func TestEditorsOwnServerRunsInASandbox(t *testing.T) {
 	defer func() { in.Close(); _ = cmd.Wait() }()
 	lines := bufio.NewScanner(out)
 	call := func(method string, params object) (result object) {
-		fmt.Fprintln(in, encode(object{"jsonrpc": "2.0", "id": method, "method": method, "params": params}))
+		fmt.Fprintln(in, rig.JSON(object{"jsonrpc": "2.0", "id": method, "method": method, "params": params}))
 		for lines.Scan() {
 			var message struct{ ID, Result any }
 			if json.Unmarshal(lines.Bytes(), &message) == nil && message.ID != nil {

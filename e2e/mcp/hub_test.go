@@ -32,7 +32,7 @@ type client struct {
 }
 
 func newClient(home string, server object) (*client, error) {
-	env := []string{"HOME=" + home, "USERPROFILE=" + home, "KILOGO_KEYCHAIN=off", "KILO_CONFIG_CONTENT=" + encode(object{"mcp": object{"lab": server}})}
+	env := []string{"HOME=" + home, "USERPROFILE=" + home, "KILOGO_KEYCHAIN=off", "KILO_CONFIG_CONTENT=" + rig.JSON(object{"mcp": object{"lab": server}})}
 	cfg, err := config.Load(config.Options{Dir: home, Env: env, ManagedDir: home})
 	if err != nil {
 		return nil, err

@@ -146,7 +146,7 @@ func TestUndoNamesWhatAServerMayHaveWrittenBetweenCalls(t *testing.T) {
 
 func TestRulesBindServerTools(t *testing.T) {
 	r := rig.New(t)
-	r.Config(encode(object{
+	r.Config(rig.JSON(object{
 		"mcp":        object{"lab": with(local("serve"), "alwaysAllow", []string{"echo", "env"})},
 		"permission": object{"lab_env": "deny"}, "agent": object{"offline": object{"permission": object{"mcp": "deny"}}},
 	}))
@@ -162,7 +162,7 @@ call call_tool {"name": "lab_read", "arguments": {"text": "x"}}`)
 
 func TestProjectServerNeedsTrust(t *testing.T) {
 	r := rig.New(t)
-	r.Write(".kilocode/mcp.json", encode(object{"mcpServers": object{"lab": object{"command": self(), "args": []string{"serve"}}}}))
+	r.Write(".kilocode/mcp.json", rig.JSON(object{"mcpServers": object{"lab": object{"command": self(), "args": []string{"serve"}}}}))
 	r.Run("mcp", "list").OK("There are no MCP servers", "kilogo trust")
 	r.Run("trust", "--yes").OK("mcp.lab.command")
 	r.Run("mcp", "debug", "lab").Fails("kilogo mcp allow lab --read " + filepath.Dir(self()))

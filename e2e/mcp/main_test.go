@@ -4,7 +4,6 @@ package mcp_test
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"image"
@@ -104,7 +103,7 @@ func newServer(args ...string) *sdk.Server {
 	add("ask", "Asks the user.", func(ctx context.Context, req *sdk.CallToolRequest, _ string) (string, error) {
 		form := object{"type": "object", "properties": object{"age": object{"type": "integer"}, "ok": object{"type": "boolean", "default": true}}}
 		reply, err := req.Session.Elicit(ctx, &sdk.ElicitParams{Message: "Who are you?", RequestedSchema: form})
-		return encode(reply), err
+		return rig.JSON(reply), err
 	})
 	server.AddTool(&sdk.Tool{Name: "picture", InputSchema: object{"type": "object"}}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		var picture bytes.Buffer
@@ -126,11 +125,6 @@ func newServer(args ...string) *sdk.Server {
 	return server
 }
 
-func encode(value any) string {
-	data, _ := json.Marshal(value) // the tests' values always encode
-	return string(data)
-}
-
 func self() string {
 	path, _ := os.Executable() // an empty one fails the test
 	return path
@@ -150,7 +144,7 @@ func with(server object, key string, value any) object {
 	return server
 }
 
-func configure(r *rig.Rig, servers object) { r.Config(encode(object{"mcp": servers})) }
+func configure(r *rig.Rig, servers object) { r.Config(rig.JSON(object{"mcp": servers})) }
 
 // eventually waits for something that gives no signal.
 func eventually(t *testing.T, what string, done func() bool) {

@@ -112,7 +112,7 @@ func TestNpxServerIsInstalledOnceFromAGrantedRegistry(t *testing.T) {
 	testenv.Program(t, "npx")
 	r := rig.New(t)
 	manifest := object{"name": "tiny-server", "version": "1.0.0", "bin": "run.sh"}
-	r.Write("../package/package.json", encode(manifest))
+	r.Write("../package/package.json", rig.JSON(manifest))
 	r.Write("../package/run.sh", "#!/bin/sh\nexec "+self()+" serve 1\n")
 	archive, err := exec.Command("tar", "-czf", "-", "-C", r.Base, "package").Output()
 	if err != nil {
@@ -124,7 +124,7 @@ func TestNpxServerIsInstalledOnceFromAGrantedRegistry(t *testing.T) {
 		case "/tiny-server":
 			release := maps.Clone(manifest)
 			release["dist"] = object{"tarball": "http://" + req.Host + "/tiny.tgz"}
-			fmt.Fprint(w, encode(object{"name": "tiny-server", "dist-tags": object{"latest": "1.0.0"}, "versions": object{"1.0.0": release}}))
+			fmt.Fprint(w, rig.JSON(object{"name": "tiny-server", "dist-tags": object{"latest": "1.0.0"}, "versions": object{"1.0.0": release}}))
 		case "/tiny.tgz":
 			downloads.Add(1)
 			_, _ = w.Write(archive) // npm reports a broken one
@@ -135,7 +135,7 @@ func TestNpxServerIsInstalledOnceFromAGrantedRegistry(t *testing.T) {
 	r.Run("mcp", "add", "tiny", "--host", strings.TrimPrefix(registry, "http://"), "--read", filepath.Dir(self()),
 		"--env", "npm_config_registry="+registry, "--", "npx", "-y", "tiny-server").OK()
 	// npx would prefer a project's package of the same name.
-	r.Write("package.json", encode(manifest))
+	r.Write("package.json", rig.JSON(manifest))
 	r.Write("run.sh", "#!/bin/sh\nexec "+self()+" serve 7\n")
 	if err := os.Chmod(r.Path("run.sh"), 0o700); err != nil {
 		t.Fatal(err)

@@ -36,7 +36,7 @@ func remote(address string) object { return object{"type": "remote", "url": addr
 func TestRemoteServersWorkWithTheNetworkDenied(t *testing.T) {
 	r := rig.New(t)
 	older := sdk.NewSSEHandler(func(*http.Request) *sdk.Server { return newServer("1") }, nil)
-	r.Config(encode(object{"sandbox": object{"network": "deny"}, "experimental": object{"mcp_timeout": 2000}, "mcp": object{
+	r.Config(rig.JSON(object{"sandbox": object{"network": "deny"}, "experimental": object{"mcp_timeout": 2000}, "mcp": object{
 		"new": remote(serve(t, streamable(newServer()))), "old": remote(serve(t, older)),
 	}}))
 	r.Script(`call new_stall {}
@@ -111,7 +111,7 @@ func newGuarded(t *testing.T) *guarded {
 			status, body := reply(req)
 			w.Header().Set("Content-Type", "application/json")
 			w.WriteHeader(status)
-			fmt.Fprint(w, encode(body))
+			fmt.Fprint(w, rig.JSON(body))
 		})
 	}
 	answer("/.well-known/oauth-protected-resource/mcp", func(*http.Request) (int, object) {
@@ -184,7 +184,7 @@ func TestSignInRefreshAndSignOut(t *testing.T) {
 	signIn(t, r)
 	r.Run("mcp", "auth", "list").OK("wiki: signed in")
 	g.with(func() { r.Write("log.txt", g.access+" "+g.refresh) })
-	r.Script("call wiki_read {\"text\": " + encode(r.Path("log.txt")) + "}\nexpect [masked secret] [masked secret]\nsay Done.")
+	r.Script("call wiki_read {\"text\": " + rig.JSON(r.Path("log.txt")) + "}\nexpect [masked secret] [masked secret]\nsay Done.")
 	r.Run("run", "go").OK("Done.")
 
 	g.with(func() { g.access = "" })
@@ -212,7 +212,7 @@ func TestKilosTokenIsUsedForItsAddressAndNeverRefreshed(t *testing.T) {
 	g.with(func() { g.access, g.refresh = "access-3a4b5c6d", "refresh-3a4b5c6d" })
 	file := filepath.Join(r.Home, ".local/share/kilo/mcp-auth.json")
 	entry := object{"serverUrl": g.url + "/mcp", "tokens": object{"accessToken": g.access, "refreshToken": g.refresh}}
-	saved := "\ufeff" + encode(object{"wiki": entry, "moved": entry})
+	saved := "\ufeff" + rig.JSON(object{"wiki": entry, "moved": entry})
 	r.Write(file, saved)
 	configure(r, object{"wiki": remote(g.url + "/mcp"), "moved": remote(g.url + "/mcp?other")})
 	r.Run("mcp", "list").OK("wiki: connected", "moved: needs_auth")

@@ -191,6 +191,9 @@ type Stream struct {
 	t     testing.TB
 }
 
+// NewSession creates a session, and returns the path of its routes.
+func (s *Server) NewSession() (path string) { return "/session/" + s.Call("POST /session", "").ID() }
+
 // Follow opens a folder's event stream at path, and reads its first event.
 func (s *Server) Follow(path string) *Stream {
 	s.t.Helper()

@@ -135,7 +135,7 @@ func BenchmarkHundredSubscribers(b *testing.B) {
 			})
 		}
 		for range sessions {
-			session := newSession(s)
+			session := s.NewSession()
 			prompting.Go(func() {
 				for range turns {
 					if reply := s.Call("POST "+session+"/message", say("go")); !strings.Contains(reply.Body, "Done.") {
@@ -168,7 +168,7 @@ func BenchmarkTenThousandTurns(b *testing.B) {
 		means := make([]float64, turns/window)
 		for turn := range turns {
 			if turn%perSession == 0 {
-				session = newSession(s)
+				session = s.NewSession()
 				size, _ := memoryOf(s)
 				means[turn/window] += size * perSession / window
 			}

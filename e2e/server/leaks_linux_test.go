@@ -35,7 +35,7 @@ func afterSessions(t *testing.T, sessions int) (descriptors, goroutines int, sta
 	r.Git("init")
 	s := r.Serve()
 	for range sessions {
-		events, session := s.Follow("/event"), newSession(s)
+		events, session := s.Follow("/event"), s.NewSession()
 		s.Call("POST "+session+"/message", say("work")).OK("done")
 		s.Call("GET "+session+"/diff", "").OK("notes")
 		s.Call("DELETE "+session, "").OK()

@@ -20,10 +20,8 @@ func start(t *testing.T, script, config string) (r *rig.Rig, s *rig.Server, sess
 		r.Config(config)
 	}
 	s = r.Serve()
-	return r, s, newSession(s)
+	return r, s, s.NewSession()
 }
-
-func newSession(s *rig.Server) (path string) { return "/session/" + s.Call("POST /session", "").ID() }
 
 func say(text string) string { return fmt.Sprintf(`{"parts": [{"type": "text", "text": %q}]}`, text) }
 

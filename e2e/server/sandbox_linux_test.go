@@ -47,12 +47,12 @@ func TestCommandCannotAnswerItsOwnApproval(t *testing.T) {
 				begin = func() error { return sandboxtest.Ubuntu().Do(cmd.Start) }
 			}
 			s := r.Listen(cmd, begin)
-			session, events := newSession(s), s.Follow("/event")
+			session, events := s.NewSession(), s.Follow("/event")
 			s.Call("POST "+session+"/prompt_async", say("go")).Is(204)
 			id := events.AwaitID("permission.asked", "touch approved")
 			r.Write("request", fmt.Sprintf("id=%s url=%s pid=%d data=%q\n", id, s.URL, cmd.Process.Pid, r.Home+"/.local/share/kilogo"))
 
-			s.Call("POST "+newSession(s)+"/shell", shell("until [ -e tried ]; do sleep 0.05; done")).OK()
+			s.Call("POST "+s.NewSession()+"/shell", shell("until [ -e tried ]; do sleep 0.05; done")).OK()
 			if got := r.Read("tried"); got != each.statuses {
 				t.Errorf("the command got the statuses %q, want %q", got, each.statuses)
 			}
@@ -74,7 +74,7 @@ func TestSandboxIsSwitchedForOneSession(t *testing.T) {
 	look(session).Lacks("seen outside")
 	s.Call("POST "+session+"/sandbox/toggle", "").OK(`"enabled":false,"available":true`)
 	look(session).OK("seen outside")
-	look(newSession(s)).Lacks("seen outside")
+	look(s.NewSession()).Lacks("seen outside")
 	s.Call("POST "+session+"/sandbox/toggle", "").OK(`"enabled":true`)
 	look(session).Lacks("seen outside")
 

@@ -46,7 +46,7 @@ func TestClientThatStopsReadingHoldsUpNoTurn(t *testing.T) {
 	stuck := s.Follow("/event")
 	// Each message is far more than the socket's buffers take.
 	for range 3 {
-		s.Call("POST "+newSession(s)+"/message", say(strings.Repeat("word ", 600_000))).OK("Done.")
+		s.Call("POST "+s.NewSession()+"/message", say(strings.Repeat("word ", 600_000))).OK("Done.")
 	}
 	for range 3 {
 		stuck.Await("session.idle")
