@@ -26,15 +26,8 @@ type acpEditor struct {
 }
 
 func acpStart(t *testing.T, r *rig.Rig, choices ...int) *acpEditor {
-	cmd := r.Command("acp")
-	in, _ := cmd.StdinPipe()
-	out, _ := cmd.StdoutPipe()
-	cmd.Stderr = os.Stderr
 	editor := &acpEditor{t: t, choices: choices}
-	editor.must(nil, cmd.Start())
-	t.Cleanup(func() { in.Close(); _ = cmd.Wait() })
-	editor.ClientSideConnection = acp.NewClientSideConnection(editor, in, out)
-	editor.must(editor.Initialize(t.Context(), acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber}))
+	editor.ClientSideConnection, _ = r.ACP(editor)
 	return editor
 }
 

@@ -81,6 +81,13 @@ func New(t testing.TB) *Rig {
 	return r
 }
 
+// In returns the same user and project for a subtest, which then gets the failures and the cleanups.
+func (r *Rig) In(t testing.TB) *Rig {
+	shared := *r
+	shared.t = t
+	return &shared
+}
+
 // prepare makes a home in base, and returns an environment from which kilogo can find no real
 // credential, keychain or model server.
 func prepare(base string) ([]string, error) {

@@ -3,7 +3,6 @@
 package terminal
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -14,103 +13,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/creack/pty"
 
 	"kilogo/e2e/rig"
 	"kilogo/internal/api"
 	"kilogo/internal/llmtest"
 )
-
-// line is a program on a bare pty, where no emulator adds to what is measured. It answers a
-// program's questions at once, as a terminal would.
-type line struct {
-	b       *testing.B
-	pty     *os.File
-	cmd     *exec.Cmd
-	started time.Time
-
-	mu      sync.Mutex
-	output  []byte // since the last match
-	arrived chan struct{}
-}
-
-func connect(b *testing.B, cmd *exec.Cmd) *line {
-	cmd.Env = append(cmd.Env, "TERM=xterm-256color")
-	l := &line{b: b, cmd: cmd, started: time.Now(), arrived: make(chan struct{}, 1)}
-	var err error
-	if l.pty, err = pty.StartWithSize(cmd, &pty.Winsize{Cols: 100, Rows: 40}); err != nil {
-		b.Fatal(err)
-	}
-	go l.read()
-	return l
-}
-
-func (l *line) read() {
-	answers := [][2]string{
-		{"\x1b[6n", "\x1b[1;1R"}, {"\x1b]10;?", "\x1b]10;rgb:ffff/ffff/ffff\x1b\\"}, {"\x1b]11;?", "\x1b]11;rgb:0000/0000/0000\x1b\\"},
-		{"\x1b[?u", "\x1b[?0u"}, {"\x1b[c", "\x1b[?62;22c"},
-	}
-	for buffer := make([]byte, 1<<16); ; {
-		n, err := l.pty.Read(buffer)
-		if err != nil {
-			return
-		}
-		for _, each := range answers {
-			if bytes.Contains(buffer[:n], []byte(each[0])) {
-				l.send(each[1])
-			}
-		}
-		l.mu.Lock()
-		l.output = append(l.output, buffer[:n]...)
-		l.mu.Unlock()
-		select {
-		case l.arrived <- struct{}{}:
-		default:
-		}
-	}
-}
-
-func (l *line) send(keys string) { _, _ = l.pty.WriteString(keys) } // await notices a loss
-
-// await returns once text has been printed, and forgets all output up to its end.
-func (l *line) await(text string) {
-	l.b.Helper()
-	for timeout := time.After(patience); ; {
-		l.mu.Lock()
-		_, rest, found := bytes.Cut(l.output, []byte(text))
-		if found {
-			l.output = rest
-		}
-		seen := l.output
-		l.mu.Unlock()
-		if found {
-			return
-		}
-		select {
-		case <-l.arrived:
-		case <-timeout:
-			l.b.Fatalf("waited for %q, and got %q", text, seen[max(len(seen)-2000, 0):])
-		}
-	}
-}
-
-func (l *line) timed(keys, text string) time.Duration {
-	start := time.Now()
-	l.send(keys)
-	l.await(text)
-	return time.Since(start)
-}
-
-func (l *line) close() {
-	_ = l.cmd.Process.Signal(syscall.SIGTERM) // it may have ended
-	_ = l.cmd.Wait()
-	l.pty.Close()
-}
 
 // report gives a percentile in milliseconds, and fails the benchmark if that is over a goal other than 0.
 func report(b *testing.B, name string, times []time.Duration, percentile int, goal time.Duration) time.Duration {
@@ -126,12 +36,12 @@ func report(b *testing.B, name string, times []time.Duration, percentile int, go
 type starts struct{ frame, echo []time.Duration }
 
 func (s *starts) measure(b *testing.B, cmd *exec.Cmd, text string) {
-	l := connect(b, cmd)
-	defer l.close()
-	l.await(text)
-	s.frame = append(s.frame, time.Since(l.started))
-	l.timed("é", "é")
-	s.echo = append(s.echo, time.Since(l.started))
+	l := rig.OnTerminal(b, cmd)
+	defer l.Close()
+	l.Await(text)
+	s.frame = append(s.frame, time.Since(l.Started))
+	l.Timed("é", "é")
+	s.echo = append(s.echo, time.Since(l.Started))
 }
 
 // BenchmarkFirstFrame measures from launch to the prompt. If CODEX_BIN names Codex's native
@@ -196,18 +106,18 @@ func BenchmarkEcho(b *testing.B) {
 	}))
 	defer server.Close()
 	r.Config(fmt.Sprintf(`{"provider": {"fake": {"options": {"baseURL": %q}}}}`, server.URL))
-	l := connect(b, r.Command("--prompt", "go"))
-	defer l.close()
-	l.await("Step")
+	l := rig.OnTerminal(b, r.Command("--prompt", "go"))
+	defer l.Close()
+	l.Await("Step")
 	var times []time.Duration
 	for b.Loop() {
 		for i := range 200 {
-			times = append(times, l.timed(string(rune('一'+i)), string(rune('一'+i))))
+			times = append(times, l.Timed(string(rune('一'+i)), string(rune('一'+i))))
 			time.Sleep(20 * time.Millisecond)
 		}
-		l.timed("\x03", "steers")
+		l.Timed("\x03", "steers")
 	}
-	l.await("Step")
+	l.Await("Step")
 	report(b, "median", times, 50, 0)
 	report(b, "p99", times, 99, 16*time.Millisecond)
 }
@@ -237,11 +147,11 @@ func BenchmarkOpenLongSession(b *testing.B) {
 	var times []time.Duration
 	for b.Loop() {
 		for range 7 {
-			l := connect(b, r.Command("-s", export.Info.ID))
-			l.await("4951 earlier messages")
-			l.await(idle)
-			times = append(times, time.Since(l.started))
-			l.close()
+			l := rig.OnTerminal(b, r.Command("-s", export.Info.ID))
+			l.Await("4951 earlier messages")
+			l.Await(idle)
+			times = append(times, time.Since(l.Started))
+			l.Close()
 		}
 	}
 	report(b, "open", times, 50, 200*time.Millisecond)
@@ -260,26 +170,26 @@ func BenchmarkFileCompletion(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
-	l := connect(b, r.Command())
-	defer l.close()
-	l.await("sandbox on")
-	report(b, "first", []time.Duration{l.timed("@", "services/")}, 50, 0)
+	l := rig.OnTerminal(b, r.Command())
+	defer l.Close()
+	l.Await("sandbox on")
+	report(b, "first", []time.Duration{l.Timed("@", "services/")}, 50, 0)
 	var times []time.Duration
 	for b.Loop() {
 		for _, query := range []string{"handler_77777", "smiph99999"} {
 			for i := range query {
-				times = append(times, l.timed(query[i:i+1], "@"+query[:i+1]))
+				times = append(times, l.Timed(query[i:i+1], "@"+query[:i+1]))
 			}
-			l.timed("\t", query[len(query)-5:]+"_test.go ")
-			l.timed("\x15@", "@")
+			l.Timed("\t", query[len(query)-5:]+"_test.go ")
+			l.Timed("\x15@", "@")
 		}
 	}
 	report(b, "slowest-key", times, 100, 50*time.Millisecond)
 }
 
 // cpuTime adds up the nanoseconds for which the process's threads have run.
-func (l *line) cpuTime() (total time.Duration) {
-	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", l.cmd.Process.Pid)) // the pattern is sound
+func cpuTime(b *testing.B, l *rig.Terminal) (total time.Duration) {
+	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", l.Cmd.Process.Pid)) // the pattern is sound
 	for _, file := range files {
 		var ran time.Duration
 		text, _ := os.ReadFile(file) // a thread may have ended
@@ -287,7 +197,7 @@ func (l *line) cpuTime() (total time.Duration) {
 		total += ran
 	}
 	if total == 0 {
-		l.b.Skip("this kernel does not report schedstat")
+		b.Skip("this kernel does not report schedstat")
 	}
 	return total
 }
@@ -304,20 +214,20 @@ func BenchmarkWaiting(b *testing.B) {
 			r := rig.New(b)
 			r.Script(strings.Repeat("say Noted.\n", 100) + state.script)
 			r.Config(`{"permission": {"bash": "ask"}}`)
-			l := connect(b, r.Command())
-			defer l.close()
-			l.await("sandbox on")
+			l := rig.OnTerminal(b, r.Command())
+			defer l.Close()
+			l.Await("sandbox on")
 			for range 100 {
-				l.timed("go\r", "Noted.")
-				l.await(idle)
+				l.Timed("go\r", "Noted.")
+				l.Await(idle)
 			}
-			l.timed("go\r", state.shown)
+			l.Timed("go\r", state.shown)
 			time.Sleep(time.Second)
-			before, start := l.cpuTime(), time.Now()
+			before, start := cpuTime(b, l), time.Now()
 			for b.Loop() {
 				time.Sleep(5 * time.Second)
 			}
-			percent := 100 * float64(l.cpuTime()-before) / float64(time.Since(start))
+			percent := 100 * float64(cpuTime(b, l)-before) / float64(time.Since(start))
 			if b.ReportMetric(percent, "%cpu"); percent > 0.5 {
 				b.Errorf("%.2f%% of a core is used, and the goal is 0.5%%", percent)
 			}
@@ -338,15 +248,15 @@ func BenchmarkThousandTurns(b *testing.B) {
 			return llmtest.Say("It **subtracts**:\n\n```go\nsum -= price\n```\n\n" + strings.Repeat("That is why. ", 20) + "\n\nAnswered.")
 		}})
 		r.Config(`{"provider": {"fake": {"models": {"model": {"limit": {"context": 200000, "output": 32000}}}}}}`)
-		l := connect(b, r.Command())
-		l.await("sandbox on")
+		l := rig.OnTerminal(b, r.Command())
+		l.Await("sandbox on")
 		for turn := range 1000 {
-			l.timed(fmt.Sprintf("question %d?!\r", turn), "total.go")
-			l.await("Answered.")
-			l.await(idle)
+			l.Timed(fmt.Sprintf("question %d?!\r", turn), "total.go")
+			l.Await("Answered.")
+			l.Await(idle)
 		}
-		status := r.Read(fmt.Sprintf("/proc/%d/status", l.cmd.Process.Pid))
-		l.close()
+		status := r.Read(fmt.Sprintf("/proc/%d/status", l.Cmd.Process.Pid))
+		l.Close()
 		for _, field := range []string{"VmRSS", "VmHWM"} {
 			var kib float64
 			_, value, _ := strings.Cut(status, field+":")

@@ -1,0 +1,136 @@
+package scale
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"kilogo/internal/api"
+	"kilogo/internal/llmtest"
+)
+
+// command is a line of arguments, in which $LONG is the long session and $IT what prepare returned.
+type command struct {
+	name, args string
+	prints     string
+	prepare    func(p project) string
+	check      func(p project, it string)
+}
+
+var commands = []command{
+	{name: "version", args: "--version", prints: "."},
+	{name: "session-list", args: "session list", prints: "topic29"},
+	{name: "session-search", args: "session list --search queues", prints: "topic29"},
+	{name: "session-rename", args: "session rename $IT renamed", prepare: imported, check: func(p project, id string) { p.Run("export", id).OK(`"renamed"`) }},
+	{name: "session-delete", args: "session delete $IT", prepare: imported, check: func(p project, id string) { p.Run("export", id).Fails() }},
+	{name: "export", args: "export $LONG", prints: "entry 14"},
+	{name: "export-md", args: "export $LONG --format md", prints: "Entry **14**"},
+	{name: "export-html", args: "export $LONG --format html", prints: "written"},
+	{name: "import", args: "import $IT", prints: "ses_", prepare: func(p project) string { _, file := p.copyOfLong(); return file }},
+	{name: "stats", args: "stats --models", prints: "fake/model"},
+	{name: "diff", args: "diff", prints: "+\treturn", prepare: rewritten},
+	{name: "diff-long", args: "diff --session $LONG --turn 3", prints: "+entry 2"},
+	{name: "undo", args: "undo", prepare: rewritten, check: holds("limit")},
+	{name: "redo", args: "redo", prepare: func(p project) string { rewritten(p); return p.Run("undo").OK().Stdout }, check: holds("bound")},
+	{name: "blame-file", args: "blame journal.md", prints: "fake/model"},
+	{name: "blame-commit", args: "blame HEAD", prints: "fake/model"},
+	{name: "models", args: "models", prints: "fake/model9", prepare: configured},
+	{name: "config-check", args: "config check", prints: "kilogo.json", prepare: configured},
+	{name: "config-export", args: "config export", prints: "model9", prepare: configured},
+	{name: "config-set", args: "config set model fake/model9", prepare: configured, check: func(p project, _ string) { p.Run("debug", "config").OK("fake/model9") }},
+	{name: "auth-list", args: "auth list", prints: "fake"},
+	{name: "doctor", args: "doctor", prints: "fake/model"},
+	{name: "index-build", args: "index build", prepare: func(p project) string { bulk(p, p.Dir); return "" }, check: func(p project, _ string) { p.Run("index", "search", "bound").OK("part0_") }},
+	{name: "index-search", args: "index search order a walrus colony", prints: "needle.py", prepare: func(p project) string { return p.Run("index", "build").OK().Stdout }},
+	{name: "index-status", args: "index status", prints: "files"},
+	{name: "commit-message", args: "commit-message", prints: "Rename the limit", prepare: func(p project) string {
+		bulk(p, p.Dir)
+		p.Script("", llmtest.Options{Steps: []llmtest.Step{{Expect: []string{"bound"}, Say: "Rename the limit"}}})
+		return p.Git("add", ".")
+	}},
+	{name: "worktree-create", args: "worktree create $IT", prepare: newName, check: func(p project, name string) {
+		p.Read(filepath.Join(folder(p, name), "big.go"))
+		remove(p, name)
+	}},
+	{name: "worktree-list", args: "worktree list", prints: "tree-", prepare: worktree, check: remove},
+	{name: "worktree-diff", args: "worktree diff $IT", prints: "bound", prepare: worktree, check: remove},
+	{name: "worktree-merge", args: "worktree merge $IT", prepare: worktree, check: func(p project, name string) {
+		holds("bound")(p, name)
+		p.Git("reset", "--hard", "filled")
+		remove(p, name)
+	}},
+	{name: "worktree-remove", args: "worktree remove --force $IT", prepare: worktree, check: func(p project, name string) { p.Run("worktree", "diff", name).Fails() }},
+	{name: "skill-list", args: "skill list", prints: "skill9"},
+	{name: "agent-list", args: "agent list", prints: "agent9"},
+	{name: "sandbox-status", args: "sandbox status", prints: "project"},
+	{name: "sandbox-exec", args: "sandbox exec -- head -1 big.go", prints: "package big"},
+}
+
+func (c command) measure(p project) cost {
+	var it string
+	if c.prepare != nil {
+		it = c.prepare(p)
+	}
+	args := strings.Fields(c.args)
+	for i := range args {
+		args[i] = strings.NewReplacer("$LONG", p.long(), "$IT", it).Replace(args[i])
+	}
+	spent := p.timed(func() { p.Run(args...).OK(c.prints) })
+	if c.check != nil {
+		c.check(p, it)
+	}
+	return spent
+}
+
+func imported(p project) string {
+	id, file := p.copyOfLong()
+	p.Run("import", file).OK()
+	return id
+}
+
+func configured(p project) string {
+	p.Config(`{"provider": {"fake": {"models": {` + p.repeat(extras, `"model%d": {"tool_call": true},`) + `}}}}`)
+	return ""
+}
+
+// rewritten has the agent change a tenth of the files.
+func rewritten(p project) string {
+	p.Script("", llmtest.Options{Steps: []llmtest.Step{use("bash", object{"command": rewrite}), llmtest.Say("Finished")}})
+	return p.Run("run", "go").OK("Finished").Stdout
+}
+
+// bulk has the user do so.
+func bulk(p project, dir string) {
+	shell := exec.Command("sh", "-c", rewrite)
+	shell.Dir = dir
+	p.Finish(shell).OK()
+}
+
+func holds(text string) func(project, string) {
+	return func(p project, _ string) {
+		if !strings.Contains(p.Read("src/part0_0/file0.go"), text) {
+			p.b.Fatalf("the files lack %q", text)
+		}
+	}
+}
+
+func newName(project) string { return "tree-" + strings.ToLower(api.NewID("w")[2:14]) }
+
+func worktree(p project) string {
+	name := newName(p)
+	p.Run("worktree", "create", name).OK()
+	bulk(p, folder(p, name))
+	return name
+}
+
+func folder(p project, name string) string {
+	for line := range strings.Lines(p.Git("worktree", "list", "--porcelain")) {
+		if path, ok := strings.CutPrefix(strings.TrimSpace(line), "worktree "); ok && strings.Contains(path, name) {
+			return path
+		}
+	}
+	p.b.Fatalf("git knows no worktree %s", name)
+	return ""
+}
+
+func remove(p project, name string) { p.Run("worktree", "remove", "--force", name).OK() }
