@@ -29,6 +29,9 @@ type lineView struct {
 	lines  []string
 	starts []int // of each line, and of the one after the last, as if that ended in a newline
 	keys   [len(likenesses)]string
+	// places is where each line stands, if the view is indexed. That pays from a few searches on.
+	places  [len(likenesses)]map[string][]int
+	indexed bool
 }
 
 func (d *document) lines() *lineView {
@@ -61,22 +64,73 @@ func key(lines []string, likeness func(string) string) string {
 // find returns the lines, from the given one on, where want starts, under the strictest likeness
 // that finds any.
 func (v *lineView) find(want []string, from int) []int {
-	for i, likeness := range likenesses {
-		if v.keys[i] == "" {
-			v.keys[i] = key(v.lines, likeness)
+	for level := range likenesses {
+		found, decided := v.lookUp(level, want, from)
+		if !decided {
+			found = v.scan(level, want, from)
 		}
-		text := v.keys[i]
-		for range from {
-			text = text[1+strings.IndexByte(text[1:], '\n'):]
-		}
-		if found := lineIndexes(text, occurrences(text, key(want, likeness), 1, maxListed+1)); len(found) > 0 {
-			for j := range found {
-				found[j] += from
-			}
+		if len(found) > 0 {
 			return found
 		}
 	}
 	return nil
+}
+
+// scan is find under one likeness, in a pass over the text.
+func (v *lineView) scan(level int, want []string, from int) []int {
+	if v.keys[level] == "" {
+		v.keys[level] = key(v.lines, likenesses[level])
+	}
+	text := v.keys[level]
+	for range from {
+		text = text[1+strings.IndexByte(text[1:], '\n'):]
+	}
+	found := lineIndexes(text, occurrences(text, key(want, likenesses[level]), 1, maxListed+1))
+	for i := range found {
+		found[i] += from
+	}
+	return found
+}
+
+// lookUp is scan by way of the rarest line of want. It declines if even that is so common that a
+// scan would cost less.
+func (v *lineView) lookUp(level int, want []string, from int) (found []int, decided bool) {
+	if !v.indexed || len(want) == 0 {
+		return nil, false
+	}
+	var candidates []int
+	offset, likeness := 0, likenesses[level]
+	for i, line := range want {
+		if places := v.placesOf(level, line); i == 0 || len(places) < len(candidates) {
+			candidates, offset = places, i
+		}
+	}
+	if len(candidates)*len(want) > len(v.lines) {
+		return nil, false
+	}
+	passed, _ := slices.BinarySearch(candidates, from+offset)
+	for _, place := range candidates[passed:] {
+		start := place - offset
+		if start+len(want) > len(v.lines) || len(found) > maxListed {
+			break
+		}
+		if slices.EqualFunc(v.lines[start:start+len(want)], want, func(a, b string) bool { return likeness(a) == likeness(b) }) {
+			found = append(found, start)
+		}
+	}
+	return found, true
+}
+
+// placesOf returns the lines that are like the given one, in order.
+func (v *lineView) placesOf(level int, line string) []int {
+	if v.places[level] == nil {
+		v.places[level] = map[string][]int{}
+		for i, each := range v.lines {
+			like := likenesses[level](each)
+			v.places[level][like] = append(v.places[level][like], i)
+		}
+	}
+	return v.places[level][likenesses[level](line)]
 }
 
 // splices returns the effect of h on the lines that start at the given one.

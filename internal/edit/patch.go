@@ -33,6 +33,9 @@ type patchHunk struct {
 	gap     int // while parsing: the empty lines at its end
 }
 
+// fewHunks are found sooner by a pass over the file for each than by indexing its lines.
+const fewHunks = 8
+
 // Edits reports whether p has hunks to apply; a plain move has none.
 func (p FilePatch) Edits() bool { return len(p.hunks) > 0 }
 
@@ -43,6 +46,7 @@ func (p FilePatch) Apply(src string) (string, error) {
 		return "", err
 	}
 	lines, from := d.lines(), 0
+	lines.indexed = len(p.hunks) > fewHunks
 	var splices []splice
 	for i, h := range p.hunks {
 		at, err := lines.locate(h, from)
@@ -107,17 +111,7 @@ func (v *lineView) followAnchors(anchors []string, from int) (start, anchor int,
 	anchor, end := -1, len(v.lines)
 	for _, text := range anchors {
 		text = strings.Trim(text, blanks)
-		var whole, partial []int
-		for i := anchor + 1; i < end; i++ {
-			if line := strings.Trim(v.lines[i], blanks); line == text {
-				whole = append(whole, i)
-			} else if strings.HasPrefix(line, text) {
-				partial = append(partial, i)
-			}
-		}
-		if whole == nil {
-			whole = partial
-		}
+		whole := v.named(text, anchor+1, end)
 		// An anchor may repeat that of the hunk before, but not name a block that has ended.
 		if len(whole) > 1 {
 			passed, _ := slices.BinarySearch(whole, from)
@@ -139,6 +133,32 @@ func (v *lineView) followAnchors(anchors []string, from int) (start, anchor int,
 		}
 	}
 	return max(from, anchor), anchor, nil
+}
+
+// named returns the lines in a range that are text, blanks aside, or else those that start with it.
+func (v *lineView) named(text string, from, end int) (whole []int) {
+	if v.indexed {
+		for _, i := range v.placesOf(len(likenesses)-1, text) {
+			if from <= i && i < end && strings.Trim(v.lines[i], blanks) == text {
+				whole = append(whole, i)
+			}
+		}
+		if whole != nil {
+			return whole
+		}
+	}
+	var partial []int
+	for i := from; i < end; i++ {
+		if line := strings.Trim(v.lines[i], blanks); line == text {
+			whole = append(whole, i)
+		} else if strings.HasPrefix(line, text) {
+			partial = append(partial, i)
+		}
+	}
+	if whole == nil {
+		return partial
+	}
+	return whole
 }
 
 // blockEnd returns the first line after at that is indented no deeper and closes no bracket.
