@@ -1,34 +1,89 @@
 package edit
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
-// Diff returns the unified diff between two texts.
+// contextLines is how many unchanged lines a diff shows on each side of a change.
+const contextLines = 3
+
+// Diff returns the unified diff between two texts. udiff.ToUnified would count the lines before
+// each change anew, which takes seconds for many changes to a large file.
 func Diff(oldName, newName, before, after string) string {
-	var edits []udiff.Edit
-	for _, s := range lineSplices(before, after) {
-		edits = append(edits, udiff.Edit{Start: s.start, End: s.end, New: s.with})
+	oldLines, newLines, changes := compare(before, after)
+	if len(changes) == 0 {
+		return ""
 	}
-	diff, _ := udiff.ToUnified(oldName, newName, before, edits, udiff.DefaultContextLines) // the edits are valid
-	return diff
+	var out strings.Builder
+	write := func(mark byte, lines []string) {
+		for _, line := range lines {
+			out.WriteByte(mark)
+			if out.WriteString(line); !strings.HasSuffix(line, "\n") {
+				out.WriteString("\n\\ No newline at end of file\n")
+			}
+		}
+	}
+	fmt.Fprintf(&out, "--- %s\n+++ %s\n", oldName, newName)
+	for len(changes) > 0 {
+		count := 1
+		for count < len(changes) && changes[count].Start <= changes[count-1].End+2*contextLines {
+			count++
+		}
+		first, last := changes[0], changes[count-1]
+		lead, trail := min(contextLines, first.Start), min(contextLines, len(oldLines)-last.End)
+		fmt.Fprintf(&out, "@@ -%s +%s @@\n", lineRange(first.Start-lead, last.End+trail), lineRange(first.ReplStart-lead, last.ReplEnd+trail))
+		at := first.Start - lead
+		for _, change := range changes[:count] {
+			write(' ', oldLines[at:change.Start])
+			write('-', oldLines[change.Start:change.End])
+			write('+', newLines[change.ReplStart:change.ReplEnd])
+			at = change.End
+		}
+		write(' ', oldLines[at:at+trail])
+		changes = changes[count:]
+	}
+	return out.String()
+}
+
+// lineRange is the form that a hunk's heading has for the lines after start, up to and with end.
+func lineRange(start, end int) string {
+	switch end - start {
+	case 0:
+		return fmt.Sprintf("%d,0", start)
+	case 1:
+		return fmt.Sprint(end)
+	}
+	return fmt.Sprintf("%d,%d", start+1, end-start)
+}
+
+// compare returns the lines of two texts, and the changes that turn before, as it is shown, into after.
+func compare(before, after string) (oldLines, newLines []string, changes []lcs.Diff) {
+	split := func(text string) []string {
+		return slices.AppendSeq(make([]string, 0, strings.Count(text, "\n")+1), strings.Lines(text))
+	}
+	oldLines, newLines = split(before), split(after)
+	seen := oldLines
+	if !utf8.ValidString(before) {
+		seen = split(shown(before))
+	}
+	return oldLines, newLines, diffLines(seen, newLines)
 }
 
 // lineSplices returns the splices of whole lines that turn before, as it is shown, into after.
 func lineSplices(before, after string) []splice {
-	count := strings.Count(before, "\n") + 1
-	oldLines, starts := make([]string, 0, count), make([]int, 1, count+1)
-	for line := range strings.Lines(before) {
-		oldLines, starts = append(oldLines, shown(line)), append(starts, starts[len(starts)-1]+len(line))
+	oldLines, newLines, changes := compare(before, after)
+	starts := make([]int, len(oldLines)+1)
+	for i, line := range oldLines {
+		starts[i+1] = starts[i] + len(line)
 	}
-	newLines := slices.AppendSeq(make([]string, 0, count), strings.Lines(after))
 	var splices []splice
-	for _, diff := range diffLines(oldLines, newLines) {
-		splices = append(splices, splice{starts[diff.Start], starts[diff.End], strings.Join(newLines[diff.ReplStart:diff.ReplEnd], "")})
+	for _, change := range changes {
+		splices = append(splices, splice{starts[change.Start], starts[change.End], strings.Join(newLines[change.ReplStart:change.ReplEnd], "")})
 	}
 	return splices
 }
