@@ -4,7 +4,6 @@ package scale
 
 import (
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -21,7 +20,6 @@ import (
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
 func BenchmarkScale(b *testing.B) {
-	slog.SetLogLoggerLevel(slog.LevelWarn) // the ACP library logs the end of each connection
 	var projects []func(*testing.B) project
 	for _, size := range []int{1, 10} {
 		r := rig.New(b)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -21,6 +22,7 @@ func acpCommand(streams Streams) *cobra.Command {
 			ctx, stop := untilInterrupted()
 			defer stop()
 			defer outliveBrokenPipes()()
+			slog.SetLogLoggerLevel(slog.LevelWarn) // the protocol's library would log each ordinary end
 			open := func(dir string, servers map[string]any) (acp.Bench, error) {
 				return openBench(config.Options{Dir: cmp.Or(dir, defaultDir), Env: os.Environ(), Flags: flags, Servers: servers})
 			}
