@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"kilogo/e2e/rig"
+	"kilogo/internal/testenv"
 )
 
 const mistralReply = `{"choices": [{"message": {"content": %q}, "finish_reason": "stop"}], "usage": {"prompt_tokens": 7, "completion_tokens": 3}}`
@@ -78,8 +79,8 @@ func TestHostedModelsFillIn(t *testing.T) {
 
 func TestAutocompleteSendsNothingPrivate(t *testing.T) {
 	r := prepare(t, "", "", map[string]string{".kilocodeignore": "private/\n", "sub/.gitignore": "*.local.go\n", "private/a.go": ""})
-	must(t, os.Symlink("private/a.go", r.Path("alias.go")))
-	must(t, os.Symlink(r.Dir, r.Base+"/link"))
+	testenv.Must(t, os.Symlink("private/a.go", r.Path("alias.go")))
+	testenv.Must(t, os.Symlink(r.Dir, r.Base+"/link"))
 	bodies := make(chan string, 50)
 	hosted(t, r, "mistral/codestral-latest", func(_ *http.Request, body string) string {
 		bodies <- body

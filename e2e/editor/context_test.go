@@ -6,11 +6,12 @@ import (
 	"testing"
 
 	"kilogo/e2e/rig"
+	"kilogo/internal/testenv"
 )
 
 func TestEditorContextGoesWithTheMessage(t *testing.T) {
 	r := prepare(t, "say One.\nsay Two.\nsay Three.", "", map[string]string{".kilocodeignore": "private/\n", "private/plan.md": "", "main.go": ""})
-	must(t, os.Symlink("private/plan.md", r.Path("alias.md")))
+	testenv.Must(t, os.Symlink("private/plan.md", r.Path("alias.md")))
 	s := r.Serve()
 	session, events := s.NewSession(), s.Follow("/event")
 	selection := func(name, text string) object {
@@ -33,7 +34,7 @@ func TestEditorContextGoesWithTheMessage(t *testing.T) {
 	ask("see @problems and @terminal").OK()
 	editor["action"] = "fix"
 	s.Call("POST /kilogo"+session+"/turn", rig.JSON(object{"prompt": object{"text": "Fix main.go", "editorContext": editor}})).Is(204)
-	must(t, r.Model.Await(t.Context(), 3))
+	testenv.Must(t, r.Model.Await(t.Context(), 3))
 
 	requests := r.Model.Requests()
 	sent(t, requests[0].New, `"main.go"`, `"tab.go"`, "lines=\"3-4\">\na()\nb([masked", "!undefined", "!FAIL")
@@ -92,7 +93,7 @@ func TestLookingAtChangesRunsNothingThatTheRepositoryNames(t *testing.T) {
 	r.Git("commit", "-qm", "first")
 	mark := r.Path(".git/hooks/post-index-change")
 	r.Write(mark, "#!/bin/sh\ntouch '"+r.Path("ran")+"'\n")
-	must(t, os.Chmod(mark, 0o755))
+	testenv.Must(t, os.Chmod(mark, 0o755))
 	for _, key := range []string{"core.fsmonitor", "diff.external", "diff.mark.textconv", "diff.mark.command", "filter.mark.clean", "filter.mark.process"} {
 		r.Git("config", key, mark)
 	}

@@ -49,10 +49,3 @@ func sent(t testing.TB, request string, texts ...string) {
 		}
 	}
 }
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -7,6 +7,7 @@ import (
 
 	"kilogo/e2e/rig"
 	"kilogo/internal/api"
+	"kilogo/internal/testenv"
 )
 
 const (
@@ -89,8 +90,8 @@ func TestWholeFilesAreRejectedAndUndone(t *testing.T) {
 say Made.
 call bash {"command": "rm run.sh; printf '\\0\\2' >picture; echo more | tee -a large >>new/made.txt"}
 say Done.`, "", before)
-	must(t, os.RemoveAll(r.Path("new")))
-	must(t, os.Chmod(r.Path("run.sh"), 0o755))
+	testenv.Must(t, os.RemoveAll(r.Path("new")))
+	testenv.Must(t, os.Chmod(r.Path("run.sh"), 0o755))
 	s := r.Serve()
 	session := s.NewSession()
 	route := " /kilogo" + session + "/review"
@@ -138,7 +139,7 @@ func TestRunningTurnHearsOfARejectionAtItsNextStep(t *testing.T) {
 	session, events := s.NewSession(), s.Follow("/event")
 	route := " /kilogo" + session + "/review"
 	s.Call("POST "+session+"/prompt_async", say("shout")).Is(204)
-	must(t, r.Model.Await(t.Context(), 2))
+	testenv.Must(t, r.Model.Await(t.Context(), 2))
 	hunks := reviewOf(s.Call("GET"+route, "")).Files[0].Hunks
 	s.Call("POST"+route, rig.JSON(object{"reject": []string{hunks[2].ID}})).OK()
 	r.Model.Release("review")
@@ -196,13 +197,13 @@ func TestUnsavedFilesAreNotWritten(t *testing.T) {
 	r := prepare(t, `call edit {"filePath": "a.txt", "oldString": "one", "newString": "two"}`+"\nsay Done.\n"+
 		change+"expect save or revert\n"+`call write {"filePath": "draft.txt", "content": "x"}`+"\nexpect unsaved changes\nsay Refused.\n"+
 		change+"expect Edited\nsay Free.", "", map[string]string{"a.txt": "one\n"})
-	must(t, os.Symlink(r.Dir, r.Base+"/link"))
+	testenv.Must(t, os.Symlink(r.Dir, r.Base+"/link"))
 	s := r.Serve()
 	session := s.NewSession()
 	s.Call("POST "+session+"/message", say("go")).OK()
 	s.Call("POST /kilogo/unsaved", `{"files": ["a.txt"]}`).Is(400, "absolute")
 	held, err := s.Client.Do(s.Request("POST /kilogo/unsaved", rig.JSON(object{"files": []string{r.Base + "/link/a.txt", r.Path("draft.txt")}})))
-	must(t, err)
+	testenv.Must(t, err)
 	defer held.Body.Close()
 
 	route := " /kilogo" + session + "/review"
@@ -215,7 +216,7 @@ func TestUnsavedFilesAreNotWritten(t *testing.T) {
 
 	held.Body.Close()
 	for s.Call("POST"+route, reject).Status == 409 { // until the server has noticed
-		must(t, t.Context().Err())
+		testenv.Must(t, t.Context().Err())
 	}
 	s.Call("POST"+route+"/undo", "").OK()
 	s.Call("POST "+session+"/message", say("again")).OK("Free.")
@@ -231,7 +232,7 @@ say Done.`, "", map[string]string{"a.txt": "one\n", "b.txt": "one\n"})
 	s := r.Serve()
 	session, events := s.NewSession(), s.Follow("/event")
 	held, err := s.Client.Do(s.Request("POST /kilogo/unsaved", rig.JSON(object{"files": []string{r.Path("a.txt")}})))
-	must(t, err)
+	testenv.Must(t, err)
 	defer held.Body.Close()
 	s.Call("POST "+session+"/message", say("go")).OK("Done.")
 	events.Await("kilogo.notice", "a.txt changed on disk", "before you save")

@@ -19,6 +19,7 @@ import (
 	"kilogo/internal/config"
 	"kilogo/internal/engine"
 	"kilogo/internal/index"
+	"kilogo/internal/testenv"
 	"kilogo/internal/workspace"
 )
 
@@ -31,7 +32,7 @@ type question struct {
 func goQuestions(b *testing.B) (questions []question) {
 	for _, list := range []string{"questions", "tuning"} {
 		data, err := os.ReadFile("testdata/go-" + list + ".list")
-		must(b, err)
+		testenv.Must(b, err)
 		for line := range strings.Lines(string(data)) {
 			if text, files, ok := strings.Cut(line, " | "); ok {
 				questions = append(questions, question{text, strings.Fields(files), list == "questions" && crc32.ChecksumIEEE([]byte(text))%2 == 1})
@@ -43,18 +44,18 @@ func goQuestions(b *testing.B) (questions []question) {
 
 func goSource(b *testing.B) string {
 	root, err := exec.Command("go", "env", "GOROOT").Output()
-	must(b, err)
+	testenv.Must(b, err)
 	return filepath.Join(strings.TrimSpace(string(root)), "src")
 }
 
 // withIndex runs as the tool does: in a process that stays, through the sandbox and the default rules.
 func withIndex(b *testing.B, r *rig.Rig, use func(index.Finder)) {
 	cfg, err := config.Load(config.Options{Dir: r.Dir, Env: r.Env})
-	must(b, err)
+	testenv.Must(b, err)
 	eng, err := engine.New(engine.Options{Config: cfg})
-	must(b, err)
+	testenv.Must(b, err)
 	defer eng.Close()
-	must(b, eng.WithIndex(func(finder index.Finder, _ *workspace.Dir) error {
+	testenv.Must(b, eng.WithIndex(func(finder index.Finder, _ *workspace.Dir) error {
 		use(finder)
 		return nil
 	}))
@@ -65,7 +66,7 @@ func rate(b *testing.B, finder index.Finder, questions []question, limit int) {
 	asked, found := map[bool]int{}, map[bool]int{}
 	for _, q := range questions {
 		hits, note, err := finder.Find(b.Context(), index.Query{Text: q.text, Limit: limit})
-		if must(b, err); note != "" {
+		if testenv.Must(b, err); note != "" {
 			b.Fatal(note)
 		}
 		if asked[q.heldOut]++; slices.ContainsFunc(hits, func(hit index.Hit) bool { return slices.Contains(q.files, hit.Path) }) {
@@ -82,7 +83,7 @@ func rate(b *testing.B, finder index.Finder, questions []question, limit int) {
 func cpuTime(b *testing.B) (total time.Duration) {
 	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
 		var usage syscall.Rusage
-		must(b, syscall.Getrusage(who, &usage))
+		testenv.Must(b, syscall.Getrusage(who, &usage))
 		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
 	return total
@@ -107,9 +108,9 @@ func median(b *testing.B, n int, prepare, run func(i int)) {
 // BenchmarkGoTree is meant for -benchtime 1x.
 func BenchmarkGoTree(b *testing.B) {
 	r, questions, nothing := rig.New(b), goQuestions(b), func(int) {}
-	must(b, os.CopyFS(r.Dir, os.DirFS(goSource(b))))
+	testenv.Must(b, os.CopyFS(r.Dir, os.DirFS(goSource(b))))
 	b.Run("Build", func(b *testing.B) {
-		must(b, os.RemoveAll(filepath.Join(r.Home, ".cache/kilogo/index")))
+		testenv.Must(b, os.RemoveAll(filepath.Join(r.Home, ".cache/kilogo/index")))
 		build := r.Command("index", "build")
 		b.ResetTimer()
 		b.Log(r.Finish(build).OK().Stdout)
@@ -121,7 +122,7 @@ func BenchmarkGoTree(b *testing.B) {
 		b.ReportMetric((build.ProcessState.UserTime() + build.ProcessState.SystemTime()).Seconds(), "cpu-s")
 	})
 	withIndex(b, r, func(finder index.Finder) {
-		must(b, finder.Sync(b.Context()))
+		testenv.Must(b, finder.Sync(b.Context()))
 		b.Run("Top5", func(b *testing.B) { rate(b, finder, questions, 5) })
 		b.Run("Query", func(b *testing.B) {
 			median(b, len(questions), nothing, func(i int) {
@@ -130,14 +131,14 @@ func BenchmarkGoTree(b *testing.B) {
 				}
 			})
 		})
-		b.Run("LookForChanges", func(b *testing.B) { median(b, 30, nothing, func(int) { must(b, finder.Sync(b.Context())) }) })
+		b.Run("LookForChanges", func(b *testing.B) { median(b, 30, nothing, func(int) { testenv.Must(b, finder.Sync(b.Context())) }) })
 		b.Run("OneChangedFile", func(b *testing.B) {
 			var name string
 			median(b, 40, func(i int) {
 				name = questions[i].files[0]
 				r.Write(name, r.Read(name)+fmt.Sprintf("\nfunc zanzibar%d() {}\n", i))
 				time.Sleep(25 * time.Millisecond) // or the file's time is too recent to trust, and it is read twice
-			}, func(int) { must(b, finder.Sync(b.Context())) })
+			}, func(int) { testenv.Must(b, finder.Sync(b.Context())) })
 			if hits, err := finder.Index.Search(finder.Source, index.Query{Text: "zanzibar39", Limit: 1}); len(hits) == 0 || hits[0].Path != name {
 				b.Fatal(hits, err)
 			}

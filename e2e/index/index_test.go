@@ -17,22 +17,16 @@ import (
 
 	"kilogo/e2e/rig"
 	"kilogo/internal/index/grammar"
+	"kilogo/internal/testenv"
 )
 
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
 func TestScripts(t *testing.T) { rig.Scripts(t, "testdata") }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // stored reports whether any file of the index holds text.
 func stored(t *testing.T, r *rig.Rig, text string) (found bool) {
-	must(t, filepath.WalkDir(filepath.Join(r.Home, ".cache/kilogo/index"), func(path string, entry fs.DirEntry, err error) error {
+	testenv.Must(t, filepath.WalkDir(filepath.Join(r.Home, ".cache/kilogo/index"), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			found = found || bytes.Contains([]byte(r.Read(path)), []byte(text))
 		}
@@ -110,7 +104,7 @@ func TestSecretsReachNeitherIndexNorService(t *testing.T) {
 		r.Write(name, "package zanzibar\nfunc zanzibar() {}")
 	}
 	r.Env = append(r.Env, "KILOGO_DATA_DIR="+r.Path("own-data"))
-	must(t, os.Symlink("../outside", r.Path("link")))
+	testenv.Must(t, os.Symlink("../outside", r.Path("link")))
 	r.Write(".kilocodeignore", "vault/")
 	r.Write("kilo.json", `{"permission": {"read": {"denied/*": "deny"}}}`)
 	r.Write("later/a.go", "package a\nfunc timbuktu() { use(\""+key+"\") }")
@@ -206,7 +200,7 @@ func TestAKilledBuildGoesOnAndTwoShareTheRest(t *testing.T) {
 	build := r.Command("index", "build")
 	wait := r.Start(build)
 	<-reached
-	must(t, build.Process.Kill())
+	testenv.Must(t, build.Process.Kill())
 	wait()
 	close(killed)
 	first, second := r.Start(r.Command("index", "build")), r.Start(r.Command("index", "search", "--limit", "99", "apple"))

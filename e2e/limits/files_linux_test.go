@@ -12,6 +12,7 @@ import (
 
 	"kilogo/e2e/rig"
 	"kilogo/internal/llmtest"
+	"kilogo/internal/testenv"
 )
 
 const (
@@ -195,11 +196,11 @@ func wordFile(name, start, unit string, n int) maker {
 			"word/document.xml": start + strings.Repeat(unit, n),
 		} {
 			entry, err := archive.Create(part)
-			must(t, err)
+			testenv.Must(t, err)
 			_, err = entry.Write([]byte(content))
-			must(t, err)
+			testenv.Must(t, err)
 		}
-		must(t, archive.Close())
+		testenv.Must(t, archive.Close())
 		r.Write(name, packed.String())
 	}
 }
@@ -211,9 +212,9 @@ func folderArchive(name string, n int) maker {
 		archive := zip.NewWriter(&packed)
 		for range n {
 			_, err := archive.Create("folder/")
-			must(t, err)
+			testenv.Must(t, err)
 		}
-		must(t, archive.Close())
+		testenv.Must(t, archive.Close())
 		r.Write(name, packed.String())
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"kilogo/e2e/rig"
 	"kilogo/internal/llmtest"
+	"kilogo/internal/testenv"
 )
 
 const (
@@ -69,7 +70,7 @@ func (c crossing) try(t *testing.T) {
 	cmd := capped(ctx, r, c.args...)
 	if c.stdin != "" {
 		input, err := os.Open(r.Path(c.stdin))
-		must(t, err)
+		testenv.Must(t, err)
 		defer input.Close()
 		cmd.Stdin = input
 	}
@@ -112,7 +113,7 @@ func TestRequestsToTheServerHoldUnderACap(t *testing.T) {
 	session := "POST /session/" + s.Call("POST /session", "{}").ID()
 	const prompt = `{"parts": [{"type": "text", "text": "go"}]}`
 	s.Call(session+"/prompt_async", prompt).Is(204)
-	must(t, r.Model.Await(t.Context(), 1))
+	testenv.Must(t, r.Model.Await(t.Context(), 1))
 	for range 100 {
 		s.Call(session+"/prompt_async", prompt).Is(204)
 	}
@@ -127,13 +128,6 @@ func TestRequestsToTheServerHoldUnderACap(t *testing.T) {
 	}
 	if guessers.Wait(); time.Since(began) < 500*time.Millisecond {
 		t.Errorf("six wrong passwords were answered within %v", time.Since(began))
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -157,18 +151,18 @@ func sparse(name string, size int64) maker {
 }
 
 func grown(name string, size int64) maker {
-	return func(t *testing.T, r *rig.Rig) { must(t, os.Truncate(r.Path(name), size)) }
+	return func(t *testing.T, r *rig.Rig) { testenv.Must(t, os.Truncate(r.Path(name), size)) }
 }
 
 func link(name, target string) maker {
-	return func(t *testing.T, r *rig.Rig) { must(t, os.Symlink(target, r.Path(name))) }
+	return func(t *testing.T, r *rig.Rig) { testenv.Must(t, os.Symlink(target, r.Path(name))) }
 }
 
 // copies gives an existing file n more names.
 func copies(name, format string, n int) maker {
 	return func(t *testing.T, r *rig.Rig) {
 		for i := range n {
-			must(t, os.Link(r.Path(name), r.Path(fmt.Sprintf(format, i))))
+			testenv.Must(t, os.Link(r.Path(name), r.Path(fmt.Sprintf(format, i))))
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"kilogo/internal/testenv"
 )
 
 // completeOn asks twice for a completion, and returns the requests that reached the chat API.
@@ -19,7 +21,7 @@ func completeOn(t *testing.T, s *server) (text string, chats []*exchange) {
 		Choices []struct{ Delta struct{ Content string } }
 		Usage   map[string]int
 	}
-	must(t, json.Unmarshal([]byte(strings.TrimPrefix(served.Call("POST /kilo/fim", cursor).OK().Body, "data: ")), &chunk))
+	testenv.Must(t, json.Unmarshal([]byte(strings.TrimPrefix(served.Call("POST /kilo/fim", cursor).OK().Body, "data: ")), &chunk))
 	if written := chunk.Usage["completion_tokens"]; chunk.Usage["prompt_tokens"] < 10 || written < 1 || written > 6 {
 		t.Errorf("the usage is %v", chunk.Usage)
 	}

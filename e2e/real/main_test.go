@@ -18,10 +18,3 @@ const smallModel = "models/SmolLM2-135M-Instruct.gguf"
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
 var part = rig.Part
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -18,6 +18,7 @@ import (
 
 	"kilogo/e2e/rig"
 	"kilogo/internal/rest"
+	"kilogo/internal/testenv"
 )
 
 // server is a running model server.
@@ -34,11 +35,11 @@ func serve(t testing.TB, cmd *exec.Cmd) (url, logFile string) {
 	t.Helper()
 	home := t.TempDir()
 	log, err := os.Create(filepath.Join(home, "log"))
-	must(t, err)
+	testenv.Must(t, err)
 	defer log.Close()
 	cmd.Env = append(cmd.Env, "HOME="+home, "TMPDIR="+home)
 	cmd.Stdout, cmd.Stderr = log, log
-	must(t, cmd.Start())
+	testenv.Must(t, cmd.Start())
 	exited := make(chan struct{})
 	go func() { _ = cmd.Wait(); close(exited) }() // an early end is reported below, or by a request
 	t.Cleanup(func() {
@@ -52,7 +53,7 @@ func serve(t testing.TB, cmd *exec.Cmd) (url, logFile string) {
 	listening := regexp.MustCompile(`(?i)listening on (?:http://)?(127\.0\.0\.1:\d+)\s`)
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	must(t, rest.Poll(ctx, 50*time.Millisecond, func() (bool, error) {
+	testenv.Must(t, rest.Poll(ctx, 50*time.Millisecond, func() (bool, error) {
 		select {
 		case <-exited:
 			return false, fmt.Errorf("%s did not start", cmd.Path)
@@ -69,7 +70,7 @@ func serve(t testing.TB, cmd *exec.Cmd) (url, logFile string) {
 func readFile(t testing.TB, path string) string {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	must(t, err)
+	testenv.Must(t, err)
 	return string(content)
 }
 
@@ -89,10 +90,10 @@ func startLlama(t testing.TB, flags ...string) *server {
 func (s *server) llamaCounts(t testing.TB) (read, written int) {
 	t.Helper()
 	response, err := http.Get(s.url + "/metrics")
-	must(t, err)
+	testenv.Must(t, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	must(t, err)
+	testenv.Must(t, err)
 	counter := func(name string) int {
 		match := regexp.MustCompile(`(?m)^llamacpp:` + name + ` (\d+)$`).FindSubmatch(text)
 		if match == nil {

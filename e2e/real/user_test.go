@@ -17,6 +17,7 @@ import (
 
 	"kilogo/e2e/rig"
 	"kilogo/internal/api"
+	"kilogo/internal/testenv"
 )
 
 // protocol is a way to talk to a server.
@@ -49,7 +50,7 @@ func newUser(t testing.TB, s *server) *user {
 	t.Helper()
 	u := &user{Rig: rig.New(t), t: t, server: s}
 	target, err := url.Parse(s.url)
-	must(t, err)
+	testenv.Must(t, err)
 	relay := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body) // the server refuses what is cut short
 		r.Body = io.NopCloser(bytes.NewReader(body))

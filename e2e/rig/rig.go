@@ -67,11 +67,11 @@ type Rig struct {
 func New(t testing.TB) *Rig {
 	t.Helper()
 	base, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	testenv.Must(t, err)
 	r := &Rig{Base: base, Home: filepath.Join(base, "home"), Dir: filepath.Join(base, "project"), t: t}
 	r.Env, err = prepare(base)
-	must(t, err)
-	must(t, os.Mkdir(r.Dir, 0o755))
+	testenv.Must(t, err)
+	testenv.Must(t, os.Mkdir(r.Dir, 0o755))
 	t.Cleanup(func() {
 		if err := leftovers(base); err != nil {
 			t.Error(err)
@@ -118,7 +118,7 @@ func (r *Rig) Script(script string, options ...llmtest.Options) *llmtest.Server 
 	r.t.Helper()
 	options = append(options, llmtest.Options{})
 	r.Model = llmtest.New(r.t, script, options[0])
-	must(r.t, useModel(r.Home, r.Model.URL))
+	testenv.Must(r.t, useModel(r.Home, r.Model.URL))
 	return r.Model
 }
 
@@ -150,14 +150,14 @@ func (r *Rig) Path(name string) string {
 // Write creates a file and its folders.
 func (r *Rig) Write(name, content string) {
 	r.t.Helper()
-	must(r.t, write(r.Path(name), content))
+	testenv.Must(r.t, write(r.Path(name), content))
 }
 
 // Read returns a file's content.
 func (r *Rig) Read(name string) string {
 	r.t.Helper()
 	content, err := os.ReadFile(r.Path(name))
-	must(r.t, err)
+	testenv.Must(r.t, err)
 	return string(content)
 }
 
@@ -193,7 +193,7 @@ func (r *Rig) Start(cmd *exec.Cmd) (wait func() Result) {
 	r.t.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	must(r.t, cmd.Start())
+	testenv.Must(r.t, cmd.Start())
 	return func() Result {
 		r.t.Helper()
 		if err := cmd.Wait(); cmd.ProcessState == nil {
@@ -269,11 +269,4 @@ func write(path, content string) error {
 		return err
 	}
 	return os.WriteFile(path, []byte(content), 0o644)
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"kilogo/internal/testenv"
 )
 
 // Password is that of a server that Serve starts.
@@ -56,12 +58,12 @@ func (r *Rig) ServeCommand(args ...string) *exec.Cmd {
 func (r *Rig) Listen(cmd *exec.Cmd, start func() error) *Server {
 	r.t.Helper()
 	stdout, err := cmd.StdoutPipe()
-	must(r.t, err)
+	testenv.Must(r.t, err)
 	stderr, err := os.CreateTemp(r.Base, "serve")
-	must(r.t, err)
+	testenv.Must(r.t, err)
 	defer stderr.Close()
 	cmd.Stderr = stderr
-	must(r.t, start())
+	testenv.Must(r.t, start())
 	transport := &http.Transport{MaxIdleConnsPerHost: 64, ExpectContinueTimeout: time.Minute}
 	s := &Server{Cmd: cmd, Password: Password, Client: &http.Client{Transport: transport}, t: r.t}
 	var ended sync.Once
@@ -167,7 +169,7 @@ func (r Reply) Lacks(texts ...string) Reply {
 // Into decodes a successful reply.
 func (r Reply) Into(value any) {
 	r.t.Helper()
-	must(r.t, json.Unmarshal([]byte(r.OK().Body), value))
+	testenv.Must(r.t, json.Unmarshal([]byte(r.OK().Body), value))
 }
 
 // ID returns the id of the record in a successful reply.
@@ -198,7 +200,7 @@ func (s *Server) NewSession() (path string) { return "/session/" + s.Call("POST 
 func (s *Server) Follow(path string) *Stream {
 	s.t.Helper()
 	response, err := s.Client.Do(s.Request("GET "+path, ""))
-	must(s.t, err)
+	testenv.Must(s.t, err)
 	s.t.Cleanup(func() { response.Body.Close() })
 	stream := &Stream{Closer: response.Body, lines: bufio.NewReader(response.Body), t: s.t}
 	stream.Await("server.connected")
@@ -239,6 +241,6 @@ func (s *Stream) AwaitID(name string, texts ...string) string {
 	s.t.Helper()
 	events := s.Await(name, texts...)
 	var record struct{ ID string }
-	must(s.t, json.Unmarshal(events[len(events)-1].Properties, &record))
+	testenv.Must(s.t, json.Unmarshal(events[len(events)-1].Properties, &record))
 	return record.ID
 }

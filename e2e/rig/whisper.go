@@ -21,7 +21,7 @@ func Part(t testing.TB, name string) string {
 		cache = filepath.Join("../..", cmp.Or(cache, ".cache"))
 	}
 	path, err := filepath.Abs(filepath.Join(cache, name))
-	must(t, err)
+	testenv.Must(t, err)
 	_, err = os.Stat(path)
 	testenv.Need(t, err == nil, path+", which .ci/real-parts installs")
 	return path
@@ -32,14 +32,14 @@ func (r *Rig) Whisper() {
 	r.t.Helper()
 	program, model := Part(r.t, "whisper/bin/whisper-server"), Part(r.t, "models/whisper-tiny.bin")
 	free, err := net.Listen("tcp", "127.0.0.1:0")
-	must(r.t, err)
-	must(r.t, free.Close())
+	testenv.Must(r.t, err)
+	testenv.Must(r.t, free.Close())
 	_, port, _ := net.SplitHostPort(free.Addr().String())
 	// A window of 10 seconds, not 30, takes a third of the time.
 	server := exec.CommandContext(r.t.Context(), program, "--model", model, "--host", "127.0.0.1", "--port", port,
 		"--inference-path", "/v1/audio/transcriptions", "--threads", "1", "--audio-ctx", "512", "--no-timestamps")
 	server.Dir = r.Base
-	must(r.t, server.Start())
+	testenv.Must(r.t, server.Start())
 	r.t.Cleanup(func() { _ = server.Wait() }) // the test's end has killed it
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		if connection, err := net.Dial("tcp", free.Addr().String()); err == nil {

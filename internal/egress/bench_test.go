@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"kilogo/internal/testenv"
 )
 
 func BenchmarkDownload(b *testing.B) {
@@ -40,7 +42,7 @@ func BenchmarkDownload(b *testing.B) {
 					contains(b, conn.status(), " 200 ")
 					for range 512 {
 						_, err := io.ReadFull(conn.in, buffer)
-						must(b, err)
+						testenv.Must(b, err)
 					}
 					conn.Close()
 				}
@@ -65,7 +67,7 @@ func BenchmarkOpenConnections(b *testing.B) {
 			conn := r.open("good.test:443")
 			_, _ = conn.Write(payload)
 			_, err := conn.in.Discard(len(payload))
-			must(b, err)
+			testenv.Must(b, err)
 			open = append(open, conn)
 		}
 		status, err := os.ReadFile("/proc/self/status")
@@ -75,7 +77,7 @@ func BenchmarkOpenConnections(b *testing.B) {
 		var kilobytes float64
 		_, resident, _ := strings.Cut(string(status), "VmRSS:")
 		_, err = fmt.Sscan(resident, &kilobytes)
-		must(b, err)
+		testenv.Must(b, err)
 		b.ReportMetric(kilobytes*1024/1e6, "MB-resident")
 		for _, conn := range open {
 			conn.Close()

@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+
+	"kilogo/internal/testenv"
 )
 
 func TestGrantedHostsAreReachedByEveryProtocol(t *testing.T) {
@@ -85,7 +87,7 @@ func TestUploadsAndUpgradesPass(t *testing.T) {
 	})
 	upload := strings.Repeat(rand.Text(), 100_000)
 	response, err := r.client("http", nil).Post("http://good.test/", "text/plain", strings.NewReader(upload))
-	must(t, err)
+	testenv.Must(t, err)
 	defer response.Body.Close()
 	if body, _ := io.ReadAll(response.Body); string(body) != upload {
 		t.Errorf("%d of %d bytes came back", len(body), len(upload))
@@ -199,7 +201,7 @@ func TestTunnel(t *testing.T) {
 	via := (&url.URL{Scheme: "http", Host: r.addr, User: url.UserPassword("u", "s:e/c")}).String()
 	input := strings.Repeat(rand.Text(), 500_000)
 	var out bytes.Buffer
-	must(t, Tunnel(t.Context(), via, "good.test:22", strings.NewReader(input), &out))
+	testenv.Must(t, Tunnel(t.Context(), via, "good.test:22", strings.NewReader(input), &out))
 	if out.String() != "SSH-2.0-server\n"+input {
 		t.Errorf("%d bytes came back for %d", out.Len(), len(input))
 	}
@@ -218,14 +220,14 @@ func TestForward(t *testing.T) {
 		done <- Forward(ctx, l, func(context.Context) (net.Conn, error) { return net.Dial("tcp", server) })
 	}()
 	conn := send(t, l.Addr().String(), "query")
-	must(t, conn.CloseWrite())
+	testenv.Must(t, conn.CloseWrite())
 	contains(t, conn.rest(), "SSH-2.0-server\nquery")
 
 	idle := send(t, l.Addr().String(), "")
 	_, err := idle.in.ReadString('\n')
-	must(t, err)
+	testenv.Must(t, err)
 	cancel()
-	must(t, <-done)
+	testenv.Must(t, <-done)
 	if _, err := idle.in.ReadByte(); !errors.Is(err, io.EOF) {
 		t.Errorf("an open connection ended with %v", err)
 	}
@@ -242,7 +244,7 @@ func TestLimits(t *testing.T) {
 		r.slots <- struct{}{}
 	}
 	contains(t, send(t, r.addr, "").status(), " 503 ", "limit")
-	must(t, r.Close())
+	testenv.Must(t, r.Close())
 	if _, err := open.in.ReadByte(); !errors.Is(err, io.EOF) {
 		t.Errorf("an open connection ended with %v", err)
 	}

@@ -18,6 +18,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"kilogo/internal/testenv"
 )
 
 // Nothing is sent to this address, or to any other that the tests name: the rig's dialer knows only
@@ -42,22 +44,15 @@ func hosts(t testing.TB, entries ...string) (list []Host) {
 	t.Helper()
 	for _, entry := range entries {
 		host, err := ParseHost(entry)
-		must(t, err)
+		testenv.Must(t, err)
 		list = append(list, host)
 	}
 	return list
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func listen(t testing.TB) net.Listener {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testenv.Must(t, err)
 	t.Cleanup(func() { l.Close() })
 	return l
 }
@@ -184,11 +179,11 @@ type rawConn struct {
 
 func send(t testing.TB, address, text string) rawConn {
 	conn, err := net.Dial("tcp", address)
-	must(t, err)
+	testenv.Must(t, err)
 	t.Cleanup(func() { conn.Close() })
-	must(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+	testenv.Must(t, conn.SetDeadline(time.Now().Add(time.Minute)))
 	_, err = io.WriteString(conn, text)
-	must(t, err)
+	testenv.Must(t, err)
 	return rawConn{conn.(*net.TCPConn), bufio.NewReader(conn)}
 }
 

@@ -80,7 +80,7 @@ func TestRealClientsFollowTheEnvironment(t *testing.T) {
 	t.Run("java", func(t *testing.T) {
 		testenv.Program(t, "javac")
 		source := filepath.Join(t.TempDir(), "Fetch.java")
-		must(t, os.WriteFile(source, []byte(javaFetch), 0o600))
+		testenv.Must(t, os.WriteFile(source, []byte(javaFetch), 0o600))
 		// Failing on the test server's certificate shows that the tunnel was made.
 		contains(t, run(t, "java", source, "http://good.test/", "https://good.test/", "https://bad.test/"), "hello from good.test/", "PKIX", "policy blocked")
 	})

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"kilogo/internal/sandbox"
+	"kilogo/internal/testenv"
 )
 
 // bench runs step in each mode, under about as many rules as a real plan has. Mode off is the baseline.
@@ -33,31 +34,31 @@ func BenchmarkStartAndClose(b *testing.B) {
 		plan := w.plan
 		plan.Scratch += "-again"
 		box, err := sandbox.Start(plan)
-		must(w.t, err)
-		must(w.t, box.Close())
+		testenv.Must(w.t, err)
+		testenv.Must(w.t, box.Close())
 	})
 }
 
 func BenchmarkSpawn(b *testing.B) {
 	bench(b, func(w *world) {
 		p, err := w.Spawn(sandbox.Command{Argv: []string{"true"}, Dir: w.work})
-		must(w.t, err)
+		testenv.Must(w.t, err)
 		_, err = p.Wait()
-		must(w.t, err)
+		testenv.Must(w.t, err)
 	})
 }
 
 func BenchmarkOpen(b *testing.B) {
 	bench(b, func(w *world) {
 		file, err := w.Open(w.work + "/main.go")
-		must(w.t, err)
+		testenv.Must(w.t, err)
 		file.Close()
 	})
 }
 
 func BenchmarkWriteFile(b *testing.B) {
 	data := make([]byte, 4096)
-	bench(b, func(w *world) { must(w.t, w.WriteFile(w.work+"/main.go", data)) })
+	bench(b, func(w *world) { testenv.Must(w.t, w.WriteFile(w.work+"/main.go", data)) })
 }
 
 // One command opens 1,000 files. In the reduced mode, a hidden file makes that the broker's work.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"kilogo/internal/sandbox"
+	"kilogo/internal/testenv"
 )
 
 var refusals = []error{fs.ErrPermission, syscall.EROFS, fs.ErrNotExist}
@@ -21,30 +22,30 @@ func TestWriteFileKeepsWhatTheFileWas(t *testing.T) {
 	eachMode(t, allModes, func(t *testing.T, w *world) {
 		w.start()
 		for _, mode := range []fs.FileMode{0o755, 0o600, 0o664} {
-			must(t, os.Chmod(w.path("main.go"), mode))
-			must(t, w.WriteFile(w.path("main.go"), []byte("new")))
+			testenv.Must(t, os.Chmod(w.path("main.go"), mode))
+			testenv.Must(t, w.WriteFile(w.path("main.go"), []byte("new")))
 			if info, _ := os.Stat(w.path("main.go")); info.Mode() != mode {
 				t.Errorf("mode %v became %v", mode, info.Mode())
 			}
 		}
 		if unix.Setxattr(w.path("main.go"), "user.note", []byte("kept"), 0) == nil {
-			must(t, w.WriteFile(w.path("main.go"), []byte("new")))
+			testenv.Must(t, w.WriteFile(w.path("main.go"), []byte("new")))
 			_, err := unix.Getxattr(w.path("main.go"), "user.note", nil)
-			must(t, err)
+			testenv.Must(t, err)
 		}
 
 		w.link("main.go", "alias")
 		w.link("made/later", "dangling")
-		must(t, w.WriteFile(w.path("alias"), []byte("through")))
-		must(t, w.WriteFile(w.path("dangling"), []byte("made")))
+		testenv.Must(t, w.WriteFile(w.path("alias"), []byte("through")))
+		testenv.Must(t, w.WriteFile(w.path("dangling"), []byte("made")))
 		w.holds("main.go", "through")
 		w.holds("made/later", "made")
 
-		must(t, os.Link(w.path("main.go"), w.base+"/store"))
-		must(t, w.WriteFile(w.path("main.go"), []byte("alone")))
+		testenv.Must(t, os.Link(w.path("main.go"), w.base+"/store"))
+		testenv.Must(t, w.WriteFile(w.path("main.go"), []byte("alone")))
 		w.holds(w.base+"/store", "through")
 
-		must(t, os.Chmod(w.path("main.go"), 0o444))
+		testenv.Must(t, os.Chmod(w.path("main.go"), 0o444))
 		fails(t, w.WriteFile(w.path("main.go"), nil), fs.ErrPermission)
 		fails(t, w.WriteFile(w.path("made"), nil), syscall.EISDIR)
 		w.prints("ls -A", "alias\ndangling\nmade\nmain.go")
@@ -56,11 +57,11 @@ func TestWriteFileKeepsAnotherOwner(t *testing.T) {
 		return // only root can make such a file
 	}
 	eachMode(t, allModes, func(t *testing.T, w *world) {
-		must(t, os.Chmod(w.path("main.go"), 0o666))
+		testenv.Must(t, os.Chmod(w.path("main.go"), 0o666))
 		if os.Chown(w.path("main.go"), 4321, 4321) != nil {
 			t.Skip("this user namespace has no other user")
 		}
-		must(t, w.start().WriteFile(w.path("main.go"), []byte("x")))
+		testenv.Must(t, w.start().WriteFile(w.path("main.go"), []byte("x")))
 		w.holds("main.go", "x")
 		if info, _ := os.Stat(w.path("main.go")); info.Sys().(*syscall.Stat_t).Uid != 4321 {
 			t.Error("the owner changed")
@@ -95,13 +96,13 @@ func TestRenameRemoveResolve(t *testing.T) {
 		w.link("a/b", "short")
 		w.start()
 		fails(t, w.Rename(w.path("main.go"), w.path("taken")), fs.ErrExist)
-		must(t, w.Rename(w.path("main.go"), w.path("a/b/c.go")))
+		testenv.Must(t, w.Rename(w.path("main.go"), w.path("a/b/c.go")))
 		w.holds("a/b/c.go", "package main")
 		if got, err := w.Resolve(w.work + "/short/../x/y"); got != w.path("a/x/y") {
 			t.Errorf("resolved to %q (%v)", got, err)
 		}
 		fails(t, w.Remove(w.path("a")), syscall.EISDIR)
-		must(t, w.Remove(w.path("short")))
+		testenv.Must(t, w.Remove(w.path("short")))
 		w.holds("a/b/c.go", "package main")
 		if err := w.Remove(w.path("short")); !os.IsNotExist(err) {
 			t.Errorf("removing twice: %v", err)
@@ -116,7 +117,7 @@ func TestRenameRemoveResolve(t *testing.T) {
 
 func TestFilesRefuseWhatIsNotAFile(t *testing.T) {
 	eachMode(t, allModes, func(t *testing.T, w *world) {
-		must(t, unix.Mkfifo(w.path("fifo"), 0o644))
+		testenv.Must(t, unix.Mkfifo(w.path("fifo"), 0o644))
 		w.start()
 		for _, name := range []string{"fifo", "/dev/zero"} {
 			_, err := w.read(name)
@@ -152,7 +153,7 @@ func TestFilesHonourProtectionInEveryMode(t *testing.T) {
 		fails(t, w.Rename(w.path("main.go"), w.path("to-hooks/new")), fs.ErrPermission)
 		w.lacks("missing")
 		w.extend(sandbox.Write, ".env")
-		must(t, w.WriteFile(w.path(".env"), []byte("granted")))
+		testenv.Must(t, w.WriteFile(w.path(".env"), []byte("granted")))
 		w.holds(".env", "granted")
 	})
 }
@@ -180,12 +181,12 @@ func TestSingleWritableFile(t *testing.T) {
 		notes := w.base + "/notes/todo"
 		w.write(notes, "a longer text")
 		w.rule(sandbox.Write, notes).start()
-		must(t, w.WriteFile(notes, []byte("short")))
+		testenv.Must(t, w.WriteFile(notes, []byte("short")))
 		w.holds(notes, "short")
 
 		w.write(notes+".new", "saved by an editor")
-		must(t, os.Rename(notes+".new", notes))
-		must(t, w.WriteFile(notes, []byte("and then by the agent")))
+		testenv.Must(t, os.Rename(notes+".new", notes))
+		testenv.Must(t, w.WriteFile(notes, []byte("and then by the agent")))
 		w.holds(notes, "and then by the agent")
 		w.prints("cat "+notes, "and then by the agent")
 	})

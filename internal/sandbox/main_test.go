@@ -38,7 +38,7 @@ type world struct {
 func newWorld(t testing.TB, mode sandbox.Mode) *world {
 	t.Helper()
 	base, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	testenv.Must(t, err)
 	t.Cleanup(func() { // an overlay leaves a folder with no permissions
 		_ = filepath.WalkDir(base, func(path string, entry fs.DirEntry, _ error) error {
 			if entry != nil && entry.IsDir() {
@@ -51,7 +51,7 @@ func newWorld(t testing.TB, mode sandbox.Mode) *world {
 	w.write(w.home+"/.ssh/key", "secret")
 	w.write("main.go", "package main")
 	self, err := os.Executable()
-	must(t, err)
+	testenv.Must(t, err)
 	w.plan = sandbox.Plan{
 		Mode: mode, Scratch: base + "/scratch", Home: w.home,
 		Env: []string{"PATH=/usr/bin:/bin", "LC_ALL=C", "SELF=" + self, "BASE=" + base, "REAL_HOME=" + w.home},
@@ -85,7 +85,7 @@ func (w *world) rule(access sandbox.Access, names ...string) *world {
 
 func (w *world) extend(access sandbox.Access, name string) {
 	w.t.Helper()
-	must(w.t, w.Extend(sandbox.Rule{Path: w.path(name), Access: access}))
+	testenv.Must(w.t, w.Extend(sandbox.Rule{Path: w.path(name), Access: access}))
 }
 
 func (w *world) start() *world {
@@ -94,7 +94,7 @@ func (w *world) start() *world {
 	if errors.Is(err, sandbox.ErrUnavailable) {
 		testenv.Need(w.t, false, "a sandbox: "+err.Error())
 	}
-	must(w.t, err)
+	testenv.Must(w.t, err)
 	w.Box = box
 	w.t.Cleanup(func() { box.Close() })
 	return w
@@ -103,14 +103,14 @@ func (w *world) start() *world {
 // write, link and content act on the host.
 func (w *world) write(name, content string) {
 	w.t.Helper()
-	must(w.t, os.MkdirAll(filepath.Dir(w.path(name)), 0o755))
-	must(w.t, os.WriteFile(w.path(name), []byte(content), 0o644))
+	testenv.Must(w.t, os.MkdirAll(filepath.Dir(w.path(name)), 0o755))
+	testenv.Must(w.t, os.WriteFile(w.path(name), []byte(content), 0o644))
 }
 
 func (w *world) link(target, name string) {
 	w.t.Helper()
-	must(w.t, os.MkdirAll(filepath.Dir(w.path(name)), 0o755))
-	must(w.t, os.Symlink(target, w.path(name)))
+	testenv.Must(w.t, os.MkdirAll(filepath.Dir(w.path(name)), 0o755))
+	testenv.Must(w.t, os.Symlink(target, w.path(name)))
 }
 
 func (w *world) holds(name, want string) {
@@ -147,16 +147,16 @@ type job struct {
 func (w *world) spawn(script string) job {
 	w.t.Helper()
 	theirIn, in, err := os.Pipe()
-	must(w.t, err)
+	testenv.Must(w.t, err)
 	out, theirOut, err := os.Pipe()
-	must(w.t, err)
+	testenv.Must(w.t, err)
 	defer theirIn.Close()
 	defer theirOut.Close()
 	w.t.Cleanup(func() { in.Close(); out.Close() })
 	p, err := w.Spawn(sandbox.Command{
 		Argv: []string{"sh", "-c", script}, Dir: w.work, Stdin: theirIn, Stdout: theirOut, Stderr: theirOut,
 	})
-	must(w.t, err)
+	testenv.Must(w.t, err)
 	w.t.Cleanup(func() { _ = p.Kill(); _, _ = p.Wait() }) // it may have ended already
 	return job{p, in, out}
 }
@@ -182,7 +182,7 @@ func (w *world) run(script string) (string, int) {
 	j.in.Close()
 	out := j.rest()
 	code, err := j.Wait()
-	must(w.t, err)
+	testenv.Must(w.t, err)
 	return out, code
 }
 
@@ -200,13 +200,6 @@ func (w *world) refuses(scripts ...string) {
 		if out, code := w.run(script); code == 0 || code == notFound {
 			w.t.Errorf("%s: exit %d with %q, want a refusal", script, code, out)
 		}
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 

@@ -14,11 +14,12 @@ import (
 	"testing"
 
 	"kilogo/internal/sandbox"
+	"kilogo/internal/testenv"
 )
 
 func hostServer(t *testing.T, network, address string) string {
 	listener, err := net.Listen(network, address)
-	must(t, err)
+	testenv.Must(t, err)
 	t.Cleanup(func() { listener.Close() })
 	go greet(listener, "host")
 	return listener.Addr().String()
@@ -58,7 +59,7 @@ func TestListen(t *testing.T) {
 		taken := hostServer(t, "tcp", "127.0.0.1:0")
 		for _, port := range []int{0, int(netip.MustParseAddrPort(taken).Port())} {
 			listener, err := w.Listen(port)
-			must(t, err)
+			testenv.Must(t, err)
 			defer listener.Close()
 			go greet(listener, "agent")
 			if port == 0 {
@@ -80,7 +81,7 @@ func TestDevServer(t *testing.T) {
 		w.prints("$SELF probe fetch unix dev.sock", "inside ok")
 
 		conn, err := w.Dial(t.Context(), int(address.Port()))
-		must(t, err)
+		testenv.Must(t, err)
 		defer conn.Close()
 		if got, _ := io.ReadAll(conn); string(got) != "inside " {
 			t.Errorf("the server said %q", got)
@@ -89,7 +90,7 @@ func TestDevServer(t *testing.T) {
 		cancel()
 		_, err = w.Dial(cancelled, int(address.Port()))
 		fails(t, err, context.Canceled)
-		must(t, server.Kill())
+		testenv.Must(t, server.Kill())
 		_, err = w.Dial(t.Context(), int(address.Port()))
 		fails(t, err, syscall.ECONNREFUSED)
 	})

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"kilogo/internal/sandbox"
+	"kilogo/internal/testenv"
 )
 
 func TestSpawn(t *testing.T) {
@@ -28,7 +29,7 @@ func TestSpawn(t *testing.T) {
 			}
 		}
 		p, err := w.Spawn(sandbox.Command{Argv: []string{"sh", "-c", `cat && test $LC_ALL = POSIX`}, Env: []string{"LC_ALL=POSIX"}})
-		must(t, err)
+		testenv.Must(t, err)
 		for range 2 {
 			if code, err := p.Wait(); code != 0 || err != nil {
 				t.Errorf("null streams and an added variable: exit %d, %v", code, err)
@@ -56,8 +57,8 @@ func TestKillEndsOneCommandWithItsDaemons(t *testing.T) {
 		victim, bystander := w.spawn(daemons), w.spawn("read x; echo $x")
 		victim.line()
 		_, err := victim.Wait()
-		must(t, err)
-		must(t, victim.Kill())
+		testenv.Must(t, err)
+		testenv.Must(t, victim.Kill())
 		victim.rest()
 		if w.Idle() {
 			t.Error("idle while a command runs")
@@ -67,10 +68,10 @@ func TestKillEndsOneCommandWithItsDaemons(t *testing.T) {
 			t.Errorf("the other command said %q", got)
 		}
 		_, err = bystander.Wait()
-		if must(t, err); !w.Idle() {
+		if testenv.Must(t, err); !w.Idle() {
 			t.Error("not idle after every command has ended")
 		}
-		must(t, bystander.Signal(os.Interrupt))
+		testenv.Must(t, bystander.Signal(os.Interrupt))
 	})
 }
 
@@ -79,7 +80,7 @@ func TestKillCatchesWhatHides(t *testing.T) {
 		w.start().prints("$SELF probe retag", "EPERM")
 		j := w.spawn(`(env -i setsid sh -c 'hop() { hop & }; echo up; hop' &)`)
 		j.line()
-		must(t, j.Kill())
+		testenv.Must(t, j.Kill())
 		j.rest()
 	})
 }
@@ -88,7 +89,7 @@ func TestSignalReachesTheGroup(t *testing.T) {
 	eachMode(t, allModes, func(t *testing.T, w *world) {
 		j := w.start().spawn(`sh -c 'echo up; exec sleep 600'; true`)
 		j.line()
-		must(t, j.Signal(syscall.SIGTERM))
+		testenv.Must(t, j.Signal(syscall.SIGTERM))
 		j.rest()
 		if code, _ := j.Wait(); code != 143 {
 			t.Errorf("exit %d", code)
@@ -100,10 +101,10 @@ func TestCloseEndsEverything(t *testing.T) {
 	eachMode(t, allModes, func(t *testing.T, w *world) {
 		j := w.start().spawn(daemons + "; sleep 600")
 		j.line()
-		must(t, w.Close())
+		testenv.Must(t, w.Close())
 		j.rest()
-		must(t, j.Kill())
-		must(t, w.Close())
+		testenv.Must(t, j.Kill())
+		testenv.Must(t, w.Close())
 		_, err := w.Spawn(sandbox.Command{Argv: []string{"true"}})
 		fails(t, err, sandbox.ErrClosed)
 	})
@@ -113,22 +114,22 @@ func TestCommandsDieWithTheAgent(t *testing.T) {
 	if mode := os.Getenv("AGENT_MODE"); mode != "" {
 		w := newWorld(t, sandbox.Mode(mode)).start()
 		p, err := w.Spawn(sandbox.Command{Argv: []string{"sh", "-c", daemons + "; sleep 600"}, Stdout: os.Stdout})
-		must(t, err)
+		testenv.Must(t, err)
 		t.Fatal(p.Wait())
 	}
 	eachMode(t, confinedModes, func(t *testing.T, w *world) {
 		w.start()
 		out, theirs, err := os.Pipe()
-		must(t, err)
+		testenv.Must(t, err)
 		defer out.Close()
 		agent := exec.Command("/proc/self/exe", "-test.run=^TestCommandsDieWithTheAgent$")
 		agent.Env, agent.Stdout = []string{"AGENT_MODE=" + string(w.plan.Mode), "TMPDIR=" + w.base}, theirs
-		must(t, agent.Start())
+		testenv.Must(t, agent.Start())
 		theirs.Close()
 		if got := (job{out: out}).line(); got != "up" {
 			t.Errorf("the agent said %q", got)
 		}
-		must(t, agent.Process.Kill())
+		testenv.Must(t, agent.Process.Kill())
 		_ = agent.Wait()
 		job{out: out}.rest()
 	})
@@ -149,7 +150,7 @@ func TestNoPrivilegesAndNoStrayDescriptors(t *testing.T) {
 		overFiles = "[12389ab]?" // any of CAP_CHOWN, CAP_DAC_OVERRIDE and CAP_FOWNER
 	}
 	stray, err := unix.Open("/", unix.O_RDONLY, 0)
-	must(t, err)
+	testenv.Must(t, err)
 	defer unix.Close(stray)
 	eachMode(t, confinedModes, func(_ *testing.T, w *world) {
 		w.start()
@@ -171,33 +172,33 @@ func TestTerminal(t *testing.T) {
 	eachMode(t, confinedModes, func(t *testing.T, w *world) {
 		w.start().refuses("echo >/dev/tty")
 		master, slave, err := pty.Open()
-		must(t, err)
+		testenv.Must(t, err)
 		defer master.Close()
 		p, err := w.Spawn(sandbox.Command{
 			Argv:  []string{"sh", "-c", "echo $($SELF probe type) >/dev/tty; echo reopened >/dev/stderr"},
 			Stdin: slave, Stdout: slave, Stderr: slave, Terminal: true,
 		})
-		must(t, err)
+		testenv.Must(t, err)
 		slave.Close()
 		if got := (job{out: master}).rest(); got != "EPERM\r\nreopened" {
 			t.Errorf("the terminal shows %q", got)
 		}
 		_, err = p.Wait()
-		must(t, err)
+		testenv.Must(t, err)
 	})
 }
 
 func TestAFileGivenToReadCannotBeWritten(t *testing.T) {
 	eachMode(t, confinedModes, func(t *testing.T, w *world) {
 		key, err := os.Open(w.home + "/.ssh/key")
-		must(t, err)
+		testenv.Must(t, err)
 		defer key.Close()
 		p, err := w.start().Spawn(sandbox.Command{
 			Argv: []string{"sh", "-c", "cat /dev/stdin >copy; echo changed >/dev/stdin"}, Dir: w.work, Stdin: key,
 		})
-		must(t, err)
+		testenv.Must(t, err)
 		_, err = p.Wait()
-		must(t, err)
+		testenv.Must(t, err)
 		w.holds("copy", "secret")
 		w.holds(key.Name(), "secret")
 	})
@@ -217,7 +218,7 @@ func TestSupervisorOutlastsItsCommandsLimits(t *testing.T) {
 		w.start()
 		for range 20 {
 			w.prints("ulimit -d", "8192")
-			must(t, w.WriteFile(w.path("large"), make([]byte, 1<<20)))
+			testenv.Must(t, w.WriteFile(w.path("large"), make([]byte, 1<<20)))
 		}
 		if w.plan.Mode == sandbox.Full && sandbox.Describe(sandbox.Full).Holds(sandbox.LimitsProcesses) {
 			bomb := w.spawn("for i in $(seq 400); do sleep 600 >/dev/null 2>&1 & done; echo unlimited")
@@ -229,7 +230,7 @@ func TestSupervisorOutlastsItsCommandsLimits(t *testing.T) {
 					t.Cleanup(func() { _, _ = p.Wait() })
 				}
 			}
-			must(t, bomb.Kill())
+			testenv.Must(t, bomb.Kill())
 			w.prints("echo alive", "alive")
 		}
 	})

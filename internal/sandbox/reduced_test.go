@@ -66,7 +66,7 @@ func TestAttributesOutsideStay(t *testing.T) {
 func TestSignalsStayInside(t *testing.T) {
 	outsider := exec.Command("sleep", "600")
 	outsider.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	must(t, outsider.Start())
+	testenv.Must(t, outsider.Start())
 	defer outsider.Wait()         //nolint:errcheck // it is killed
 	defer outsider.Process.Kill() //nolint:errcheck // it is running
 	w := newWorld(t, sandbox.Reduced).start()
@@ -96,7 +96,7 @@ func TestAPortIsTheBoxsOnlyWhileItListens(t *testing.T) {
 	w := newWorld(t, sandbox.Reduced).start()
 	server := w.spawn("exec $SELF probe serve tcp 127.0.0.1:0")
 	address := server.line()
-	must(t, server.Kill())
+	testenv.Must(t, server.Kill())
 	w.cannotFetch("tcp", hostServer(t, "tcp", address))
 }
 
@@ -105,9 +105,9 @@ func TestCommandsEndWithACrashedSupervisor(t *testing.T) {
 	j := w.spawn("echo $PPID; " + daemons + "; sleep 600")
 	var supervisor int
 	_, err := fmt.Sscan(j.line(), &supervisor)
-	must(t, err)
+	testenv.Must(t, err)
 	j.line()
-	must(t, syscall.Kill(supervisor, syscall.SIGKILL))
+	testenv.Must(t, syscall.Kill(supervisor, syscall.SIGKILL))
 	_, err = j.Wait()
 	fails(t, err, sandbox.ErrClosed)
 	if err := w.Close(); err == nil {
@@ -120,11 +120,11 @@ func TestCommandsEndWithACrashedSupervisor(t *testing.T) {
 func rerun(t *testing.T, pattern, role string, start func(*exec.Cmd) error) {
 	t.Helper()
 	self, err := os.Executable()
-	must(t, err)
+	testenv.Must(t, err)
 	var out bytes.Buffer
 	cmd := exec.Command(self, "-test.run", pattern, "-test.timeout=1m")
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "TEST_ROLE="+role), &out, &out
-	must(t, start(cmd))
+	testenv.Must(t, start(cmd))
 	if err := cmd.Wait(); err != nil || strings.Contains(out.String(), "no tests to run") {
 		t.Errorf("%v\n%s", err, &out)
 	}
@@ -185,12 +185,12 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 	}
 	const nobody = 65534
 	dir, err := os.MkdirTemp("/tmp", "kilogo")
-	must(t, err)
+	testenv.Must(t, err)
 	defer os.RemoveAll(dir)
 	testenv.Need(t, os.Chown(dir, nobody, nobody) == nil, "a second user")
 	binary, err := os.ReadFile("/proc/self/exe")
-	must(t, err)
-	must(t, os.WriteFile(dir+"/test", binary, 0o755))
+	testenv.Must(t, err)
+	testenv.Must(t, os.WriteFile(dir+"/test", binary, 0o755))
 	rerun(t, "^Test", "user", func(cmd *exec.Cmd) error {
 		cmd.Path, cmd.Dir, cmd.Env = dir+"/test", dir, append(cmd.Env, "TMPDIR="+dir)
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"kilogo/internal/sandbox"
+	"kilogo/internal/testenv"
 )
 
 func TestOnlyTheRulesExist(t *testing.T) {
@@ -56,7 +57,7 @@ func TestGrantsReachARunningSession(t *testing.T) {
 		w.refuses("touch ../lib/b", "cat ../private/a")
 		w.extend(sandbox.Write, w.home+"/code/lib")
 		w.prints("echo b >../lib/b", "")
-		must(t, w.WriteFile(w.home+"/code/lib/c", []byte("c")))
+		testenv.Must(t, w.WriteFile(w.home+"/code/lib/c", []byte("c")))
 		w.holds(w.home+"/code/lib/b", "b\n")
 		w.holds(w.home+"/code/lib/c", "c")
 		w.extend(sandbox.Read, "/")
@@ -107,12 +108,12 @@ func protectionSurvives(t *testing.T, w *world) {
 	running := w.protect().spawn("read x; while cat app/.env >/dev/null 2>&1; do sleep 0.01; done; echo hidden again")
 	for _, name := range []string{".git/config", "app/.env", "later.env", "later.json"} {
 		w.write(name+".lock", "replaced")
-		must(t, os.Rename(w.path(name+".lock"), w.path(name)))
+		testenv.Must(t, os.Rename(w.path(name+".lock"), w.path(name)))
 	}
 	if fmt.Fprintln(running.in); running.rest() != "hidden again" {
 		t.Error("a running command keeps access")
 	}
-	must(t, os.Rename(w.path(".git/hooks"), w.path(".git/old-hooks")))
+	testenv.Must(t, os.Rename(w.path(".git/hooks"), w.path(".git/old-hooks")))
 	w.write(".git/hooks/new", "kept")
 	w.prints("cat .git/config", "replaced")
 	w.refuses("echo >.git/config", "cat app/.env", "cat later.env", "echo >later.json", "echo >.git/hooks/new")
@@ -155,6 +156,6 @@ func TestCache(t *testing.T) {
 
 	concurrent := another("2")
 	concurrent.prints("cd ~/.cache/a* && cat warm && echo lost >warm && touch ~/.npm/lost", "warm")
-	must(t, first.Close())
+	testenv.Must(t, first.Close())
 	another("3").prints("cat ~/.cache/a*/warm ~/.npm/*", "changed\nnew")
 }

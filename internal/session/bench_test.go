@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kilogo/internal/api"
+	"kilogo/internal/testenv"
 )
 
 // step stores what a conversation does for one command: the reply, then the reply with its result.
@@ -15,9 +16,9 @@ func step(t testing.TB, log *Log, n int) {
 	running := call(fmt.Sprintf(`{"command":"cat logs/%d.txt"}`, n), "")
 	m := message(log.Session.ID, api.Part{Type: api.StepStartPart}, running, api.Part{Type: api.StepFinishPart, Cost: new(0.01), Tokens: &api.Tokens{Input: n}})
 	m.Info.Cost, m.Info.Tokens = m.Parts[2].Cost, m.Parts[2].Tokens
-	must(t, log.Save(&m.Info, m.Parts[:2]...))
+	testenv.Must(t, log.Save(&m.Info, m.Parts[:2]...))
 	running.State.Output, running.State.Metadata = strings.Repeat(line, 32), map[string]any{"exit": 0, "truncated": false}
-	must(t, log.Save(&m.Info, m.Parts[1:]...))
+	testenv.Must(t, log.Save(&m.Info, m.Parts[1:]...))
 }
 
 func BenchmarkStep(b *testing.B) {
@@ -39,16 +40,16 @@ func BenchmarkStartAndEnd(b *testing.B) {
 	for b.Loop() {
 		start := time.Now()
 		store, err := Open(dir)
-		must(b, err)
+		testenv.Must(b, err)
 		opened := time.Now()
 		info := New("/p", "/p", "1")
-		must(b, store.Create(info, nil))
+		testenv.Must(b, store.Create(info, nil))
 		log, _, err := store.Acquire(info.ID)
-		must(b, err)
+		testenv.Must(b, err)
 		say(b, log, api.Part{Type: api.TextPart, Text: "hello"})
 		said := time.Now()
-		must(b, log.Close())
-		must(b, store.Close())
+		testenv.Must(b, log.Close())
+		testenv.Must(b, store.Close())
 		opening, starting, closing = opening+opened.Sub(start), starting+said.Sub(opened), closing+time.Since(said)
 	}
 	for name, total := range map[string]time.Duration{"open-µs": opening, "first-message-µs": starting, "close-µs": closing} {
@@ -62,12 +63,12 @@ func BenchmarkAcquire5000Messages(b *testing.B) {
 	for n := range 5000 {
 		step(b, log, n)
 	}
-	must(b, log.Close())
+	testenv.Must(b, log.Close())
 	for b.Loop() {
 		log, messages, err := store.Acquire("a")
 		if err != nil || len(messages) != 5000 {
 			b.Fatal(len(messages), err)
 		}
-		must(b, log.Close())
+		testenv.Must(b, log.Close())
 	}
 }

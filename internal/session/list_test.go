@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"kilogo/internal/api"
+	"kilogo/internal/testenv"
 )
 
 func TestListSelectsByFolderLevelAndTime(t *testing.T) {
@@ -16,7 +17,7 @@ func TestListSelectsByFolderLevelAndTime(t *testing.T) {
 		{ID: "child", Directory: "/p", ParentID: "top"},
 	} {
 		s.Time.Updated = int64(i + 1)
-		must(t, store.Create(s, nil))
+		testenv.Must(t, store.Create(s, nil))
 	}
 	for query, want := range map[Query]string{
 		{}: "beside below top", {Limit: 1}: "beside", {Directory: "/p"}: "top", {Within: "/p"}: "below top",
@@ -30,10 +31,10 @@ func TestListSelectsByFolderLevelAndTime(t *testing.T) {
 
 func TestSearchFindsWhatAPersonRemembers(t *testing.T) {
 	store := open(t, t.TempDir())
-	must(t, store.Create(api.Session{ID: "other", Title: "Unrelated"}, nil))
+	testenv.Must(t, store.Create(api.Session{ID: "other", Title: "Unrelated"}, nil))
 	log := drive(t, store, api.Session{ID: "a", Title: "Fix the Café login 🚀"})
 	say(t, log, api.Part{Type: api.TextPart, Text: "Why does parseHTTPHeader drop max_retry_count? 请修复登录页面 ログインページ Привет हिन्दी"})
-	must(t, store.Index(0))
+	testenv.Must(t, store.Index(0))
 	say(t, log, call(`{"command":"go test -run Flaky ./internal/auth/store.go"}`, "outputword"),
 		call(`{"patchText":"*** Begin Patch\n*** Add File: docs/zebra.md\n+patchbody\n*** End Patch"}`, ""),
 		call(`"not an object"`, ""), api.Part{Type: api.TextPart, Synthetic: true, Text: "syntheticword"})
@@ -60,9 +61,9 @@ func TestSearchFindsWhatAPersonRemembers(t *testing.T) {
 func TestRenameOutlivesTheDrivingProcess(t *testing.T) {
 	store := open(t, t.TempDir())
 	log := drive(t, store, api.Session{ID: "a", Title: "before"})
-	must(t, store.Index(0))
-	must(t, store.Rename("a", "after"))
-	must(t, log.Touch())
+	testenv.Must(t, store.Index(0))
+	testenv.Must(t, store.Rename("a", "after"))
+	testenv.Must(t, log.Touch())
 	if old, now := listed(t, store, Query{Search: "before"}), listed(t, store, Query{Search: "after"}); old != "" || now != "a" || log.Session.Title != "after" {
 		t.Errorf("old title finds %q, new title %q, and the log has %q", old, now, log.Session.Title)
 	}
@@ -74,9 +75,9 @@ func TestForkBeforeAMessage(t *testing.T) {
 	first := say(t, log, api.Part{Type: api.TextPart, Text: "one"})
 	say(t, log, api.Part{Type: api.CompactionPart, TailStartID: first})
 	third := say(t, log, api.Part{Type: api.TextPart, Text: "three"})
-	must(t, store.ForkBefore("a", third, api.Session{ID: "b"}))
+	testenv.Must(t, store.ForkBefore("a", third, api.Session{ID: "b"}))
 	info, got, err := store.Read("b")
-	must(t, err)
+	testenv.Must(t, err)
 	if info.Title != "Plan (fork)" || len(got) != 2 || got[0].Text() != "one" || got[0].Info.ID == first || !got[0].Info.Copied ||
 		got[1].Parts[0].TailStartID != got[0].Info.ID || got[1].Parts[0].SessionID != "b" {
 		t.Errorf("got %+v %+v", info, got)
@@ -88,11 +89,11 @@ func TestForkBeforeAMessage(t *testing.T) {
 
 func TestDeleteTakesAWholeFamilyOrNoneOfIt(t *testing.T) {
 	store := open(t, t.TempDir())
-	must(t, store.Create(api.Session{ID: "kept"}, nil))
-	must(t, store.Create(api.Session{ID: "parent"}, nil))
+	testenv.Must(t, store.Create(api.Session{ID: "kept"}, nil))
+	testenv.Must(t, store.Create(api.Session{ID: "parent"}, nil))
 	child := drive(t, store, api.Session{ID: "child", ParentID: "parent"})
 	say(t, child, api.Part{Type: api.TextPart, Text: "gone"})
-	must(t, store.Index(0))
+	testenv.Must(t, store.Index(0))
 	var forgotten []string
 	forget := func(id string, roots []string) error {
 		forgotten = append(forgotten, id+strings.Join(roots, ""))
@@ -101,11 +102,11 @@ func TestDeleteTakesAWholeFamilyOrNoneOfIt(t *testing.T) {
 	if err := store.Delete("parent", forget); !errors.Is(err, ErrBusy) || forgotten != nil {
 		t.Fatalf("got %v, forgot %v", err, forgotten)
 	}
-	must(t, child.Close())
+	testenv.Must(t, child.Close())
 	if store.Delete("parent", func(string, []string) error { return errors.New("no") }) == nil {
 		t.Fatal("deleted a session whose checkpoints stay")
 	}
-	must(t, store.Delete("parent", forget))
+	testenv.Must(t, store.Delete("parent", forget))
 	if got := listed(t, store, Query{Nested: true}); got != "kept" || !slices.Equal(forgotten, []string{"parent", "child/root"}) {
 		t.Errorf("%q are left, forgot %v", got, forgotten)
 	}

@@ -6,28 +6,22 @@ import (
 	"testing"
 
 	"kilogo/internal/api"
+	"kilogo/internal/testenv"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func open(t testing.TB, dir string) *Store {
 	t.Helper()
 	store, err := Open(dir)
-	must(t, err)
+	testenv.Must(t, err)
 	t.Cleanup(func() { store.Close() })
 	return store
 }
 
 func drive(t testing.TB, store *Store, info api.Session) *Log {
 	t.Helper()
-	must(t, store.Create(info, nil))
+	testenv.Must(t, store.Create(info, nil))
 	log, _, err := store.Acquire(info.ID)
-	must(t, err)
+	testenv.Must(t, err)
 	t.Cleanup(func() { log.Close() })
 	return log
 }
@@ -43,7 +37,7 @@ func message(session string, parts ...api.Part) api.Message {
 func say(t testing.TB, log *Log, parts ...api.Part) (id string) {
 	t.Helper()
 	m := message(log.Session.ID, parts...)
-	must(t, log.Save(&m.Info, m.Parts...))
+	testenv.Must(t, log.Save(&m.Info, m.Parts...))
 	return m.Info.ID
 }
 
@@ -54,7 +48,7 @@ func call(input, output string) api.Part {
 func listed(t testing.TB, store *Store, query Query) string {
 	t.Helper()
 	sessions, err := store.List(query)
-	must(t, err)
+	testenv.Must(t, err)
 	var ids []string
 	for _, s := range sessions {
 		ids = append(ids, s.ID)

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"kilogo/internal/api"
+	"kilogo/internal/testenv"
 )
 
 var update = flag.Bool("update", false, "write the current format's fixture, which must not change once it is released")
@@ -27,14 +28,14 @@ func TestWhatIsSavedComesBack(t *testing.T) {
 		switch pick := random.IntN(20); {
 		case pick == 0 && len(want) > 1:
 			want = want[:len(want)-1]
-			must(t, log.MoveHead(want[len(want)-1].Info.ID))
+			testenv.Must(t, log.MoveHead(want[len(want)-1].Info.ID))
 		case pick < 8 && len(want) > 0:
 			part := &want[len(want)-1].Parts[1]
 			part.State = call(`{"z":"<a> & b","a":1}`, fmt.Sprintf("\x00 \"%d\"\r\n\u2028 日本", n)).State
-			must(t, log.Save(nil, *part))
+			testenv.Must(t, log.Save(nil, *part))
 		default:
 			m := message("a", api.Part{Type: api.TextPart, Text: fmt.Sprint("\x00 😀 ", n)}, call(`{}`, ""), call(`{}`, "one"), call(`{}`, "two"))
-			must(t, log.Save(&m.Info, m.Parts...))
+			testenv.Must(t, log.Save(&m.Info, m.Parts...))
 			want = append(want, m)
 		}
 	}
@@ -43,7 +44,7 @@ func TestWhatIsSavedComesBack(t *testing.T) {
 		t.Fatalf("read %d messages that differ from the %d saved: %v", len(got), len(want), err)
 	}
 	archive, err := store.Export("a")
-	must(t, err)
+	testenv.Must(t, err)
 	for i, stored := range archive.Messages {
 		if m, err := stored.Message(); err != nil || !reflect.DeepEqual(m, want[i]) {
 			t.Fatalf("exported message %d is %+v, want %+v: %v", i, m, want[i], err)
@@ -58,16 +59,16 @@ func TestEachFormatOpens(t *testing.T) {
 	for format := 1; format <= len(migrations); format++ {
 		dir := t.TempDir()
 		data, err := os.ReadFile(fixture(format))
-		must(t, err)
-		must(t, os.WriteFile(filepath.Join(dir, fileName), data, 0o600))
+		testenv.Must(t, err)
+		testenv.Must(t, os.WriteFile(filepath.Join(dir, fileName), data, 0o600))
 		store := open(t, dir)
 		log, messages, err := store.Acquire("ses_parent")
-		must(t, err)
+		testenv.Must(t, err)
 		if log.Session.Title != "Renamed" || len(messages) != 2 || messages[0].Text() != "indexed words" || messages[1].Parts[0].State.Output != "printed\n" {
 			t.Errorf("format %d: got %+v %+v", format, log.Session, messages)
 		}
 		say(t, log, api.Part{Type: api.TextPart, Text: "afterwards"})
-		must(t, log.Close())
+		testenv.Must(t, log.Close())
 		if got := listed(t, store, Query{Search: "renamed indexed unindexed afterwards"}); got != "ses_parent" {
 			t.Errorf("format %d: the search found %q", format, got)
 		}
@@ -75,7 +76,7 @@ func TestEachFormatOpens(t *testing.T) {
 		if err != nil || child.Info.Text("novel") != "kept" || string(child.Messages[0].Info["summary"]) != `{"diffs":[]}` {
 			t.Errorf("format %d: got %s: %v", format, child, err)
 		}
-		must(t, store.Delete("ses_parent", forgetNothing))
+		testenv.Must(t, store.Delete("ses_parent", forgetNothing))
 		if got := listed(t, store, Query{Nested: true}); got != "" {
 			t.Errorf("format %d: %q are left", format, got)
 		}
@@ -89,17 +90,17 @@ func writeFixture(t *testing.T) {
 	log := drive(t, store, api.Session{ID: "ses_parent", Title: "First", Directory: "/project"})
 	first := say(t, log, api.Part{Type: api.TextPart, Text: "indexed words"})
 	say(t, log, api.Part{Type: api.TextPart, Text: "undone"})
-	must(t, log.MoveHead(first))
-	must(t, store.Rename("ses_parent", "Renamed"))
-	must(t, store.Index(0))
+	testenv.Must(t, log.MoveHead(first))
+	testenv.Must(t, store.Rename("ses_parent", "Renamed"))
+	testenv.Must(t, store.Index(0))
 	say(t, log, call(`{"command":"echo unindexed"}`, "printed\n"))
 	var child Archive
-	must(t, decode([]byte(`{"info":{"id":"ses_child","parentID":"ses_parent","novel":"kept"},
+	testenv.Must(t, decode([]byte(`{"info":{"id":"ses_child","parentID":"ses_parent","novel":"kept"},
 		"messages":[{"info":{"id":"msg_1","role":"user","summary":{"diffs":[]}},"parts":[]}]}`), &child))
 	_, err := store.Import(child, false)
-	must(t, errors.Join(err, log.Close(), store.Close(), os.MkdirAll("testdata", 0o755)))
+	testenv.Must(t, errors.Join(err, log.Close(), store.Close(), os.MkdirAll("testdata", 0o755)))
 	data, err := os.ReadFile(store.path())
-	must(t, errors.Join(err, os.WriteFile(fixture(len(migrations)), data, 0o644)))
+	testenv.Must(t, errors.Join(err, os.WriteFile(fixture(len(migrations)), data, 0o644)))
 }
 
 // closedStore returns the file of a database with the sessions "a" and "b".
@@ -110,10 +111,10 @@ func closedStore(t *testing.T, statement string) (dir, file string) {
 		for n := range 20 {
 			step(t, log, n)
 		}
-		must(t, log.Close())
+		testenv.Must(t, log.Close())
 	}
 	_, err := store.db.Exec(statement)
-	must(t, errors.Join(err, store.Close()))
+	testenv.Must(t, errors.Join(err, store.Close()))
 	return store.dir, store.path()
 }
 
@@ -134,11 +135,11 @@ func TestAnUnusableDatabaseIsExplainedAndLeftAlone(t *testing.T) {
 			dir, file := closedStore(t, c.statement)
 			data, err := os.ReadFile(file)
 			data = c.damage(data)
-			must(t, errors.Join(err, os.WriteFile(file, data, 0o600)))
+			testenv.Must(t, errors.Join(err, os.WriteFile(file, data, 0o600)))
 			store, err := Open(dir)
 			if err == nil {
 				_, _, err = store.Acquire("b")
-				must(t, store.Close())
+				testenv.Must(t, store.Close())
 			}
 			if err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), file) {
 				t.Errorf("got %v, want %q and the path", err, c.want)
@@ -160,7 +161,7 @@ func TestADamagedEntryCostsOnlyItsSession(t *testing.T) {
 		if _, messages, err := store.Read("b"); err != nil || len(messages) != 20 || listed(t, store, Query{Search: "logs"}) != "b a" {
 			t.Errorf("%s: the other session has %d messages: %v", data, len(messages), err)
 		}
-		must(t, store.Delete("a", forgetNothing))
+		testenv.Must(t, store.Delete("a", forgetNothing))
 	}
 }
 
@@ -183,21 +184,21 @@ func deleteInTurn(t *testing.T, random *rand.Rand) {
 		n := random.IntN(len(logs))
 		say(t, logs[n], api.Part{Type: api.TextPart, Text: fmt.Sprint(marker(n), " word", i)}, call(`{}`, strings.Repeat(marker(n), random.IntN(1<<random.IntN(10)))))
 		if i%25 == 0 {
-			must(t, errors.Join(store.Index(0), store.Rename(logs[n].Session.ID, fmt.Sprint(marker(n), " ", i))))
+			testenv.Must(t, errors.Join(store.Index(0), store.Rename(logs[n].Session.ID, fmt.Sprint(marker(n), " ", i))))
 		}
 	}
 	for _, n := range random.Perm(len(logs)) {
-		must(t, logs[n].Close())
+		testenv.Must(t, logs[n].Close())
 		stored := func() bool {
 			main, err := os.ReadFile(store.path())
 			journal, _ := os.ReadFile(store.path() + "-wal")
-			must(t, err)
+			testenv.Must(t, err)
 			return bytes.Contains(append(main, journal...), []byte(marker(n)[2:]))
 		}
 		if !stored() {
 			t.Fatalf("session %d cannot be seen in the files to begin with", n)
 		}
-		must(t, errors.Join(store.Delete(logs[n].Session.ID, forgetNothing), store.Rebuild(), store.Scrub()))
+		testenv.Must(t, errors.Join(store.Delete(logs[n].Session.ID, forgetNothing), store.Rebuild(), store.Scrub()))
 		if stored() {
 			t.Errorf("words of session %d are still in the files", n)
 		}
@@ -207,11 +208,11 @@ func deleteInTurn(t *testing.T, random *rand.Rand) {
 func TestOutputIsSweptOnlyWhenNobodyDrivesItsSession(t *testing.T) {
 	store := open(t, t.TempDir())
 	drive(t, store, api.Session{ID: "live"})
-	must(t, store.Create(api.Session{ID: "killed"}, nil))
+	testenv.Must(t, store.Create(api.Session{ID: "killed"}, nil))
 	for _, id := range []string{"live", "killed", "deleted"} {
-		must(t, os.MkdirAll(filepath.Join(OutputDir(store.dir, id), "file"), 0o700))
+		testenv.Must(t, os.MkdirAll(filepath.Join(OutputDir(store.dir, id), "file"), 0o700))
 	}
-	must(t, store.SweepOutput())
+	testenv.Must(t, store.SweepOutput())
 	if left, _ := os.ReadDir(filepath.Join(store.dir, outputFolder)); len(left) != 1 || left[0].Name() != "live" {
 		t.Errorf("%v are left", left)
 	}
@@ -273,6 +274,6 @@ func shareOnce(t *testing.T, dir string) {
 	if got := listed(t, store, Query{Search: "logs"}); !strings.Contains(got, kept.Session.ID) {
 		t.Errorf("the search misses %s", kept.Session.ID)
 	}
-	must(t, errors.Join(kept.Touch(), kept.Close(), dropped.Close()))
-	must(t, errors.Join(store.Delete(dropped.Session.ID, forgetNothing), store.Rebuild(), store.Scrub(), store.Close()))
+	testenv.Must(t, errors.Join(kept.Touch(), kept.Close(), dropped.Close()))
+	testenv.Must(t, errors.Join(store.Delete(dropped.Session.ID, forgetNothing), store.Rebuild(), store.Scrub(), store.Close()))
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"kilogo/internal/api"
+	"kilogo/internal/testenv"
 )
 
 func TestAFullDiskLosesNothingThatWasStored(t *testing.T) {
@@ -25,10 +26,10 @@ func TestAFullDiskLosesNothingThatWasStored(t *testing.T) {
 		return
 	}
 	var roomy syscall.Rlimit
-	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &roomy))
+	testenv.Must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &roomy))
 	store := open(t, dir)
 	log := drive(t, store, api.Session{ID: "a"})
-	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 300 << 10, Max: roomy.Max}))
+	testenv.Must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 300 << 10, Max: roomy.Max}))
 	saved := 0
 	for ; ; saved++ {
 		m := message("a", call(`{}`, strings.Repeat("x", 5000)))
@@ -42,17 +43,17 @@ func TestAFullDiskLosesNothingThatWasStored(t *testing.T) {
 	if store.ForkBefore("a", "", api.Session{ID: "b"}) == nil || listed(t, store, Query{}) != "a" {
 		t.Error("a fork that did not fit was reported as done, or left half a session")
 	}
-	must(t, errors.Join(log.Close(), store.Close()))
+	testenv.Must(t, errors.Join(log.Close(), store.Close()))
 	if _, messages, err := open(t, dir).Read("a"); err != nil || len(messages) != saved {
 		t.Fatalf("while still full, %d of %d messages can be read: %v", len(messages), saved, err)
 	}
-	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &roomy))
+	testenv.Must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &roomy))
 	log, messages, err := open(t, dir).Acquire("a")
 	if err != nil || len(messages) != saved {
 		t.Fatalf("%d of %d messages are left: %v", len(messages), saved, err)
 	}
 	say(t, log, api.Part{Type: api.TextPart, Text: "there is room again"})
-	must(t, log.Close())
+	testenv.Must(t, log.Close())
 }
 
 func TestKillsLoseNoCompletedStep(t *testing.T) {
@@ -60,11 +61,11 @@ func TestKillsLoseNoCompletedStep(t *testing.T) {
 		fmt.Println("started")
 		store := open(t, dir)
 		log, messages, err := store.Acquire("a")
-		must(t, err)
+		testenv.Must(t, err)
 		for n := len(messages); ; n++ {
 			step(t, log, n)
 			fmt.Println("completed", n)
-			must(t, store.Index(4))
+			testenv.Must(t, store.Index(4))
 		}
 	}
 	random := rand.New(rand.NewPCG(5, 6))
@@ -72,7 +73,7 @@ func TestKillsLoseNoCompletedStep(t *testing.T) {
 	for kill := range 200 {
 		if kill%20 == 0 {
 			store := open(t, t.TempDir())
-			must(t, errors.Join(store.Create(api.Session{ID: "a"}, nil), store.Close()))
+			testenv.Must(t, errors.Join(store.Create(api.Session{ID: "a"}, nil), store.Close()))
 			dir = store.dir
 		}
 		completed := killAfter(t, dir, 1+random.IntN(8))
@@ -89,7 +90,7 @@ func TestKillsLoseNoCompletedStep(t *testing.T) {
 				t.Fatalf("kill %d: step %d is incomplete, or cannot be found: %+v", kill, completed, last)
 			}
 		}
-		must(t, store.Close())
+		testenv.Must(t, store.Close())
 	}
 }
 
@@ -97,7 +98,7 @@ func TestKillsLoseNoCompletedStep(t *testing.T) {
 func killAfter(t *testing.T, dir string, lines int) (completed int) {
 	cmd := helper(t, dir)
 	pipe, err := cmd.StdoutPipe()
-	must(t, errors.Join(err, cmd.Start()))
+	testenv.Must(t, errors.Join(err, cmd.Start()))
 	completed = -1
 	for reader := bufio.NewReader(pipe); ; {
 		line, err := reader.ReadString('\n')
@@ -109,7 +110,7 @@ func killAfter(t *testing.T, dir string, lines int) (completed int) {
 			t.Fatalf("the helper failed: %s%s", line, rest)
 		}
 		if lines--; lines == 0 {
-			must(t, cmd.Process.Kill())
+			testenv.Must(t, cmd.Process.Kill())
 		}
 	}
 	if cmd.Wait() == nil {

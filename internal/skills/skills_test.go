@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"kilogo/internal/config"
+	"kilogo/internal/testenv"
 )
 
 const sample = "---\nname: sample\ndescription: Use when: testing\n---\nBody.\n"
@@ -20,23 +21,16 @@ const sample = "---\nname: sample\ndescription: Use when: testing\n---\nBody.\n"
 // the function that loads the repo's configuration.
 func machine(t testing.TB, files map[string]string) (string, func() *config.Config) {
 	top, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	testenv.Must(t, err)
 	files["repo/.git/HEAD"] = ""
 	for name, content := range files {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(top, name)), 0o755))
-		must(t, os.WriteFile(filepath.Join(top, name), []byte(content), 0o644))
+		testenv.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(top, name)), 0o755))
+		testenv.Must(t, os.WriteFile(filepath.Join(top, name), []byte(content), 0o644))
 	}
 	return top, func() *config.Config {
 		cfg, err := config.Load(config.Options{Dir: filepath.Join(top, "repo"), Env: []string{"HOME=" + filepath.Join(top, "home")}, ManagedDir: top})
-		must(t, err)
+		testenv.Must(t, err)
 		return cfg
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -46,10 +40,10 @@ func TestFindPrefersTheProjectAndStaysInIt(t *testing.T) {
 		"repo/.kilo/skill/group/x/skill.md":   "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"),
 		"repo/.agents/skills/broken/SKILL.md": "No front matter.", "repo/kilo.json": `{"skills": {"paths": ["~/private"]}}`,
 	})
-	must(t, os.Symlink(filepath.Join(top, "home/private"), filepath.Join(top, "repo/.kilo/skill/link")))
+	testenv.Must(t, os.Symlink(filepath.Join(top, "home/private"), filepath.Join(top, "repo/.kilo/skill/link")))
 	review, err := load().Review()
-	must(t, err)
-	must(t, review.Approve())
+	testenv.Must(t, err)
+	testenv.Must(t, review.Approve())
 	found, warnings := Find(load())
 	want := Skill{Name: "sample", Description: "Use when: testing", File: filepath.Join(top, "repo/.kilo/skill/group/x/skill.md")}
 	if len(found) != 1 || found[0] != want || len(warnings) != 3 {
@@ -87,9 +81,9 @@ func tarOf(t testing.TB, headers ...tar.Header) []byte {
 		if header.Typeflag == 0 && header.Size == 0 {
 			content, header.Size = sample, int64(len(sample))
 		}
-		must(t, archive.WriteHeader(&header))
+		testenv.Must(t, archive.WriteHeader(&header))
 		_, err := archive.Write([]byte(content))
-		must(t, err)
+		testenv.Must(t, err)
 	}
 	_ = archive.Close() // an entry may claim more than it has
 	return data.Bytes()
@@ -99,10 +93,10 @@ func zipOf(t testing.TB, name, content string) []byte {
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
 	file, err := archive.Create(name)
-	must(t, err)
+	testenv.Must(t, err)
 	_, err = file.Write([]byte(content))
-	must(t, err)
-	must(t, archive.Close())
+	testenv.Must(t, err)
+	testenv.Must(t, archive.Close())
 	return data.Bytes()
 }
 
@@ -134,9 +128,9 @@ func FuzzUnpack(f *testing.F) {
 	f.Add(zipOf(f, "a/SKILL.md", sample))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		top := t.TempDir()
-		must(t, os.Mkdir(filepath.Join(top, "stage"), 0o755))
+		testenv.Must(t, os.Mkdir(filepath.Join(top, "stage"), 0o755))
 		root, err := os.OpenRoot(filepath.Join(top, "stage"))
-		must(t, err)
+		testenv.Must(t, err)
 		defer root.Close()
 		_ = (&stage{root: root}).addArchive(data) // most are refused
 		if names := config.List(top).Names(); len(names) != 1 {

@@ -1,4 +1,4 @@
-// Package testenv lets a test state what it needs of the machine.
+// Package testenv lets a test state what it needs of the machine, and of its own setup.
 package testenv
 
 import (
@@ -26,4 +26,12 @@ func Program(t testing.TB, name string) string {
 	path, err := exec.LookPath(name)
 	Need(t, err == nil, name+" on PATH")
 	return path
+}
+
+// Must ends the test if one of its steps has failed.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }

@@ -14,13 +14,6 @@ import (
 	"kilogo/internal/testenv"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestArchivesUnpackAndRepeat(t *testing.T) {
 	files, date := tree{"kilogo": {[]byte("program"), true}}, time.Unix(1_700_000_000, 0)
 	for _, name := range strings.Fields("a b c d e f g h") {
@@ -28,7 +21,7 @@ func TestArchivesUnpackAndRepeat(t *testing.T) {
 	}
 	for name, encode := range map[string]func(string, time.Time) ([]byte, error){"tar": files.tarGz, "zip": files.zip} {
 		archive, err := encode("top", date)
-		must(t, err)
+		testenv.Must(t, err)
 		if again, _ := encode("top", date.In(time.FixedZone("", 3600))); !bytes.Equal(archive, again) {
 			t.Errorf("two %s archives of the same files differ", name)
 		}
@@ -40,7 +33,7 @@ func TestArchivesUnpackAndRepeat(t *testing.T) {
 			tar.Dir, tar.Stdin = t.TempDir(), bytes.NewReader(archive)
 			unpacked, err = os.DirFS(tar.Dir), tar.Run()
 		}
-		must(t, err)
+		testenv.Must(t, err)
 		content, _ := fs.ReadFile(unpacked, "top/docs/h")
 		if info, err := fs.Stat(unpacked, "top/kilogo"); err != nil || info.Mode()&0o100 == 0 || !info.ModTime().Equal(date) || string(content) != "h" {
 			t.Errorf("%s: %v, %q, %v", name, info, content, err)
@@ -63,7 +56,7 @@ func TestTheCompilerDecidesOnTreeSitter(t *testing.T) {
 
 func TestEveryModuleNeedsALicense(t *testing.T) {
 	dir := t.TempDir()
-	must(t, tree{
+	testenv.Must(t, tree{
 		"a/LICENSE": {content: []byte("terms of a")}, "a/taken/COPYING.txt": {content: []byte("terms of another")},
 		"a/unused/LICENSE": {content: []byte("unwanted")}, "a/license.go": {content: []byte("unwanted")}, "b/b.go": {},
 	}.write(dir))
@@ -89,13 +82,13 @@ func TestThePackageAddsTheProfileOnlyWhereAppArmorCanReadIt(t *testing.T) {
 		"the administrator's own": {tree{"abi/4.0": {}, "kilogo": {}}, "", ""},
 	} {
 		root := t.TempDir()
-		must(t, c.existing.write(filepath.Join(root, "etc/apparmor.d")))
+		testenv.Must(t, c.existing.write(filepath.Join(root, "etc/apparmor.d")))
 		for _, step := range [][3]string{
 			{"postinst", "configure", c.installed}, {"prerm", "upgrade", c.installed}, {"postinst", "configure", c.installed}, {"prerm", "remove", c.removed},
 		} {
 			script := exec.Command(testenv.Program(t, "sh"), "../debian/"+step[0], step[1])
 			script.Env = append(os.Environ(), "DPKG_ROOT="+root)
-			must(t, script.Run())
+			testenv.Must(t, script.Run())
 			link, err := os.Readlink(filepath.Join(root, "etc/apparmor.d/kilogo"))
 			if os.IsNotExist(err) {
 				link = "none"

@@ -14,39 +14,33 @@ import (
 	"testing"
 
 	"kilogo/internal/checkpoint/blob"
+	"kilogo/internal/testenv"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func newRoots(t testing.TB) Roots {
 	root, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	testenv.Must(t, err)
 	return Roots{Workspace: root}
 }
 
 func baseline(t *testing.T, roots Roots, store string) *Tree {
 	stored, err := blob.Load(store)
-	must(t, err)
+	testenv.Must(t, err)
 	blobs := blob.NewWriter(store, 1<<30)
 	t.Cleanup(func() { blobs.Close(); stored.Close() })
 	tree, err := Load(filepath.Join(store, "cache"), stored, Options{
 		Roots: roots, Limits: Limits{1 << 20, 1 << 30, 1 << 20}, Blobs: blobs, Hurry: new(atomic.Bool),
 	})
-	must(t, err)
+	testenv.Must(t, err)
 	t.Cleanup(func() { tree.Close() })
-	must(t, tree.Baseline(t.Context()))
+	testenv.Must(t, tree.Baseline(t.Context()))
 	return tree
 }
 
 func expectChanges(t *testing.T, tree *Tree, want ...string) {
 	t.Helper()
 	changes, err := tree.Update()
-	must(t, err)
+	testenv.Must(t, err)
 	var got []string
 	for _, c := range changes {
 		got = append(got, c.Path)
@@ -64,7 +58,7 @@ func TestRewritesWithinOneTickAreNoticed(t *testing.T) {
 			tree.journal.close()
 		}
 		for n := range 100 {
-			must(t, os.WriteFile(filepath.Join(roots.Workspace, "a"), fmt.Appendf(nil, "%3d", n), 0o644))
+			testenv.Must(t, os.WriteFile(filepath.Join(roots.Workspace, "a"), fmt.Appendf(nil, "%3d", n), 0o644))
 			expectChanges(t, tree, "a")
 			expectChanges(t, tree)
 		}
@@ -80,34 +74,34 @@ func TestAnOverflowingJournalLosesNothing(t *testing.T) {
 	var files []*os.File
 	for _, name := range []string{"a", "b"} {
 		file, err := os.Create(filepath.Join(roots.Workspace, name))
-		must(t, err)
+		testenv.Must(t, err)
 		defer file.Close()
 		files = append(files, file)
 	}
 	for n := range min(queue, 1<<20) + 2 {
 		_, err := files[n%2].WriteAt([]byte("x"), 0)
-		must(t, err)
+		testenv.Must(t, err)
 	}
-	must(t, os.Mkdir(filepath.Join(roots.Workspace, "late"), 0o755))
+	testenv.Must(t, os.Mkdir(filepath.Join(roots.Workspace, "late"), 0o755))
 	expectChanges(t, tree, "a", "b", "late")
-	must(t, os.WriteFile(filepath.Join(roots.Workspace, "late", "c"), nil, 0o644))
+	testenv.Must(t, os.WriteFile(filepath.Join(roots.Workspace, "late", "c"), nil, 0o644))
 	expectChanges(t, tree, "late/c")
 }
 
 func TestTheCacheDoesNotGrowWithoutEnd(t *testing.T) {
 	roots, store := newRoots(t), t.TempDir()
-	must(t, os.Mkdir(filepath.Join(roots.Workspace, "d"), 0o755))
-	must(t, os.WriteFile(filepath.Join(roots.Workspace, "d", "a"), []byte("a"), 0o644))
+	testenv.Must(t, os.Mkdir(filepath.Join(roots.Workspace, "d"), 0o755))
+	testenv.Must(t, os.WriteFile(filepath.Join(roots.Workspace, "d", "a"), []byte("a"), 0o644))
 	first := baseline(t, roots, store)
 	for range 2000 {
 		first.cache.add("d/a", first.roots["."].folders["d"].entries["a"])
 	}
-	must(t, first.Save())
+	testenv.Must(t, first.Save())
 	if size := baseline(t, roots, store).cache.Size(); size > 1000 {
 		t.Errorf("the cache has %d bytes", size)
 	}
 	loaded, err := Load(filepath.Join(store, "cache"), &blob.Index{}, Options{Roots: roots})
-	if must(t, err); loaded.entries.Load() != 3 || !loaded.cache.complete {
+	if testenv.Must(t, err); loaded.entries.Load() != 3 || !loaded.cache.complete {
 		t.Errorf("loaded %d entries, complete: %v", loaded.entries.Load(), loaded.cache.complete)
 	}
 }
@@ -116,19 +110,19 @@ func TestTheCacheDoesNotGrowWithoutEnd(t *testing.T) {
 func TestWhatTookAPathsPlaceIsNotOpened(t *testing.T) {
 	roots, outside := newRoots(t), t.TempDir()
 	in := func(name string) string { return filepath.Join(roots.Workspace, name) }
-	must(t, os.WriteFile(filepath.Join(outside, "secret"), []byte("secret"), 0o644))
-	must(t, os.WriteFile(in("file"), nil, 0o644))
-	must(t, os.WriteFile(in("other-file"), nil, 0o644))
-	must(t, os.Mkdir(in("folder"), 0o755))
-	must(t, os.Mkdir(in("other-folder"), 0o755))
-	must(t, syscall.Mkfifo(in("pipe"), 0o644))
+	testenv.Must(t, os.WriteFile(filepath.Join(outside, "secret"), []byte("secret"), 0o644))
+	testenv.Must(t, os.WriteFile(in("file"), nil, 0o644))
+	testenv.Must(t, os.WriteFile(in("other-file"), nil, 0o644))
+	testenv.Must(t, os.Mkdir(in("folder"), 0o755))
+	testenv.Must(t, os.Mkdir(in("other-folder"), 0o755))
+	testenv.Must(t, syscall.Mkfifo(in("pipe"), 0o644))
 	swapped := []string{"pipe"}
 	for n, target := range []string{outside, filepath.Join(outside, "secret"), "pipe", "other-file", "other-folder"} {
 		swapped = append(swapped, fmt.Sprint("link", n))
-		must(t, os.Symlink(target, in(swapped[n+1])))
+		testenv.Must(t, os.Symlink(target, in(swapped[n+1])))
 	}
 	dir, err := os.OpenRoot(roots.Workspace)
-	must(t, err)
+	testenv.Must(t, err)
 	defer dir.Close()
 	file, _ := dir.Lstat("file")
 	folder, _ := dir.Lstat("folder")

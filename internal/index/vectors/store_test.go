@@ -15,14 +15,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
-)
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"kilogo/internal/testenv"
+)
 
 func exactCosine(a, b []float32) float32 {
 	var ab, aa, bb float32
@@ -76,7 +71,7 @@ func mockQdrant(t *testing.T) Qdrant {
 			case slices.ContainsFunc(append(in.Batch.Vectors, in.Query), func(v []float32) bool { return v != nil && len(v) != size }):
 				http.Error(w, `{"status":{"error":"Wrong input: Vector dimension error: expected dim: 3, got 2"}}`, http.StatusBadRequest)
 			default:
-				must(t, json.NewEncoder(w).Encode(object{"result": answer(in), "status": "ok", "time": 0.1}))
+				testenv.Must(t, json.NewEncoder(w).Encode(object{"result": answer(in), "status": "ok", "time": 0.1}))
 			}
 		})
 	}
@@ -137,25 +132,25 @@ func TestStores(t *testing.T) {
 				t.Helper()
 				matches, err := reader.Nearest(ctx, []float32{2, 0, 0}, 2, among)
 				keys, keysErr := reader.Keys(ctx)
-				must(t, errors.Join(err, keysErr))
+				testenv.Must(t, errors.Join(err, keysErr))
 				if len(keys) != all || !slices.EqualFunc(matches, want, func(m Match, key uint64) bool { return m.Key == key }) {
 					t.Errorf("got %v of %v, want %v of %d", matches, keys, want, all)
 				}
 			}
 			expect(nil, 0)
-			must(t, errors.Join(writer.Remove(ctx, []uint64{1}), writer.Clear(ctx)))
-			must(t, writer.Add(ctx, []uint64{1, 2, large}, [][]float32{{9, 9, 0}, {-1, 0, 0}, {0.1, 0, 0}}))
+			testenv.Must(t, errors.Join(writer.Remove(ctx, []uint64{1}), writer.Clear(ctx)))
+			testenv.Must(t, writer.Add(ctx, []uint64{1, 2, large}, [][]float32{{9, 9, 0}, {-1, 0, 0}, {0.1, 0, 0}}))
 			expect(nil, 3, large, 1)
 			expect([]uint64{2}, 3, 2)
-			must(t, errors.Join(writer.Remove(ctx, []uint64{large}), writer.Add(ctx, []uint64{4}, [][]float32{{0, 1, 0}})))
+			testenv.Must(t, errors.Join(writer.Remove(ctx, []uint64{large}), writer.Add(ctx, []uint64{4}, [][]float32{{0, 1, 0}})))
 			expect(nil, 3, 1, 4)
 			_, err := reader.Nearest(ctx, []float32{1, 0}, 1, nil)
 			if !errors.Is(err, ErrDimension) || !errors.Is(writer.Add(ctx, []uint64{5}, [][]float32{{1, 0}}), ErrDimension) {
 				t.Errorf("another length: %v", err)
 			}
-			must(t, writer.Clear(ctx))
+			testenv.Must(t, writer.Clear(ctx))
 			expect(nil, 0)
-			must(t, writer.Add(ctx, []uint64{5}, [][]float32{{1, 0}}))
+			testenv.Must(t, writer.Add(ctx, []uint64{5}, [][]float32{{1, 0}}))
 		})
 	}
 	qdrant.Key = "wrong"
@@ -166,13 +161,13 @@ func TestStores(t *testing.T) {
 
 func TestDamageCostsOnlyItsRecords(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "vectors")
-	must(t, (&File{Path: path}).Add(t.Context(), []uint64{1, 2, 3}, [][]float32{{1}, {1}, {1}}))
+	testenv.Must(t, (&File{Path: path}).Add(t.Context(), []uint64{1, 2, 3}, [][]float32{{1}, {1}, {1}}))
 	data, err := os.ReadFile(path)
-	must(t, err)
+	testenv.Must(t, err)
 	data[headerSize+8] ^= 1
 	for want, content := range map[int][]byte{2: data[:len(data)-1], 1: append([]byte("kgv0"), data[4:]...)} {
-		must(t, os.WriteFile(path, content, 0o600))
-		must(t, (&File{Path: path}).Add(t.Context(), []uint64{4}, [][]float32{{1}}))
+		testenv.Must(t, os.WriteFile(path, content, 0o600))
+		testenv.Must(t, (&File{Path: path}).Add(t.Context(), []uint64{4}, [][]float32{{1}}))
 		if keys, err := (&File{Path: path}).Keys(t.Context()); len(keys) != want || keys[0] != 4 {
 			t.Errorf("got %v, %v", keys, err)
 		}
@@ -192,9 +187,9 @@ func TestTheShortlistHoldsTheNearest(t *testing.T) {
 		}
 		keys, vectors = append(keys, uint64(i)), append(vectors, vector)
 	}
-	must(t, store.Add(t.Context(), keys[1:], vectors[1:]))
+	testenv.Must(t, store.Add(t.Context(), keys[1:], vectors[1:]))
 	matches, err := store.Nearest(t.Context(), vectors[0], 20, nil)
-	must(t, err)
+	testenv.Must(t, err)
 	slices.SortFunc(keys, func(a, b uint64) int {
 		return cmp.Compare(exactCosine(vectors[0], vectors[b]), exactCosine(vectors[0], vectors[a]))
 	})
