@@ -8,6 +8,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"kilogo/e2e/rig"
+	"kilogo/internal/testenv"
 )
 
 // An opener starts an interface in a session, which is new if its id is empty. ask takes one turn,
@@ -56,7 +57,7 @@ func openHTTP(p project, session string) (func(string), func()) {
 const message = `{"parts": [{"type": "text", "text": "go"}]}`
 
 func create(server *rig.Server, title string) string {
-	return server.Call("POST /session", encode(object{"title": title})).OK().ID()
+	return server.Call("POST /session", rig.JSON(object{"title": title})).OK().ID()
 }
 
 func prompt(server *rig.Server, session, answer string) {
@@ -82,11 +83,11 @@ func openACP(p project, session string) (func(string), func()) {
 	agent, stop := p.ACP(client)
 	if session == "" {
 		created, err := agent.NewSession(p.b.Context(), acp.NewSessionRequest{Cwd: p.Dir, McpServers: []acp.McpServer{}})
-		p.must(err)
+		testenv.Must(p.b, err)
 		id = created.SessionId
 	} else {
 		_, err := agent.LoadSession(p.b.Context(), acp.LoadSessionRequest{SessionId: id, Cwd: p.Dir, McpServers: []acp.McpServer{}})
-		p.must(err)
+		testenv.Must(p.b, err)
 	}
 	return func(answer string) {
 		_, err := agent.Prompt(p.b.Context(), acp.PromptRequest{SessionId: id, Prompt: []acp.ContentBlock{acp.TextBlock("go")}})

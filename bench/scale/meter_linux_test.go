@@ -4,6 +4,7 @@ package scale
 
 import (
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -15,11 +16,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"kilogo/e2e/rig"
+	"kilogo/internal/testenv"
 )
 
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
 func BenchmarkScale(b *testing.B) {
+	slog.SetLogLoggerLevel(slog.LevelWarn) // the ACP library logs the end of each connection
 	var projects []func(*testing.B) project
 	for _, size := range []int{1, 10} {
 		r := rig.New(b)
@@ -72,7 +75,7 @@ func (p project) timed(work func()) cost {
 // cpuBelow is the CPU time of all that this process has started, running or ended.
 func (p project) cpuBelow() time.Duration {
 	var ended unix.Rusage
-	p.must(unix.Getrusage(unix.RUSAGE_CHILDREN, &ended))
+	testenv.Must(p.b, unix.Getrusage(unix.RUSAGE_CHILDREN, &ended))
 	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
 		p.b.Skip("this kernel does not list a process's children")
 	}

@@ -1,7 +1,6 @@
 package scale
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
@@ -32,18 +31,6 @@ type project struct {
 }
 
 type object = map[string]any
-
-func encode(value any) string {
-	encoded, _ := json.Marshal(value) // it holds only strings and numbers
-	return string(encoded)
-}
-
-func (p project) must(err error) {
-	p.b.Helper()
-	if err != nil {
-		p.b.Fatal(err)
-	}
-}
 
 // repeat formats each number below usual, times the project's size.
 func (p project) repeat(usual int, format string) string {

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"strings"
 
+	"kilogo/e2e/rig"
 	"kilogo/internal/llmtest"
 )
 
@@ -26,7 +27,7 @@ type plan struct {
 	session       string
 }
 
-func use(tool string, args object) llmtest.Step { return llmtest.Use(tool, encode(args)) }
+func use(tool string, args object) llmtest.Step { return llmtest.Use(tool, rig.JSON(args)) }
 
 func call(tool string, args object, result string) plan {
 	return plan{steps: []llmtest.Step{use(tool, args)}, result: result}
@@ -114,7 +115,7 @@ var turns = []turn{
 		}))
 		p.b.Cleanup(site.Close)
 		host := strings.Replace(site.Listener.Addr().String(), "127.0.0.1", "localhost", 1)
-		p.Config(encode(object{"sandbox": object{"allowed_hosts": []string{host}}}))
+		p.Config(rig.JSON(object{"sandbox": object{"allowed_hosts": []string{host}}}))
 		return call("webfetch", object{"url": "http://" + host}, "## Part 7")
 	}},
 }
