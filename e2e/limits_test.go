@@ -112,7 +112,7 @@ func TestSubagentCostCountsAgainstTheRun(t *testing.T) {
 		step.Usage = &llm.Usage{Input: 100_000}
 		return step
 	})
-	options.Steps = []llmtest.Step{{Calls: []llmtest.Call{subagentTask("general", "work")}, Usage: &llm.Usage{Input: 100_000}}}
+	options.Steps = []llmtest.Step{{Calls: []llmtest.Call{subagentTask("work")}, Usage: &llm.Usage{Input: 100_000}}}
 	r.Script("", options)
 	r.Run("run", "--max-cost", "0.7", "go").Fails("spending $0.8")
 }

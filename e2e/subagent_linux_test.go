@@ -43,7 +43,7 @@ func subagentsMiB(t testing.TB) float64 {
 			return limitsCommand(`echo $$ > begun/$$; until [ -e weighed ]; do sleep 0.5; done`)
 		case len(request.Messages) == 1:
 			for n := range count {
-				step.Calls = append(step.Calls, subagentTask("general", fmt.Sprint("job-", n)))
+				step.Calls = append(step.Calls, subagentTask(fmt.Sprint("job-", n)))
 			}
 			return step
 		}

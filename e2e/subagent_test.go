@@ -11,8 +11,8 @@ import (
 	"kilogo/internal/llmtest"
 )
 
-func subagentTask(agent, prompt string) llmtest.Call {
-	return llmtest.Call{Name: "task", Args: fmt.Sprintf(`{"description": "a job", "prompt": %q, "subagent_type": %q}`, prompt, agent)}
+func subagentTask(prompt string) llmtest.Call {
+	return llmtest.Call{Name: "task", Args: fmt.Sprintf(`{"description": "a job", "prompt": %q, "subagent_type": "general"}`, prompt)}
 }
 
 func subagentAsks(request *llmtest.Request) bool {
@@ -37,7 +37,7 @@ func TestSubagentsRunAtOnceEachInItsOwnContext(t *testing.T) {
 		case first:
 			var step llmtest.Step
 			for n := range count {
-				step.Calls = append(step.Calls, subagentTask("general", fmt.Sprint("job-", n)))
+				step.Calls = append(step.Calls, subagentTask(fmt.Sprint("job-", n)))
 			}
 			return step
 		}
@@ -125,7 +125,7 @@ func TestSubagentCountsAgainstTheLimitsOfTheRun(t *testing.T) {
 				}
 				return limitsCommand(test.command, n)
 			})
-			options.Steps = []llmtest.Step{{Calls: []llmtest.Call{subagentTask("general", "work")}}}
+			options.Steps = []llmtest.Step{{Calls: []llmtest.Call{subagentTask("work")}}}
 			model := r.Script("", options)
 			r.Run("run", "--max-steps", "8", "go").Fails(test.want)
 			if got := len(model.Requests()); got != test.requests {

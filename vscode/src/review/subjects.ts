@@ -10,7 +10,7 @@ export type Hunk = ChangedFile["hunks"][number];
 export type Verdict = "accept" | "reject";
 
 /** Returns what can be decided in a file: its hunks, or the whole of one that has none, as a binary file. */
-export const piecesOf = (file: ChangedFile): (Hunk | ChangedFile)[] => (file.hunks.length > 0 ? file.hunks : [file]);
+const piecesOf = (file: ChangedFile): (Hunk | ChangedFile)[] => (file.hunks.length > 0 ? file.hunks : [file]);
 
 /** A set of changes under review. */
 export abstract class Subject {
