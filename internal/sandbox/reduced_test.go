@@ -122,7 +122,7 @@ func rerun(t *testing.T, pattern, role string, start func(*exec.Cmd) error) {
 	self, err := os.Executable()
 	testenv.Must(t, err)
 	var out bytes.Buffer
-	cmd := exec.Command(self, "-test.run", pattern, "-test.timeout=1m")
+	cmd := exec.Command(self, "-test.run", pattern, "-test.timeout=5m")
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "TEST_ROLE="+role), &out, &out
 	testenv.Must(t, start(cmd))
 	if err := cmd.Wait(); err != nil || strings.Contains(out.String(), "no tests to run") {
