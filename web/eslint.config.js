@@ -10,6 +10,7 @@ export default defineConfig(
   js.configs.recommended,
   { rules: { eqeqeq: "error" } },
   { files: ["**/*.{js,cjs,mjs}"], languageOptions: { globals: globals.node } },
+  { files: ["internal/browser/*.js"], languageOptions: { globals: globals.browser } },
   {
     files: ["{web,vscode}/**/*.{ts,tsx}"],
     extends: [ts.configs.strictTypeChecked],
