@@ -50,9 +50,15 @@ async function topmost(name: string, of: number) {
   return lens(name).nth(tops.indexOf(Math.min(...tops)));
 }
 
-async function selectLines(first: number, count: number) {
-  await page.keyboard.press("Control+Home");
-  for (let line = 1; line < first + count; line++) await page.keyboard.press(line < first ? "ArrowDown" : "Shift+ArrowDown");
+async function selectLines(name: string, first: number, count: number) {
+  // The sidebar can take the focus late, and then gets the keys.
+  await eventually(async () => {
+    await openFile(page, name);
+    await page.keyboard.press("Control+Home");
+    for (let line = 1; line < first + count; line++) await page.keyboard.press(line < first ? "ArrowDown" : "Shift+ArrowDown");
+    const shown = page.locator(".statusbar").getByText(`Ln ${first + count}, Col 1 (`);
+    await shown.waitFor({ timeout: 3000 });
+  });
 }
 
 step("nothing starts until the workspace is trusted", async () => {
@@ -74,8 +80,7 @@ step("the migration is offered, and runs", async () => {
 });
 
 step("a task from the sidebar, with the selection", async () => {
-  await openFile(page, "retry.py");
-  await selectLines(1, 2);
+  await selectLines("retry.py", 1, 2);
   await run(page, "kilogo: New chat");
   chat = await app(page);
   await button(chat, "retry.py:1-2").waitFor();
@@ -191,15 +196,13 @@ step("code actions, a diagram and an enhanced prompt", async () => {
   await sees(chat, "The value is missing.");
   await idle(chat);
 
-  await openFile(page, "retry.py");
-  await selectLines(6, 2);
+  await selectLines("retry.py", 6, 2);
   await run(page, "kilogo: Explain with kilogo");
   await sees(chat, "Explain retry.py:6-7");
   await chat.getByAltText("Diagram").waitFor();
   await idle(chat);
 
-  await openFile(page, "retry.py");
-  await selectLines(1, 1);
+  await selectLines("retry.py", 1, 1);
   await run(page, "kilogo: Add to chat");
   await sees(chat.locator(".attached"), "retry.py:1");
   await button(chat, "retry.py:1").click();
