@@ -294,6 +294,9 @@ step("a server that cannot start says why, and comes back once that is mended", 
 
 step("each folder of a workspace has a server, which ends with the editor", async () => {
   await openWindow(page, { workspace: join(base, "both.code-workspace") });
+  // Trust that is given while the window is still starting may not take effect.
+  await run(page, "kilogo: New chat");
+  await toast(page, "only in a trusted workspace").waitFor();
   await trust(page);
   await run(page, "kilogo: Switch folder");
   await pick(page, "second");
