@@ -6,12 +6,14 @@ import (
 	"encoding/base64"
 	"fmt"
 	"html"
+	"io"
 	"strings"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/renderer"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/renderer"
+	mdhtml "github.com/yuin/goldmark/v2/renderer/html"
 
 	"kilogo/internal/api"
 	"kilogo/internal/term"
@@ -22,8 +24,11 @@ var style string
 
 // HTML returns the transcript as one page that has no script and fetches nothing.
 func (t Transcript) HTML() (string, error) {
-	links := renderer.WithNodeRenderers(util.Prioritized(plainLinks{}, 0))
-	p := &page{markdown: newProse(goldmark.WithRendererOptions(links))}
+	p := &page{parser: newProse(), renderer: mdhtml.New(
+		// A table aligns by attribute, since the page's policy forbids style attributes.
+		mdhtml.WithExtensions(extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)), extension.NewStrikethroughHTMLRenderer()),
+		mdhtml.WithNodeRenderer(ast.KindLink, mdhtml.NodeRendererFunc(plainLink)), mdhtml.WithNodeRenderer(ast.KindImage, mdhtml.NodeRendererFunc(plainLink)),
+	)}
 	// Browsers hash the style with Unix line ends, whichever a checkout gave the file.
 	css := strings.ReplaceAll(style, "\r\n", "\n")
 	sum := sha256.Sum256([]byte(css))
@@ -47,7 +52,8 @@ func (t Transcript) HTML() (string, error) {
 
 type page struct {
 	strings.Builder
-	markdown goldmark.Markdown
+	parser   parser.Parser
+	renderer mdhtml.Renderer
 }
 
 func escape(text string) string { return html.EscapeString(term.Text(text)) }
@@ -72,7 +78,8 @@ func (p *page) prose(said string) {
 	if len(said) > maxProse {
 		p.code(block{text: said})
 	} else {
-		_ = p.markdown.Convert([]byte(term.Text(said)), p) // only writing can fail, and a Builder does not
+		source := []byte(term.Text(said))
+		_ = p.renderer.Render(p, source, p.parser.Parse(source)) // only writing can fail, and a Builder does not
 	}
 	p.WriteString("</div>\n")
 }
@@ -106,24 +113,18 @@ func (p *page) code(b block) {
 	p.WriteString("</pre>\n")
 }
 
-// plainLinks writes a link or an image as its text and then its address. Nothing is fetched, and no
+// plainLink writes a link or an image as its text and then its address. Nothing is fetched, and no
 // friendly label hides where a model would send the reader.
-type plainLinks struct{}
-
-func (plainLinks) RegisterFuncs(registry renderer.NodeRendererFuncRegisterer) {
-	write := func(out util.BufWriter, _ []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
-		var address []byte
-		switch node := node.(type) {
-		case *ast.Link:
-			address = node.Destination
-		case *ast.Image:
-			address = node.Destination
-		}
-		if !entering {
-			fmt.Fprintf(out, ` <span class="address">(%s)</span>`, escape(string(address)))
-		}
-		return ast.WalkContinue, nil
+func plainLink(out io.Writer, source []byte, node ast.Node, entering bool, _ renderer.Context) (ast.WalkStatus, error) {
+	var address string
+	switch node := node.(type) {
+	case *ast.Link:
+		address = node.Destination.Value(source)
+	case *ast.Image:
+		address = node.Destination.Value(source)
 	}
-	registry.Register(ast.KindLink, write)
-	registry.Register(ast.KindImage, write)
+	if !entering {
+		fmt.Fprintf(out, ` <span class="address">(%s)</span>`, escape(address))
+	}
+	return ast.WalkContinue, nil
 }

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/parser"
 
 	"kilogo/internal/api"
 	"kilogo/internal/term"
@@ -16,7 +15,7 @@ import (
 
 // Markdown returns the transcript as a document in which nothing that was said is HTML or an image.
 func (t Transcript) Markdown() (string, error) {
-	document := &markdown{parser: newProse().Parser()}
+	document := &markdown{parser: newProse()}
 	err := t.layOut(document)
 	return strings.TrimSuffix(document.String(), "\n"), err
 }
@@ -49,20 +48,24 @@ func (m *markdown) prose(said string) {
 			done = stop
 		}
 	}
-	_ = ast.Walk(m.parser.Parse(text.NewReader(quoted)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		switch {
-		case !entering:
-		case node.Kind() == ast.KindFencedCodeBlock || node.Kind() == ast.KindCodeBlock:
-			for i := range node.Lines().Len() {
-				line := node.Lines().At(i)
+	_ = ast.Walk(m.parser.Parse(quoted), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering {
+			return ast.WalkContinue, nil
+		}
+		switch node := node.(type) {
+		case *ast.CodeBlock:
+			for _, line := range node.Value.Segments() {
 				replace(line.Start, line.Stop, string(quoted[line.Start:line.Stop]))
 			}
-		case node.Kind() == ast.KindCodeSpan && node.ChildCount() == 1:
+		case *ast.CodeSpan:
+			if node.Value.IsOwned() || len(node.Value.Indices()) != 1 {
+				break
+			}
 			// Viewers differ on where a span begins, so one with markup in it is spelled in a way that is safe anywhere.
-			span := node.FirstChild().(*ast.Text).Segment
-			if code := string(span.Value(quoted)); defuse(code) != code {
-				before := bytes.TrimRight(bytes.TrimSuffix(quoted[:span.Start], []byte(" ")), "`")
-				after := bytes.TrimLeft(bytes.TrimPrefix(quoted[span.Stop:], []byte(" ")), "`")
+			span := node.Value.Index()
+			if code := node.Value.Value(quoted); defuse(code) != code {
+				before := bytes.TrimRight(quoted[:span.Start], "`")
+				after := bytes.TrimLeft(quoted[span.Stop:], "`")
 				replace(len(before), len(quoted)-len(after), "<code>"+literal(code)+"</code>")
 			}
 		}

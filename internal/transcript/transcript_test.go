@@ -14,10 +14,9 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
 	"golang.org/x/text/encoding/unicode"
 
 	"kilogo/internal/secret"
@@ -133,7 +132,7 @@ func TestSanitizeLeavesOnlyStructure(t *testing.T) {
 	}
 }
 
-var markup = []string{
+var fragments = []string{
 	"<script>alert(1)</script>", "<img src=x onerror=alert(1)>", "![a](https://example.org/a.png)", "[a](javascript:alert(1))", "![a][b]", "[b]: https://example.org/b.png",
 	"<https://example.org>", "</pre></details></title>", `" onload="x`, "<!--", "<div>", "`", "``", "```", "~~~", "\n", "\n\n", "\r", "\t", "    ", "> ", "- ", "# ", `\`,
 	"|", "\n|a|b|\n|-|-|\n", "!", "[", "]", "(", ")", "<", "&lt;", "*", "\x1b[2J", "a",
@@ -153,9 +152,9 @@ func checkInert(t *testing.T, said string) {
 		t.Fatalf("%q became markup in %s", said, body)
 	}
 	headings := 0
-	root := goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser().Parse(text.NewReader([]byte(document)))
+	root := parser.New(parser.WithExtensions(extension.NewGFMParser())).ParseStringSource(document)
 	_ = ast.Walk(root, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		if tag, ok := node.(*ast.RawHTML); ok && slices.Contains([]string{"<code>", "</code>"}, string(tag.Segments.Value([]byte(document)))) {
+		if tag, ok := node.(*ast.RawHTML); ok && slices.Contains([]string{"<code>", "</code>"}, tag.Value.Value([]byte(document))) {
 			return ast.WalkContinue, nil
 		}
 		if slices.Contains([]ast.NodeKind{ast.KindImage, ast.KindRawHTML, ast.KindHTMLBlock}, node.Kind()) {
@@ -176,7 +175,7 @@ func TestWhatWasSaidStaysText(t *testing.T) {
 	for range 600 {
 		said := ""
 		for range 1 + random.IntN(10) {
-			said += markup[random.IntN(len(markup))]
+			said += fragments[random.IntN(len(fragments))]
 		}
 		checkInert(t, said)
 	}

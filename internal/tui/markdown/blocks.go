@@ -6,14 +6,14 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	gfm "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	gfm "github.com/yuin/goldmark/v2/extension/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/text"
+	"github.com/yuin/goldmark/v2/util"
 
+	"kilogo/internal/markup"
 	"kilogo/internal/tui/style"
 	"kilogo/internal/tui/syntax"
 )
@@ -24,21 +24,24 @@ const maxDepth = 16
 // The parser knows no link definitions and no underlined headings. Both change text that came
 // before them, which is too late for a stream, and so they are shown as they were written.
 var sharedParser = sync.OnceValue(func() parser.Parser {
-	blocks := slices.DeleteFunc(parser.DefaultBlockParsers(), func(each util.PrioritizedValue) bool {
-		block, _ := each.Value.(parser.BlockParser)
-		return slices.Contains(block.Trigger(), '=')
-	})
-	bare := parser.NewParser(parser.WithBlockParsers(blocks...), parser.WithInlineParsers(parser.DefaultInlineParsers()...))
-	bare.AddOptions(parser.WithParagraphTransformers(util.Prioritized(barredTables{}, 200)), parser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 0)))
-	return goldmark.New(goldmark.WithParser(bare), goldmark.WithExtensions(extension.Strikethrough, extension.TaskList)).Parser()
+	return markup.NewParser(
+		parser.WithBlockParsers(util.Prioritized(parser.NewHTMLBlockParser(), 900)),
+		parser.WithInlineParsers(util.Prioritized(parser.NewAutoLinkParser(), 300), util.Prioritized(parser.NewRawHTMLParser(), 400)),
+		parser.WithParagraphTransformers(util.Prioritized[parser.ParagraphTransformer](barless{}, 100)),
+		parser.WithExtensions(extension.NewTaskListItemParser()),
+	)
 })
 
-// barredTables finds tables only where there is a bar. Goldmark also takes a lone dash for the rule of one.
-type barredTables struct{}
+// barless keeps a paragraph without a bar from becoming a table, for Goldmark takes a lone dash for
+// the rule of one. No later transformer sees a paragraph that was replaced.
+type barless struct{}
 
-func (barredTables) Transform(node *ast.Paragraph, reader text.Reader, context parser.Context) {
-	if slices.Contains(node.Lines().Value(reader.Source()), '|') {
-		extension.NewTableParagraphTransformer().Transform(node, reader, context)
+func (barless) Transform(node *ast.Paragraph, reader text.Reader, _ parser.Context) {
+	hasBar := func(line text.Segment) bool { return slices.Contains(line.Bytes(reader.Source()), '|') }
+	if !slices.ContainsFunc(node.Source(), hasBar) {
+		twin := ast.NewParagraph()
+		twin.SetSource(node.Source())
+		node.Parent().ReplaceChild(node, twin)
 	}
 }
 
@@ -53,7 +56,7 @@ func renderBlocks(theme *style.Theme, source string, width int) []style.Row {
 		return nil
 	}
 	r := renderer{Theme: theme, source: []byte(source)}
-	return r.children(sharedParser().Parse(text.NewReader(r.source)), width, true)
+	return r.children(sharedParser().Parse(r.source), width, true)
 }
 
 func (r renderer) children(parent ast.Node, width int, spaced bool) (rows []style.Row) {
@@ -69,8 +72,13 @@ func (r renderer) children(parent ast.Node, width int, spaced bool) (rows []styl
 
 func isText(node ast.Node) bool { return node.Kind() == ast.KindParagraph }
 
+func isBlock(node ast.Node) bool {
+	_, ok := node.(ast.BlockNode)
+	return ok
+}
+
 func (r renderer) block(node ast.Node, width int) []style.Row {
-	for r.depth > maxDepth && node.ChildCount() == 1 && node.FirstChild().Type() == ast.TypeBlock {
+	for r.depth > maxDepth && node.ChildCount() == 1 && isBlock(node.FirstChild()) {
 		node = node.FirstChild()
 	}
 	switch node := node.(type) {
@@ -90,20 +98,27 @@ func (r renderer) block(node ast.Node, width int) []style.Row {
 		return rows
 	case *ast.List:
 		return r.list(node, width)
-	case *ast.FencedCodeBlock:
-		return syntax.Block(r.Theme, string(node.Language(r.source)), string(node.Lines().Value(r.source)), width)
 	case *ast.CodeBlock:
-		return syntax.Block(r.Theme, "", string(node.Lines().Value(r.source)), width)
+		language, _ := node.Language(r.source)
+		return syntax.Block(r.Theme, language, node.Value.Str(r.source), width)
 	case *ast.HTMLBlock:
-		html := node.Lines().Value(r.source)
-		if node.HasClosure() {
-			html = append(html, node.ClosureLine.Value(r.source)...)
-		}
-		return syntax.Block(r.Theme, "", string(html), width)
+		return syntax.Block(r.Theme, "", node.Value.Str(r.source), width)
 	case *gfm.Table:
 		return r.table(node, width)
 	}
-	return style.Wrap(r.inline(nil, node, style.None), width)
+	return style.Wrap(r.inline(r.checkbox(node), node, style.None), width)
+}
+
+// checkbox returns the mark of the task that a paragraph begins, if any.
+func (r renderer) checkbox(paragraph ast.Node) []style.Span {
+	status, isTask := extension.TaskStatusOf(paragraph.Parent())
+	if !isTask || paragraph.PreviousSibling() != nil {
+		return nil
+	}
+	if status == extension.TaskStatusCompleted {
+		return []style.Span{{Text: "[x] ", Style: r.Accent}}
+	}
+	return []style.Span{{Text: "[ ] ", Style: r.Accent}}
 }
 
 func (r renderer) list(list *ast.List, width int) (rows []style.Row) {

@@ -3,9 +3,8 @@ package markdown
 import (
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
-	gfm "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	gfm "github.com/yuin/goldmark/v2/extension/ast"
 
 	"kilogo/internal/tui/style"
 )
@@ -20,27 +19,25 @@ func (r renderer) inline(spans []style.Span, parent ast.Node, look style.Style) 
 		case *ast.Text:
 			add(r.textOf(node), style.None)
 		case *ast.CodeSpan:
-			if r.Name == style.None { // without color, only its marks set it apart
-				add("`", style.None)
-				spans = r.inline(spans, node, look)
-				add("`", style.None)
+			if code := node.Value.Value(r.source); r.Name == style.None { // without color, only its marks set it apart
+				add("`"+code+"`", style.None)
 			} else {
-				spans = r.inline(spans, node, with(look, r.Name))
+				add(code, r.Name)
 			}
 		case *ast.Emphasis:
-			spans = r.inline(spans, node, with(look, [...]style.Style{r.Italic, r.Bold}[min(node.Level, 2)-1]))
+			spans = r.inline(spans, node, with(look, r.Italic))
+		case *ast.Strong:
+			spans = r.inline(spans, node, with(look, r.Bold))
 		case *gfm.Strikethrough:
 			spans = r.inline(spans, node, with(look, r.Struck))
 		case *ast.Link:
-			spans = r.link(spans, node, string(node.Destination), look)
+			spans = r.link(spans, node, node.Destination.Value(r.source), look)
 		case *ast.Image:
-			spans = r.link(spans, node, string(node.Destination), look)
+			spans = r.link(spans, node, node.Destination.Value(r.source), look)
 		case *ast.AutoLink:
-			add(string(node.Label(r.source)), r.Underline)
+			add(node.Label.Value(r.source), r.Underline)
 		case *ast.RawHTML:
-			add(string(node.Segments.Value(r.source)), style.None)
-		case *gfm.TaskCheckBox:
-			add(map[bool]string{true: "[x] ", false: "[ ] "}[node.IsChecked], r.Accent)
+			add(node.Value.Value(r.source), style.None)
 		default:
 			spans = r.inline(spans, node, look)
 		}
@@ -58,14 +55,11 @@ func with(look, extra style.Style) style.Style {
 
 // textOf keeps a line break, as chat programs do: models use them for short lines that belong apart.
 func (r renderer) textOf(node *ast.Text) string {
-	value := node.Segment.Value(r.source)
-	if !node.IsRaw() {
-		value = util.UnescapePunctuations(util.ResolveEntityNames(util.ResolveNumericReferences(value)))
-	}
+	value := node.Value.Value(r.source)
 	if node.SoftLineBreak() || node.HardLineBreak() {
-		return string(value) + "\n"
+		return value + "\n"
 	}
-	return string(value)
+	return value
 }
 
 // link always shows the address, so that a label cannot disguise it.

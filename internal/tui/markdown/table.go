@@ -4,7 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	gfm "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/v2/ast"
+	gfm "github.com/yuin/goldmark/v2/extension/ast"
 
 	"kilogo/internal/tui/style"
 )
@@ -15,15 +16,24 @@ const (
 )
 
 func (r renderer) table(table *gfm.Table, width int) (rows []style.Row) {
+	var alignments []gfm.Alignment
+	header := table.FirstChild()
+	for cell := range header.Children() {
+		alignments = append(alignments, cell.(*gfm.TableCell).Alignment)
+	}
+	lines := []ast.Node{header}
+	if body := header.NextSibling(); body != nil {
+		lines = slices.AppendSeq(lines, body.Children())
+	}
 	var records [][][]style.Span
-	widths := make([]int, len(table.Alignments))
-	for row, look := table.FirstChild(), r.Bold; row != nil; row, look = row.NextSibling(), style.None {
+	widths, look := make([]int, len(alignments)), r.Bold
+	for _, row := range lines {
 		record := make([][]style.Span, len(widths))
 		for i, cell := 0, row.FirstChild(); cell != nil && i < len(widths); i, cell = i+1, cell.NextSibling() {
 			record[i] = r.inline(nil, cell, look)
 			widths[i] = max(widths[i], style.Join(record[i]).Width())
 		}
-		records = append(records, record)
+		records, look = append(records, record), style.None
 	}
 	if !narrow(widths, width-columnGap*(len(widths)-1)) {
 		return r.cards(records, width)
@@ -33,7 +43,7 @@ func (r renderer) table(table *gfm.Table, width int) (rows []style.Row) {
 		rule[i] = []style.Span{{Text: strings.Repeat("─", columns), Style: r.Faint}}
 	}
 	for _, record := range slices.Insert(records, 1, rule) {
-		rows = append(rows, sideBySide(record, widths, table.Alignments)...)
+		rows = append(rows, sideBySide(record, widths, alignments)...)
 	}
 	return rows
 }

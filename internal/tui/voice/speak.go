@@ -7,11 +7,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
 
 	"kilogo/internal/programs"
 )
@@ -58,18 +56,16 @@ func arguments(program string) []string {
 func spoken(markdown string) string {
 	source := []byte(markdown)
 	var prose strings.Builder
-	root := goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser().Parse(text.NewReader(source))
+	root := parser.New(parser.WithExtensions(extension.NewGFMParser())).Parse(source)
 	_ = ast.Walk(root, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // it returns no error
-		if words, isText := node.(*ast.Text); isText && entering {
-			value := words.Value(source)
-			if !words.IsRaw() {
-				value = util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations(value)))
-			}
-			if prose.Write(value); words.SoftLineBreak() || words.HardLineBreak() {
+		if _, isBlock := node.(ast.BlockNode); isBlock {
+			prose.WriteByte('\n')
+		} else if code, isCode := node.(*ast.CodeSpan); isCode && entering {
+			prose.WriteString(code.Value.Value(source))
+		} else if words, isText := node.(*ast.Text); isText && entering {
+			if prose.WriteString(words.Value.Value(source)); words.SoftLineBreak() || words.HardLineBreak() {
 				prose.WriteByte(' ')
 			}
-		} else if node.Type() == ast.TypeBlock {
-			prose.WriteByte('\n')
 		}
 		return ast.WalkContinue, nil
 	})
