@@ -172,16 +172,10 @@ func (b boxID) killOrphans() error {
 // forking and exiting is never where a listing saw it, so this goes on through the numbers that have
 // been given out since, until it catches up.
 func sweep(match func(pid int) bool) (found bool) {
-	try := func(pid int) {
-		if match(pid) {
-			found = true
-			_ = unix.Kill(pid, unix.SIGKILL) // the next sweep shows whether it worked
-		}
-	}
 	_, seen := readLoad()
-	for _, pid := range listPIDs() {
-		try(pid)
-	}
+	listed := slices.DeleteFunc(listPIDs(), func(pid int) bool { return !match(pid) })
+	killTogether(listed)
+	found = len(listed) > 0
 	const maxRounds = 1000
 	for range maxRounds {
 		_, last := readLoad()
@@ -189,7 +183,10 @@ func sweep(match func(pid int) bool) (found bool) {
 			return found || last < seen // the numbers have started over
 		}
 		for ; seen < last; seen++ {
-			try(seen + 1)
+			if match(seen + 1) {
+				found = true
+				_ = unix.Kill(seen+1, unix.SIGKILL) // the next sweep shows whether it worked
+			}
 		}
 	}
 	return true

@@ -75,6 +75,19 @@ func TestKillEndsOneCommandWithItsDaemons(t *testing.T) {
 	})
 }
 
+func TestKilledPipelineDoesNotFinishOnHalfItsInput(t *testing.T) {
+	eachMode(t, allModes, func(t *testing.T, w *world) {
+		// The idle processes put time between the end of the writer and that of the reader.
+		j := w.start().spawn(`mkfifo pipe; sleep 600 >pipe &
+			i=0; while [ $((i+=1)) -le 300 ]; do sleep 600 >/dev/null & done
+			(echo up; read all; : >finished) <pipe`)
+		j.line()
+		testenv.Must(t, j.Kill())
+		j.rest()
+		w.lacks("finished")
+	})
+}
+
 func TestKillCatchesWhatHides(t *testing.T) {
 	eachMode(t, confinedModes, func(t *testing.T, w *world) {
 		w.start().prints("$SELF probe retag", "EPERM")

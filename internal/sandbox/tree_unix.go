@@ -85,11 +85,19 @@ func killTrees(trees ...*tree) error {
 	}
 	return untilGone(func() bool {
 		pids := members(trees)
-		for _, pid := range pids {
-			_ = syscall.Kill(pid, syscall.SIGKILL) // the next round shows whether it worked
-		}
+		killTogether(pids)
 		return len(pids) > 0
 	})
+}
+
+// killTogether stops all before it kills any. Otherwise the end of a pipeline would take its writer's
+// death for the end of its input, and could save half of it over a file.
+func killTogether(pids []int) {
+	for _, sig := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
+		for _, pid := range pids {
+			_ = syscall.Kill(pid, sig) // the caller's next round shows whether it worked
+		}
+	}
 }
 
 // members finds the processes of trees by tag, by session and by descent. Only one that has shed
