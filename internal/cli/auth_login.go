@@ -24,7 +24,7 @@ func loginCommand(streams Streams) *cobra.Command {
 		Short:   "Store a key, from a prompt or standard input, or sign in to an account",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 || len(args) == 1 && options.provider != "" {
-				return errors.New("give only the provider: a key on the command line is seen by other users and kept in the shell's history; type it at the prompt, or pipe it in")
+				return advice("give only the provider: a key on the command line is seen by other users and kept in the shell's history; type it at the prompt, or pipe it in")
 			}
 			return nil
 		},

@@ -25,7 +25,7 @@ func configCommands(streams Streams) []*cobra.Command {
 func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
 	group := &cobra.Command{
 		Use: name, Short: short, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE: showHelp,
 	}
 	group.AddCommand(commands...)
 	return group

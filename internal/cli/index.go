@@ -58,10 +58,10 @@ func indexCommand(streams Streams) *cobra.Command {
 		})
 	search.Args = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("limit") && (query.Limit < 1 || query.Limit > index.MaxResults) {
-			return fmt.Errorf("--limit must be between 1 and %d", index.MaxResults)
+			return advice(fmt.Sprintf("--limit must be between 1 and %d", index.MaxResults))
 		}
 		if strings.TrimSpace(strings.Join(args, "")) == "" {
-			return errors.New("say what to look for, as in: kilogo index search where are failed requests retried")
+			return advice("say what to look for, as in: kilogo index search where are failed requests retried")
 		}
 		return nil
 	}

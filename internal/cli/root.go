@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -34,9 +35,11 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 // Main runs the command that args name and returns the exit code.
 func Main(args []string, streams Streams) int {
+	out := &output{Writer: streams.Out}
+	streams.Out = out
 	root := rootCommand(streams, args)
 	root.SetArgs(args)
-	err := root.Execute()
+	err := cmp.Or(root.Execute(), out.failure())
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
 	}
@@ -75,5 +78,6 @@ func rootCommand(streams Streams, args []string) *cobra.Command {
 	)...)
 	addCompletions(root)
 	addExamples(root)
+	explainMisuse(root)
 	return root
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	xterm "golang.org/x/term"
 
 	"kilogo/internal/commands"
 	"kilogo/internal/config"
@@ -53,11 +52,11 @@ func runCommand(streams Streams, args []string) *cobra.Command {
 		},
 	}
 	// A script that asked for events gets one even for a flag that cannot be parsed.
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		format := slices.Index(args, "--format") + 1
 		wantsJSON := slices.Contains(args, "--format=json") || format > 0 && format < len(args) && args[format] == "json"
 		printer := headless.Printer{Out: streams.Out, Err: streams.Err, JSON: wantsJSON}
-		return reported(printer.Fail(fmt.Errorf("%w; see `kilogo run --help`", err)))
+		return reported(printer.Fail(flagError(cmd, err)))
 	})
 	addConfigFlags(cmd, &options.flags)
 	options.bind(cmd.Flags())
@@ -213,9 +212,4 @@ func reported(err error) error {
 		return exitCode(1)
 	}
 	return nil
-}
-
-func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && xterm.IsTerminal(int(file.Fd()))
 }

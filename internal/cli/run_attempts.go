@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	xterm "golang.org/x/term"
@@ -84,7 +83,7 @@ func runAttempts(streams Streams, cfg *config.Config, printer *headless.Printer,
 		return err
 	}
 	width := 160
-	if file, ok := streams.Out.(*os.File); ok && isTerminal(file) {
+	if file, ok := fileOf(streams.Out); ok && isTerminal(file) {
 		width, _, _ = xterm.GetSize(int(file.Fd()))
 	}
 	return printer.Rank(ctx, jobs, names, width)

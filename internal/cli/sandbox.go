@@ -55,7 +55,7 @@ func sandboxExecCommand(streams Streams) *cobra.Command {
 }
 
 func sandboxExec(streams Streams, flags config.Flags, readOnly bool, argv []string) error {
-	out, outIsFile := streams.Out.(*os.File)
+	out, outIsFile := fileOf(streams.Out)
 	errOut, errIsFile := streams.Err.(*os.File)
 	if !outIsFile || !errIsFile {
 		return errors.New("a program's output needs a file, a pipe or a terminal")

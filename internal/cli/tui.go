@@ -49,6 +49,9 @@ func folderArgument(root *cobra.Command, args []string) error {
 	if info, err := os.Stat(args[0]); err == nil && info.IsDir() && len(args) == 1 {
 		return nil
 	}
+	if meant := usualName(args[0]); meant != "" {
+		return fmt.Errorf("unknown command %q; did you mean `kilogo %s`?", args[0], meant)
+	}
 	if instead := inPlaceOf(args[0]); instead != "" {
 		return fmt.Errorf("kilogo lacks Kilo's command %q; %s", args[0], instead)
 	}
@@ -104,7 +107,7 @@ func (o *terminalOptions) complete(streams Streams, located *config.Config) {
 	o.Outside = located.Outside()
 	o.Plain = o.Plain || plain
 	o.In, o.Getenv, o.Version, o.Browse = streams.In, os.Getenv, Version, browse
-	o.Out, _ = streams.Out.(*os.File) // check found it to be a terminal
+	o.Out, _ = fileOf(streams.Out) // check found it to be a terminal
 	if o.noReplay {
 		o.Replay = 0
 	}

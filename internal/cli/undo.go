@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
-	xterm "golang.org/x/term"
 
 	"kilogo/internal/config"
 	"kilogo/internal/rewind"
@@ -139,8 +137,7 @@ func printDiff(streams Streams, history rewind.History, target rewind.Target) er
 		fmt.Fprintf(streams.Err, "It also changed the repository %s.\n", term.Line(dir))
 	}
 	// A patch that goes to a file or to git has to keep its bytes.
-	file, isFile := streams.Out.(*os.File)
-	escape := isFile && xterm.IsTerminal(int(file.Fd()))
+	escape := isTerminal(streams.Out)
 	for _, edit := range turn.Record.Files() {
 		patch := contents.Patch(edit)
 		if escape {

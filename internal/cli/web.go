@@ -59,7 +59,7 @@ func offerLink(streams Streams, address, ticket string, open bool) (page string)
 			streams.warn("cannot open the browser: " + err.Error())
 		}
 	}
-	if file, ok := streams.Out.(*os.File); ok {
+	if file, ok := fileOf(streams.Out); ok {
 		// A log may lie in the workspace, where commands can read it.
 		if info, err := file.Stat(); err != nil || info.Mode().IsRegular() {
 			fmt.Fprintf(streams.Out, "The web app is at %s; for a sign-in link, run: kilogo web --attach %[1]s\n", address)

@@ -122,6 +122,9 @@ func enterWorktree(streams Streams, dir string, flags config.Flags, name string)
 
 func listWorktrees(streams Streams, jobs api.Manager) error {
 	all, err := jobs.Jobs()
+	if err == nil && len(all) == 0 {
+		fmt.Fprintln(streams.Err, "There are no worktrees; `kilogo worktree create NAME` makes one.")
+	}
 	table := tabwriter.NewWriter(streams.Out, 0, 0, 2, ' ', 0)
 	for _, job := range all {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", job.Name, job.Branch, term.Line(job.Directory))
