@@ -33,6 +33,7 @@ type Config struct {
 	Settings
 	Dir      string // the folder to work in: absolute, with no symbolic link
 	Root     string // the top of the git work tree that holds Dir, or else Dir
+	Entrance string // the path through a symbolic link by which the user got to Root, if any
 	Dirs     Dirs
 	Env      []string // Options.Env
 	Warnings []string // for the user; they may hold text from a project

@@ -103,6 +103,20 @@ func findWorkspace(dir, home string) (resolved, root string, err error) {
 	return resolved, resolved, nil
 }
 
+// entrance returns the path by which the user got to root, if it has a link: dir, or a folder above it.
+func entrance(dir, root string) string {
+	path, err := filepath.Abs(dir) // it keeps the links in $PWD
+	if err != nil || within(root, path) {
+		return ""
+	}
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if resolved, _ := filepath.EvalSymlinks(path); resolved == root {
+			return path
+		}
+	}
+	return ""
+}
+
 // tooWide reports whether a repository at top is not the project of the folders below it: one that
 // keeps the home folder's dotfiles, or one that anybody could have put in a folder such as /tmp.
 func tooWide(top, home string) bool {

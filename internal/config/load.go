@@ -53,7 +53,9 @@ func Locate(opts Options) (c *Config, err error) {
 		return nil, err
 	}
 	c.userDirs = sync.OnceValue(c.Dirs.resolved)
-	c.Dir, c.Root, err = findWorkspace(opts.Dir, c.Dirs.Home)
+	if c.Dir, c.Root, err = findWorkspace(opts.Dir, c.Dirs.Home); err == nil {
+		c.Entrance = cmp.Or(entrance(opts.Dir, c.Root), entrance(c.Getenv("PWD"), c.Root))
+	}
 	return c, err
 }
 

@@ -102,6 +102,11 @@ func addOptions(env []string, variables ...string) []string {
 // projectRules returns the rules for the workspace and for what the user has granted.
 func (s *Sandbox) projectRules(granted []sandbox.Rule) []sandbox.Rule {
 	var rules []sandbox.Rule
+	// A rule brings along the links that lead to it, so the path that the user knows works inside too.
+	// The next rule is for the same folder, and so decides the access.
+	if entrance := s.cfg.Entrance; entrance != "" && subtree.Real(entrance) == s.places.workspace {
+		rules = append(rules, sandbox.Rule{Path: entrance, Access: sandbox.Write})
+	}
 	for _, dir := range append([]string{s.places.workspace}, s.git.outside...) {
 		rules = append(rules, sandbox.Rule{Path: dir, Access: sandbox.Write})
 	}

@@ -88,7 +88,8 @@ func TestHostilePatternFinishes(t *testing.T) {
 
 func TestEnvFile(t *testing.T) {
 	for name, want := range map[string]bool{
-		".env": true, ".env.local": true, ".ENV.Production": true,
+		".env": true, ".env.local": true, ".ENV.Production": true, "prod.env": true, "DB.local.ENV": true,
+		"sample.env": false, "app.example.env": false, "jest.env.js": false, "venv": false,
 		".env.example": false, ".env.local.sample": false, ".envrc": false, "env": false, ".environment": false,
 	} {
 		if EnvFile(name) != want {

@@ -20,20 +20,25 @@ func DependencyDir(name string) bool {
 	return false
 }
 
-// EnvFile reports whether a file of this name holds secret variables by convention: .env and
-// .env.local do, a template such as .env.example does not.
+// EnvFile reports whether a file of this name holds secret variables by convention: .env,
+// .env.local and production.env do, a template such as .env.example or sample.env does not.
 func EnvFile(name string) bool {
-	if len(name) < len(".env") || !strings.EqualFold(name[:len(".env")], ".env") {
+	const mark = ".env"
+	if len(name) < len(mark) {
 		return false
 	}
-	rest := strings.ToLower(name[len(".env"):])
-	for part := range strings.SplitSeq(rest, ".") {
+	first, rest := name[:len(mark)], name[len(mark):]
+	leads := strings.EqualFold(first, mark) && (rest == "" || rest[0] == '.')
+	if !leads && !strings.EqualFold(name[len(name)-len(mark):], mark) {
+		return false
+	}
+	for part := range strings.SplitSeq(strings.ToLower(name), ".") {
 		switch part {
 		case "example", "examples", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema":
 			return false
 		}
 	}
-	return rest == "" || rest[0] == '.'
+	return true
 }
 
 // Credentials reports whether a file holds keys by convention, going by its path with slashes. The

@@ -139,7 +139,7 @@ func (p *Policy) fileCheck(permission string, at place) check {
 	return c
 }
 
-// envFile also takes in names such as production.env, as Kilo does.
+// envFile also takes in names such as production.env.local, as Kilo does.
 func envFile(name string) bool {
 	name = strings.ToLower(name)
 	i := strings.LastIndex(name, ".env")

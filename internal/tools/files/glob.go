@@ -83,6 +83,6 @@ func (p *page) endSearch(unreadable int) {
 		p.note("No matches. What git ignores is searched only if path names it")
 	}
 	if unreadable > 0 {
-		p.note("%d files or folders could not be read", unreadable)
+		p.note("Files or folders that could not be read: %d", unreadable)
 	}
 }
