@@ -104,7 +104,12 @@ func (s *Sandbox) Git(dir string, input []byte, args ...string) (output []byte, 
 		}
 		s.quiet = false
 		defer s.checkCommands()
-		output, err = s.runGit(dir, input, args...)
+		var env []string
+		// A hook of `git commit -a` learns from this what is being committed.
+		if index := s.cfg.Getenv("GIT_INDEX_FILE"); index != "" {
+			env = append(env, "GIT_INDEX_FILE="+index)
+		}
+		output, err = s.runGitWith(env, dir, input, args)
 		return err
 	})
 	return output, err
@@ -112,6 +117,10 @@ func (s *Sandbox) Git(dir string, input []byte, args ...string) (output []byte, 
 
 // runGit is a guard.Git. Nothing that a command can set may change its answer.
 func (s *Sandbox) runGit(dir string, input []byte, args ...string) ([]byte, error) {
+	return s.runGitWith(nil, dir, input, args)
+}
+
+func (s *Sandbox) runGitWith(env []string, dir string, input []byte, args []string) ([]byte, error) {
 	const patience, maxOutput = 10 * time.Second, 16 << 20
 	program, err := s.cfg.Outside().Find(programs.Git())
 	if err != nil {
@@ -129,7 +138,7 @@ func (s *Sandbox) runGit(dir string, input []byte, args ...string) ([]byte, erro
 	defer outRead.Close()
 	process, err := s.box.Spawn(sandbox.Command{
 		Argv: append([]string{subtree.Real(program), "--no-replace-objects", "--literal-pathspecs", "-c", "safe.directory=*", "-c", "core.commitGraph=false"}, args...),
-		Dir:  dir, Env: []string{"GIT_CONFIG_GLOBAL=/dev/null", "GIT_GRAFT_FILE=/dev/null/none", "GIT_NO_LAZY_FETCH=1"},
+		Dir:  dir, Env: append(env, "GIT_CONFIG_GLOBAL=/dev/null", "GIT_GRAFT_FILE=/dev/null/none", "GIT_NO_LAZY_FETCH=1"),
 		Stdin: inRead, Stdout: outWrite,
 	})
 	if err := errors.Join(err, inRead.Close(), outWrite.Close()); err != nil {

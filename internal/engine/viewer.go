@@ -152,7 +152,15 @@ func (l lookout) git() (func(args ...string) ([]byte, error), error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read git's configuration: %w; see whether `git status` works here", err)
 	}
-	for key := range strings.SplitSeq(string(keys), "\x00") {
+	own := strings.Split(string(keys), "\x00")
+	// This git reads no global file, and without these it takes every line of a converted file for changed.
+	user := gitrepo.LoadUser(l.cfg.Dirs.Home, l.cfg.Getenv, gitrepo.Open(l.cfg.Root))
+	for _, key := range []string{"core.autocrlf", "core.eol"} {
+		if value := user.Get(key); value != "" && !slices.Contains(own, key) {
+			options = append(options, "-c", key+"="+value)
+		}
+	}
+	for _, key := range own {
 		if !strings.HasPrefix(key, "filter.") {
 			continue
 		} else if strings.Contains(key, "=") {
@@ -189,7 +197,7 @@ func (e *Engine) Changes() (diffs []api.FileDiff, err error) {
 				break
 			}
 			var patch string
-			if patch, err = l.patch(entry[3:], !strings.ContainsAny(entry[:2], "A?")); patch != "" {
+			if patch, err = l.patch(git, entry[3:], !strings.ContainsAny(entry[:2], "A?")); patch != "" {
 				diffs = append(diffs, api.NewFileDiff(entry[3:], patch))
 			}
 		}
@@ -199,7 +207,7 @@ func (e *Engine) Changes() (diffs []api.FileDiff, err error) {
 }
 
 // patch returns how a file differs from the last commit, or "" if it may not be shown.
-func (l lookout) patch(name string, committed bool) (string, error) {
+func (l lookout) patch(git func(args ...string) ([]byte, error), name string, committed bool) (string, error) {
 	path, heading := filepath.Join(l.cfg.Root, name), fmt.Sprintf("diff --git a/%s b/%[1]s\n", name)
 	from, to := "a/"+name, "b/"+name
 	after, err := l.read(path)
@@ -216,7 +224,7 @@ func (l lookout) patch(name string, committed bool) (string, error) {
 	var before []byte
 	if !committed {
 		from, heading = "/dev/null", heading+"new file mode 100644\n"
-	} else if before, err = l.box.Git(l.cfg.Root, nil, "cat-file", "blob", "HEAD:"+name); err != nil {
+	} else if before, err = git("cat-file", "--filters", "HEAD:"+name); err != nil { // with the line endings of a checkout
 		return "", fmt.Errorf("cannot read the committed %s: %w", name, err)
 	}
 	oldText, wasText := clip.Text(before)

@@ -158,6 +158,9 @@ func (r *Repo) Dirty(ctx context.Context) bool {
 }
 
 func (r *Repo) head(ctx context.Context) (string, error) {
+	if _, err := r.cfg.Outside().Find(programs.Git()); err != nil {
+		return "", err
+	}
 	head, err := r.git(ctx, "rev-parse", "--verify", "HEAD")
 	if err != nil {
 		return "", fmt.Errorf("a worktree starts from a commit, and none was found; commit first (%w)", err)

@@ -74,12 +74,29 @@ var portableKeys = []string{
 
 // Portable returns the settings that git needs to act as the user's does. None is a credential.
 func (u User) Portable() Config {
-	return slices.DeleteFunc(slices.Clone(u.Config), func(s Setting) bool {
+	var portable Config
+	for _, s := range u.Config {
 		address, err := url.Parse(s.Subsection)
 		signsIn := s.Section == "url" && strings.HasPrefix(s.Subsection, "http") && (err != nil || address.User != nil)
-		return !slices.Contains(portableKeys, s.Key()) || signsIn || s.Section == "filter" && s.Subsection != "lfs"
-	})
+		switch {
+		case !slices.Contains(portableKeys, s.Key()) || signsIn:
+		case s.Section == "filter" && s.Subsection != "lfs" && s.Name != "required" && s.Value != "":
+			for _, direction := range []string{"clean", "smudge"} {
+				if s.Name == direction || s.Name == "process" {
+					portable = append(portable, Setting{Section: s.Section, Subsection: s.Subsection, Name: direction, Value: absentFilter})
+				}
+			}
+		default:
+			portable = append(portable, s)
+		}
+	}
+	return portable
 }
+
+// absentFilter stands in for a filter's command, which may hold a passphrase. With no command at all,
+// git would silently commit what the filter is there to encrypt or strip.
+const absentFilter = `echo 'This filter is set in your global git configuration, and the sandbox does not get its command. ` +
+	`Set it in this repository with git config --local, or run git outside the sandbox.' >&2; false`
 
 // Ignores returns the text of the user's global ignore file.
 func (u User) Ignores() []byte { return u.read("core.excludesfile", "ignore") }

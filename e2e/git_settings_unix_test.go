@@ -1,0 +1,67 @@
+//go:build unix
+
+package e2e
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"kilogo/e2e/rig"
+)
+
+func TestAGlobalFilterIsNotPassedOverSilently(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	worktreeShell(r, r.Dir, `git config --global filter.seal.clean 'KEY=dummy-passphrase tr a-z A-Z'
+		git config --global filter.seal.smudge 'tr A-Z a-z'; git config --global filter.seal.required true
+		git config --global filter.strip.process strip-outputs
+		printf '*.sealed filter=seal\n*.nb filter=strip\n' > .gitattributes; git add .; git commit -qm Filters`)
+	r.Write(filepath.Join(worktreeCreate(r, "w"), "a.sealed"), "plain\n")
+	r.Run("worktree", "merge", "w").Fails("git config --local")
+	if log := r.Git("log", "--all", "-p"); strings.Contains(log, "plain") {
+		t.Errorf("the file was committed unfiltered:\n%s", log)
+	}
+	inside := r.Run("sandbox", "exec", "--", "sh", "-ec", "git config --list; echo 1 > a.nb; git add a.nb; git rm -qf a.nb").OK("git config --local")
+	if strings.Contains(inside.Stdout, "dummy-passphrase") || !strings.Contains(inside.Stderr, "global git configuration") {
+		t.Error(inside)
+	}
+
+	worktreeShell(r, r.Dir, `git config --local filter.seal.clean 'tr a-z A-Z'; git config --local filter.seal.smudge 'tr A-Z a-z'`)
+	r.Run("worktree", "merge", "w").OK()
+	if committed := r.Git("show", "HEAD:a.sealed"); committed != "PLAIN\n" {
+		t.Errorf("committed %q", committed)
+	}
+}
+
+func TestChangesAreReadWithTheUsersLineEndings(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	worktreeShell(r, r.Dir, `git config --global core.autocrlf true; printf 'kept\r\nold\r\n' > a.txt; git add .; git commit -qm More
+		printf 'kept\r\nnew\r\n' > a.txt; printf 'one\r\n' > other.txt; git add other.txt; touch -t 200001010000 other.txt`)
+	r.Script("expect +new\nreject -kept\nreject other.txt\nsay Renew a line")
+	r.Run("commit-message").OK("Renew a line")
+	r.Serve().Call("GET /vcs/diff?mode=git", "").OK("+new").Lacks("-kept", "other.txt")
+}
+
+func TestACommitHookGetsAMessageForWhatIsCommitted(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	r.Env = append(r.Env, "KILOGO="+rig.Binary())
+	r.Script("expect +changed\nreject scratch.txt\nsay Change the greeting")
+	worktreeShell(r, r.Dir, `mkdir -p .git/hooks; printf '#!/bin/sh\n"$KILOGO" commit-message > "$1"\n' > .git/hooks/prepare-commit-msg
+		chmod +x .git/hooks/prepare-commit-msg; echo changed > greeting.txt; echo idea > scratch.txt; git commit -qa --no-edit`)
+	if subject := r.Git("log", "-1", "--format=%s"); subject != "Change the greeting\n" {
+		t.Errorf("the subject is %q", subject)
+	}
+}
+
+func TestWorktreeNamesAMissingGit(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	r.Run("worktree", "list").OK("no worktrees")
+	r.Env = append(r.Env, "PATH="+t.TempDir())
+	if result := r.Run("worktree", "create", "w").Fails("needs git"); strings.Contains(result.Stderr, "commit first") {
+		t.Error(result)
+	}
+}
