@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -62,14 +63,16 @@ wire_api = "responses"
 [projects.%q]
 trust_level = "trusted"
 `, r.Model.URL, r.Dir))
+	if codex != "" {
+		// The programs inherit this thread's namespace, so that making it is no part of their times.
+		runtime.LockOSThread() // never unlocked: the thread ends with the benchmark
+		if err := syscall.Unshare(syscall.CLONE_NEWNET); err != nil {
+			b.Fatalf("Codex needs a network namespace, and that needs root or `unshare -r`: %v", err)
+		}
+	}
 	command := func(program string) *exec.Cmd {
 		cmd := exec.Command(program)
-		if cmd.Dir, cmd.Env = r.Dir, r.Env; codex != "" {
-			cmd.SysProcAttr = &syscall.SysProcAttr{
-				Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET,
-				UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-			}
-		}
+		cmd.Dir, cmd.Env = r.Dir, r.Env
 		return cmd
 	}
 	var ours, theirs starts

@@ -10,7 +10,7 @@ import (
 
 // An example must use the command, and only flags that it has.
 func TestEveryCommandHasAnExample(t *testing.T) {
-	root := rootCommand(Streams{}, nil)
+	root := Commands()
 	quoted, end := regexp.MustCompile(`"[^"]*"|'[^']*'`), regexp.MustCompile(` [|>#&].*|\)$|  .*`)
 	var visit func(cmd *cobra.Command)
 	visit = func(cmd *cobra.Command) {

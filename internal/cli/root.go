@@ -37,7 +37,10 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 func Main(args []string, streams Streams) int {
 	out := &output{Writer: streams.Out}
 	streams.Out = out
-	root := rootCommand(streams, args)
+	root := rootCommand(streams)
+	if len(args) > 0 { // or the terminal's first frame would wait for them in vain
+		addCommands(root, streams, args)
+	}
 	root.SetArgs(args)
 	err := cmp.Or(root.Execute(), out.failure())
 	if code, ok := errors.AsType[exitCode](err); ok {
@@ -51,9 +54,13 @@ func Main(args []string, streams Streams) int {
 }
 
 // Commands returns the tree of commands, from which the manual and the completions are made.
-func Commands() *cobra.Command { return rootCommand(Streams{}, nil) }
+func Commands() *cobra.Command {
+	root := rootCommand(Streams{})
+	addCommands(root, Streams{}, nil)
+	return root
+}
 
-func rootCommand(streams Streams, args []string) *cobra.Command {
+func rootCommand(streams Streams) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "kilogo",
 		Short:         "An AI coding agent that works inside a kernel sandbox",
@@ -65,8 +72,12 @@ func rootCommand(streams Streams, args []string) *cobra.Command {
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
 	acceptKiloFlags(root)
-	root.AddCommand(runCommand(streams, args), demoCommand(streams), acpCommand(streams), serveCommand(streams), webCommand(streams), attachCommand(streams), worktreeCommand(streams))
 	makeInteractive(root, streams)
+	return root
+}
+
+func addCommands(root *cobra.Command, streams Streams, args []string) {
+	root.AddCommand(runCommand(streams, args), demoCommand(streams), acpCommand(streams), serveCommand(streams), webCommand(streams), attachCommand(streams), worktreeCommand(streams))
 	root.AddCommand(agentCommand(streams), skillCommand(streams), indexCommand(streams), commitMessageCommand(streams))
 	root.AddCommand(slices.Concat(
 		configCommands(streams),
@@ -79,5 +90,4 @@ func rootCommand(streams Streams, args []string) *cobra.Command {
 	addCompletions(root)
 	addExamples(root)
 	explainMisuse(root)
-	return root
 }

@@ -138,21 +138,27 @@ func parse(list string) (keys []string, err error) {
 	return keys, nil
 }
 
+func unaliased(name string) string {
+	for _, pair := range [...][2]string{
+		{"return", "enter"}, {"escape", "esc"}, {"pageup", "pgup"}, {"pagedown", "pgdown"}, {"del", "delete"},
+		{"meta", "alt"}, {"option", "alt"}, {"cmd", "super"}, {"control", "ctrl"},
+	} {
+		if name == pair[0] {
+			return pair[1]
+		}
+	}
+	return name
+}
+
 // normalize spells a key as Bubble Tea reports it.
 func normalize(key string) (string, error) {
-	aliases := map[string]string{
-		"return": "enter", "escape": "esc", "pageup": "pgup", "pagedown": "pgdown", "del": "delete",
-		"meta": "alt", "option": "alt", "cmd": "super", "control": "ctrl",
-	}
 	order := []string{"ctrl", "alt", "shift", "super"}
 	parts := strings.Split(key, "+")
 	for i, part := range parts {
-		if alias, ok := aliases[part]; ok {
-			parts[i] = alias
-		}
+		parts[i] = unaliased(part)
 	}
 	modifiers, name := parts[:len(parts)-1], parts[len(parts)-1]
-	named := strings.Fields("enter esc tab space backspace delete insert up down left right home end pgup pgdown")
+	named := []string{"enter", "esc", "tab", "space", "backspace", "delete", "insert", "up", "down", "left", "right", "home", "end", "pgup", "pgdown"}
 	function := len(name) > 1 && name[0] == 'f' && strings.Trim(name[1:], "0123456789") == ""
 	if utf8.RuneCountInString(name) != 1 && !function && !slices.Contains(named, name) ||
 		slices.ContainsFunc(modifiers, func(modifier string) bool { return !slices.Contains(order, modifier) }) {
