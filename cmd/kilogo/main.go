@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"kilogo/internal/cli"
+	_ "kilogo/internal/cli/ahead"
 )
 
 func main() {

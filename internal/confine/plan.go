@@ -216,8 +216,10 @@ func (s *Sandbox) startOff() (err error) {
 func (s *Sandbox) track(rules []sandbox.Rule) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	links := subtree.Links{}
 	for _, rule := range rules {
-		s.rules[subtree.Real(rule.Path)] = rule.Access
+		resolved, _ := links.Resolve(nil, rule.Path)
+		s.rules[resolved] = rule.Access
 	}
 }
 
