@@ -56,6 +56,7 @@ func (p paced) RoundTrip(r *http.Request) (*http.Response, error) {
 			select {
 			case <-time.After(pause):
 			case <-r.Context().Done():
+				return
 			}
 		}
 	}()
