@@ -60,7 +60,7 @@ linters:
     rules:
       - {linters: [forbidigo], path: '_test\.go$|^(bench|e2e|packaging)/|^internal/(testenv|llmtest|sandbox)/'}
       - {linters: [forbidigo], text: use of `Transport`} # a client's field, not the type
-      - {linters: [forbidigo], text: start a program, path: '^internal/(programs/|index/outline/worker|tui/screen/system_unix)'}
+      - {linters: [forbidigo], text: start a program, path: '^internal/(programs/|catalog/generate/|index/outline/worker|tui/screen/system_unix)'}
       - {linters: [forbidigo], text: connect through, path: '^internal/(egress/|confine/|rest/client|remote/client|auth/callback/|cli/serve_listen|cli/sandbox\.go)'}
     paths: [node_modules]
 formatters:

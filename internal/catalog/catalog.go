@@ -74,7 +74,11 @@ func (c *Catalog) Models(vendor string) (map[string]Model, error) {
 // Find describes a model. It sees through the ways in which clouds decorate a name, and consults
 // the vendor that this one is like.
 func (c *Catalog) Find(vendor Vendor, id string) (Model, bool, error) {
-	for _, source := range []string{vendor.ID, vendor.Like} {
+	sources := []string{vendor.ID, vendor.Like}
+	if vendor.Protocol == Azure || vendor.Protocol == SAP { // they resell several makers' models
+		sources = append(sources, "anthropic", "google")
+	}
+	for _, source := range sources {
 		models, err := c.Models(source)
 		if err != nil {
 			return Model{}, false, err
@@ -102,8 +106,13 @@ func (c *Catalog) Find(vendor Vendor, id string) (Model, bool, error) {
 	return Model{}, false, nil
 }
 
-// plain strips Bedrock's region, Vertex's version marks and OpenRouter's routing hints.
+// plain strips Bedrock's region, Vertex's version marks and OpenRouter's routing hints, and turns
+// SAP's name for a Claude model into Anthropic's.
 func plain(id string) string {
+	if rest, ok := strings.CutPrefix(id, "anthropic--claude-"); ok {
+		version, family, _ := strings.Cut(rest, "-")
+		return "claude-" + family + "-" + strings.ReplaceAll(version, ".", "-")
+	}
 	if region, rest, ok := strings.Cut(id, "."); ok && slices.Contains([]string{"us", "us-gov", "eu", "apac", "jp", "au", "global"}, region) {
 		id = rest
 	}

@@ -48,6 +48,8 @@ func TestFindSeesThroughDecoratedNames(t *testing.T) {
 		{"google-vertex", "claude-sonnet-4-6@default"},
 		{"google-vertex-anthropic", "claude-sonnet-4-5@20250929"},
 		{"anthropic", "claude-sonnet-4-5"},
+		{"azure", "claude-sonnet-4-6"},
+		{"sap-ai-core", "anthropic--claude-4.5-sonnet"},
 		{"kilo", "anthropic/claude-sonnet-4.6:nitro"},
 	} {
 		vendor, _ := BuiltIn(name[0])

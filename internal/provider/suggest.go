@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // suggest returns a remark that names the candidates nearest to name, or "" if none is near.
@@ -23,6 +24,18 @@ func suggest(name string, candidates []string) string {
 	}
 	slices.SortFunc(near, func(a, b string) int { return cmp.Or(distances[a]-distances[b], cmp.Compare(a, b)) })
 	return " (nearest: " + strings.Join(near[:min(len(near), 3)], ", ") + ")"
+}
+
+// misspells reports whether name is known but for punctuation, case and, if it is long, one letter.
+// Another number makes it another model.
+func misspells(name, known string) bool {
+	only := func(text string, keep func(rune) bool) string {
+		return strings.Join(strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !keep(r) }), "")
+	}
+	const long = 10
+	letters := only(name, unicode.IsLetter)
+	return only(name, unicode.IsDigit) == only(known, unicode.IsDigit) &&
+		editDistance(letters, only(known, unicode.IsLetter)) <= min(len(letters)/long, 1)
 }
 
 func editDistance(a, b string) int {

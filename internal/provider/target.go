@@ -75,6 +75,12 @@ func (r *Registry) lookUp(from source, id string) (t target, err error) {
 		}
 	}
 	t.model.ToolCall = t.model.ToolCall || !t.listed
+	if !t.listed && !isLocal && !from.custom && isFlagship(t.wireName()) {
+		t.model.Reasoning, t.model.Modalities.Input = true, []string{"text", "image"}
+		if strings.Contains(t.wireName(), "claude") { // its protocol needs a figure, and thinking needs room
+			t.model.Limit.Output = maxOutput
+		}
+	}
 	// A gateway may serve some of its models in their maker's protocol, at the same address.
 	own, _ := catalog.ProtocolOf(t.model.Driver.NPM)
 	if from.Protocol == catalog.Chat && from.settings.NPM == "" && slices.Contains([]catalog.Protocol{catalog.Responses, catalog.Anthropic, catalog.Gemini}, own) {
@@ -114,7 +120,8 @@ func price(c *config.Cost) *catalog.Price {
 	return &catalog.Price{Input: c.Input, Output: c.Output, CacheRead: c.CacheRead, CacheWrite: c.CacheWrite}
 }
 
-// admitUnlisted refuses a name that a complete list lacks, and warns of any other.
+// admitUnlisted refuses a name that the user's own list lacks, or that misspells a listed one.
+// It warns of any other, since vendors add models faster than a catalog learns of them.
 func (r *Registry) admitUnlisted(t target) error {
 	if t.ID == kilo && t.id == gateway.FreeModel {
 		return nil
@@ -125,7 +132,8 @@ func (r *Registry) admitUnlisted(t target) error {
 	}
 	near := suggest(t.id, names)
 	open := t.AnyModel || t.moved && len(t.settings.Models) == 0
-	if len(names) > 0 && !open && t.id != t.Default {
+	mistaken := t.custom || t.moved || slices.ContainsFunc(names, func(name string) bool { return misspells(t.id, name) })
+	if len(names) > 0 && !open && mistaken && t.id != t.Default {
 		return fmt.Errorf("%s has no model %q%s; `kilogo models %[1]s --refresh` lists the current ones, and provider.%[1]s.models declares others", t.ID, t.id, near)
 	}
 	r.notice("the window and price of %s are unknown%s; run `kilogo models --refresh`, or declare them in provider.%s.models", t.ref(), near, t.ID)
@@ -209,6 +217,13 @@ func (t target) info(variant string, maxOutput int) llm.Info {
 		Images:  slices.Contains(t.model.Modalities.Input, "image"),
 		Patches: trainedOnPatches(t.wireName()) || trainedOnPatches(t.id),
 	}
+}
+
+// isFlagship recognises the families in which every recent model reasons and sees images.
+func isFlagship(name string) bool {
+	name = strings.ToLower(name)
+	old := slices.ContainsFunc([]string{"claude-3", "gemini-1", "gemini-2.0", "-chat"}, func(mark string) bool { return strings.Contains(name, mark) })
+	return !old && (strings.Contains(name, "claude") || strings.Contains(name, "gemini") || trainedOnPatches(name))
 }
 
 // trainedOnPatches recognises OpenAI's GPT-5 and later, and its Codex models, at any vendor.

@@ -1,24 +1,47 @@
 // Command generate converts Catwalk's model lists into the catalog's built-in files, so that the
 // program neither links Catwalk nor parses more than one vendor's list. Run it with go generate.
+//
+// It reads the lists as files. Importing Catwalk would raise this module's Go version to Catwalk's.
 package main
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"log"
 	"math"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"charm.land/catwalk/pkg/catwalk"
-	"charm.land/catwalk/pkg/embedded"
-
 	"kilogo/internal/catalog"
 )
 
+const source = "charm.land/catwalk@v0.52.86" // data/LICENSE names it too
+
+type list struct {
+	ID     string
+	Models []entry
+}
+
+type entry struct {
+	ID, Name           string
+	CostPer1MIn        float64  `json:"cost_per_1m_in"`
+	CostPer1MOut       float64  `json:"cost_per_1m_out"`
+	CostPer1MInCached  float64  `json:"cost_per_1m_in_cached"`
+	CostPer1MOutCached float64  `json:"cost_per_1m_out_cached"`
+	ContextWindow      int      `json:"context_window"`
+	DefaultMaxTokens   int      `json:"default_max_tokens"`
+	CanReason          bool     `json:"can_reason"`
+	ReasoningLevels    []string `json:"reasoning_levels"`
+	SupportsImages     bool     `json:"supports_attachments"`
+}
+
 // renamed maps Catwalk's vendor ids to ours, where they differ.
-var renamed = map[catwalk.InferenceProvider]string{
+var renamed = map[string]string{
 	"gemini": "google", "bedrock": "amazon-bedrock", "bedrock-europe": "amazon-bedrock",
 	"vertexai": "google-vertex", "fireworks": "fireworks-ai", "ionet": "io-net",
 	"moonshot": "moonshotai", "minimax-china": "minimax-cn", "zai": "zai-coding-plan",
@@ -26,11 +49,15 @@ var renamed = map[catwalk.InferenceProvider]string{
 }
 
 func main() {
+	providers, err := download()
+	if err != nil {
+		log.Fatal(err)
+	}
 	dated := regexp.MustCompile(`-(\d{8})$`)
 	lists := map[string]map[string]catalog.Model{}
-	for _, provider := range embedded.GetAll() {
+	for _, provider := range providers {
 		for _, model := range provider.Models {
-			vendor, id := string(provider.ID), model.ID
+			vendor, id := provider.ID, model.ID
 			if ours, ok := renamed[provider.ID]; ok {
 				vendor = ours
 			}
@@ -60,15 +87,37 @@ func main() {
 	}
 }
 
-func convert(from catwalk.Model) catalog.Model {
+func download() (lists []list, err error) {
+	command := exec.Command("go", "mod", "download", "-json", source)
+	command.Dir = os.TempDir() // outside the module, whose go.sum stays as it is
+	output, err := command.Output()
+	var module struct{ Dir, Error string }
+	if err = errors.Join(err, json.Unmarshal(output, &module)); err != nil {
+		return nil, fmt.Errorf("cannot download %s: %s: %w", source, module.Error, err)
+	}
+	files, _ := filepath.Glob(filepath.Join(module.Dir, "internal", "providers", "configs", "*.json"))
+	if len(files) == 0 {
+		return nil, fmt.Errorf("%s no longer has its lists in internal/providers/configs", source)
+	}
+	lists = make([]list, len(files))
+	for i, file := range files {
+		data, err := os.ReadFile(file)
+		if err = errors.Join(err, json.Unmarshal(data, &lists[i])); err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+	}
+	return lists, nil
+}
+
+func convert(from entry) catalog.Model {
 	model := catalog.Model{
 		Name:      from.Name,
 		ToolCall:  true, // Catwalk lists no other kind
 		Reasoning: from.CanReason,
-		Limit:     catalog.Limit{Context: int(from.ContextWindow), Output: int(from.DefaultMaxTokens)},
+		Limit:     catalog.Limit{Context: from.ContextWindow, Output: from.DefaultMaxTokens},
 		Cost:      catalog.Cost{Price: price(from)},
 	}
-	if strings.HasPrefix(from.ID, "gpt-5") {
+	if strings.HasPrefix(from.ID, "gpt-5") || strings.HasPrefix(from.ID, "gpt-6") {
 		// These models keep the room for their longest reply free, whatever the request asks for.
 		model.Limit.Input = model.Limit.Context - model.Limit.Output
 	}
@@ -87,7 +136,7 @@ func convert(from catwalk.Model) catalog.Model {
 
 // price tells Catwalk's two cache prices apart by size, since its lists disagree on their order:
 // reading is cheaper than plain input, and writing costs up to twice as much.
-func price(from catwalk.Model) catalog.Price {
+func price(from entry) catalog.Price {
 	round := func(dollars float64) float64 { return math.Round(dollars*1e6) / 1e6 }
 	p := catalog.Price{Input: round(from.CostPer1MIn), Output: round(from.CostPer1MOut)}
 	for _, cached := range []float64{round(from.CostPer1MInCached), round(from.CostPer1MOutCached)} {
