@@ -30,6 +30,10 @@ func TestProviderAzure(t *testing.T) {
 	p.serveModel("/openai/deployments/mine/chat/completions", "say two", "Api-Key: azure-dummy-key", "Authorization: ")
 	p.Run("run", "-m", "azure/mine", "hi").OK("two", "window and price of azure/mine are unknown")
 	p.equal("query", p.Model.Requests()[0].URL.RawQuery, "api-version=2025-01-01")
+
+	p.setenv("AZURE_API_KEY=eyJ.entra-dummy.token")
+	p.serveModel("/openai/deployments/gpt-5/chat/completions", "say three", "Api-Key: ", "Authorization: Bearer eyJ.entra-dummy.token")
+	p.Run("run", "-m", "azure/gpt-5", "hi").OK("three")
 }
 
 // providerSigV4 computes a request's Authorization header from AWS's description, without its SDK.
@@ -139,9 +143,13 @@ func TestProviderSAP(t *testing.T) {
 	})
 	headers := []string{"Authorization: Bearer sap-dummy-token", "AI-Resource-Group: team"}
 	p.reply("GET /ai/v2/lm/deployments", `{"resources": [{"id": "d1", "scenarioId": "orchestration"},
-		{"id": "d2", "scenarioId": "foundation-models", "executableId": "azure-openai", "details": {"resources": {"backend_details": {"model": {"name": "gpt-4.1"}}}}}]}`, headers...)
+		{"id": "d2", "scenarioId": "foundation-models", "executableId": "azure-openai", "details": {"resources": {"backend_details": {"model": {"name": "gpt-4.1"}}}}},
+		{"id": "d3", "scenarioId": "foundation-models", "executableId": "azure-openai", "details": {"resources": {"backendDetails": {"model": {"name": "gpt-5"}}}}}]}`, headers...)
 	p.serveModel("/ai/v2/inference/deployments/d2/chat/completions", "say one", headers...)
 	p.Run("run", "-m", "sap-ai-core/gpt-4.1", "hi").OK("one")
+	p.configure(`{"provider": {"sap-ai-core": {"options": {"baseURL": "$URL/ai/v2"}}}}`)
+	p.serveModel("/ai/v2/inference/deployments/d3/chat/completions", "say other", headers...)
+	p.Run("run", "-m", "sap-ai-core/gpt-5", "hi").OK("other")
 
 	p.Write("page.html", "{{?unknown}}")
 	play := p.model("call read {\"filePath\": \"page.html\"}\nexpect {{?unknown}}\nsay two")
@@ -188,9 +196,10 @@ func (p *providerRig) unwrapOrchestration(body []byte) io.Reader {
 	p.check(decoder.Decode(&request))
 	module := request.Config.Modules.Templating
 	for _, message := range module.Prompt.Template {
-		value, ok := request.Values[strings.Trim(fmt.Sprint(message["content"]), "{?}")]
-		p.equal("the template is one placeholder", ok, true)
-		message["content"], request.History = value, append(request.History, message)
+		part := message["content"].([]any)[0].(map[string]any)
+		value, ok := request.Values[strings.Trim(fmt.Sprint(part["text"]), "{?}")]
+		p.equal("the template is one placeholder, marked for the cache", ok && part["cache_control"] != nil, true)
+		part["text"], request.History = value, append(request.History, message)
 	}
 	chat := module.Model.Params
 	chat["model"], chat["messages"], chat["tools"], chat["stream"] = module.Model.Name, request.History, module.Prompt.Tools, request.Config.Stream.Enabled

@@ -143,6 +143,22 @@ func TestEmbeddingSurvivesLimitsAndDisorder(t *testing.T) {
 	}
 }
 
+func TestVoyageGetsShortLists(t *testing.T) {
+	model, err := embedderFor(t, `{"indexing": {"provider": "voyage", "voyage": {"apiKey": "k", "baseUrl": "<URL>"}}}`, func(w http.ResponseWriter, r *http.Request) {
+		var request struct{ Input []string }
+		if err := json.NewDecoder(r.Body).Decode(&request); err != nil || len(request.Input) > 128 {
+			t.Errorf("%d texts, %v", len(request.Input), err)
+		}
+		fmt.Fprintf(w, `{"data": [{"embedding": [1]}%s]}`, strings.Repeat(`, {"embedding": [1]}`, len(request.Input)-1))
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := model.Embed(t.Context(), make([]string, 200), false); len(got) != 200 {
+		t.Error(len(got), err)
+	}
+}
+
 func TestBadEmbeddingRepliesAreErrors(t *testing.T) {
 	for reply, want := range map[string]string{
 		`{"data": []}`: "one vector for each text",

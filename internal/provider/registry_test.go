@@ -105,6 +105,13 @@ func TestWhereAKeyGoes(t *testing.T) {
 		"Kilo token with an origin": {"kilo/m", ``, []string{"KILO_API_KEY=https://gw.example.org:8/x:t"}, "chat/openrouter https://gw.example.org:8/x/api/openrouter m https://gw.example.org:8/x:t"},
 		"Azure":                     {"azure/mine", ``, []string{"AZURE_API_KEY=k", "AZURE_RESOURCE_NAME=r"}, "responses/azure https://r.openai.azure.com/openai/v1 mine k"},
 		"Azure from Kilo's sign-in": {"azure/claude-x", ``, []string{kiloAuth(`"azure":{"type":"api","key":"k","metadata":{"resourceName":"r"}}`)}, "anthropic/compatible https://r.services.ai.azure.com/anthropic/v1 claude-x k"},
+		"Azure's stored endpoint":   {"azure/mine", ``, []string{kiloAuth(`"azure":{"type":"api","key":"k","metadata":{"baseURL":"https://gw.example.org/openai"}}`), "AZURE_RESOURCE_NAME=r"}, "responses/azure https://gw.example.org/openai/v1 mine k"},
+		"Azure's longer variable":   {"azure/mine", ``, []string{"AZURE_API_KEY=k", "AZURE_OPENAI_RESOURCE_NAME=r"}, "responses/azure https://r.openai.azure.com/openai/v1 mine k"},
+		"Claude by Azure endpoint":  {"azure/claude-x", ``, []string{"AZURE_API_KEY=k", "AZURE_OPENAI_ENDPOINT=https://r.openai.azure.com/"}, "anthropic/compatible https://r.services.ai.azure.com/anthropic/v1 claude-x k"},
+		"Claude by another name":    {"azure/mine", `"azure":{"api":"https://r.services.ai.azure.com/anthropic/"}`, []string{"AZURE_API_KEY=k"}, "anthropic/compatible https://r.services.ai.azure.com/anthropic/v1 mine k"},
+		"Kimi on Azure":             {"azure/Kimi-K2.6", ``, []string{"AZURE_API_KEY=k", "AZURE_RESOURCE_NAME=r"}, "chat/ https://r.openai.azure.com/openai/v1 Kimi-K2.6 k"},
+		"Azure project":             {"azure/mine", `"azure":{"api":"https://r.services.ai.azure.com/api/projects/p"}`, []string{"AZURE_API_KEY=k"}, "responses/azure https://r.services.ai.azure.com/api/projects/p/openai/v1 mine k"},
+		"Azure address as pasted":   {"azure/mine", `"azure":{"api":"https://r.openai.azure.com/openai/deployments/d?api-version=2025-01-01","options":{"useDeploymentBasedUrls":true}}`, []string{"AZURE_API_KEY=k"}, "chat/openai https://r.openai.azure.com/openai/deployments/d?api-version=2025-01-01 mine k"},
 		"Azure by deployment":       {"azure/mine", `"azure":{"options":{"apiKey":"k","resourceName":"r","useDeploymentBasedUrls":true}}`, nil, "chat/openai https://r.openai.azure.com/openai/deployments/mine?api-version=2024-10-21 mine k"},
 		"Bedrock bearer":            {"amazon-bedrock", ``, []string{"AWS_BEARER_TOKEN_BEDROCK=b"}, "bedrock/ https://bedrock-runtime.us-east-1.amazonaws.com us.anthropic.claude-sonnet-4-6 b"},
 		"Bedrock sovereign":         {"amazon-bedrock/amazon.nova-pro-v1:0", ``, []string{"AWS_BEARER_TOKEN_BEDROCK=b", "AWS_REGION=eusc-de-east-1"}, "bedrock/ https://bedrock-runtime.eusc-de-east-1.amazonaws.eu amazon.nova-pro-v1:0 b"},
@@ -137,6 +144,7 @@ func TestEveryVendorOpensWithItsKey(t *testing.T) {
 func TestRefusalsNameTheNextStep(t *testing.T) {
 	for _, c := range []struct{ model, variant, settings, env, want string }{
 		{"anthropic/claude-sonet-4-6", "", ``, "", "nearest: claude-sonnet-4-6"},
+		{"anthropic/claude-opus-4.7", "", ``, "", "nearest: claude-opus-4-7"},
 		{"antropic/x", "", ``, "", "nearest: anthropic"},
 		{"claude-sonnet-4-6", "", ``, "", "use anthropic/claude-sonnet-4-6"},
 		{"anthropic", "hihg", ``, "", "low, medium, high, max"},
@@ -209,6 +217,19 @@ func TestLimits(t *testing.T) {
 		_, info, err := newFixture(t, labModel("http://localhost:1", "", `"limit":{`+limit+`}`)).Open(t.Context(), Choice{})
 		if got := [2]int{info.Context, info.MaxOutput}; err != nil || got != want {
 			t.Errorf("%s: got %v, %v; want %v", limit, got, err, want)
+		}
+	}
+}
+
+func TestAModelNewerThanTheCatalogIsTried(t *testing.T) {
+	for ref, flagship := range map[string]bool{"anthropic/claude-sonnet-9": true, "openai/gpt-9": true, "google/gemini-9-pro": true, "openai/gpt-4.9": false} {
+		f := newFixture(t, "{}", "ANTHROPIC_API_KEY=k", "OPENAI_API_KEY=k", "GEMINI_API_KEY=k")
+		_, info, err := f.Open(t.Context(), Choice{Model: ref})
+		if err != nil || info.Images != flagship || !strings.Contains(fmt.Sprint(f.notices), "price of "+ref+" are unknown") {
+			t.Fatalf("%s: got %+v, %v, %v", ref, info, err, f.notices)
+		}
+		if e, _ := f.resolve(Choice{Model: ref}); e.Reasons != flagship || (e.MaxOutput == maxOutput) != strings.Contains(ref, "claude") {
+			t.Errorf("%s: got %+v", ref, e)
 		}
 	}
 }

@@ -107,7 +107,7 @@ func (r *Registry) askKey(s source, resource string, dialog Dialog) (credential 
 		return credential, errors.New("--resource is for Azure only")
 	case resource != "":
 		credential.Metadata = map[string]any{"resourceName": resource}
-	case azure && s.URL == "" && r.setting(s, "resourceName", "AZURE_RESOURCE_NAME", "AZURE_OPENAI_ENDPOINT") == "":
+	case azure && s.URL == "" && r.setting(s, "resourceName", "AZURE_RESOURCE_NAME", "AZURE_OPENAI_RESOURCE_NAME", "AZURE_OPENAI_ENDPOINT") == "":
 		return credential, errors.New("add --resource NAME, where the key is for NAME.openai.azure.com")
 	}
 	question := "API key for " + s.Name

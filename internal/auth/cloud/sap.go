@@ -47,12 +47,13 @@ type deployment struct {
 	Engine   string `json:"executableId"`
 	Details  struct {
 		Resources struct {
-			Backend struct {
-				Model struct{ Name string }
-			} `json:"backend_details"`
+			Backend    backend `json:"backendDetails"`
+			OldBackend backend `json:"backend_details"`
 		}
 	}
 }
+
+type backend struct{ Model struct{ Name string } }
 
 // SAP exchanges the endpoint's key, a service key, for tokens, and finds a deployment that serves
 // the model: the model's own if it speaks OpenAI's protocol, or else the orchestration service.
@@ -70,7 +71,7 @@ func (a Account) SAP(ctx context.Context, e *wire.Endpoint) (catalog.Protocol, e
 	if err != nil {
 		return "", err
 	}
-	api := strings.TrimRight(cmp.Or(e.BaseURL, key.Services.API), "/")
+	api := strings.TrimSuffix(strings.TrimRight(cmp.Or(e.BaseURL, key.Services.API), "/"), "/v2")
 	group := cmp.Or(a.Setting("resourceGroup", "AICORE_RESOURCE_GROUP"), "default")
 	e.Header.Set("AI-Resource-Group", group)
 	var running struct{ Resources []deployment }
@@ -85,9 +86,7 @@ func (a Account) SAP(ctx context.Context, e *wire.Endpoint) (catalog.Protocol, e
 	e.BaseURL = api + "/v2/inference/deployments/" + url.PathEscape(chosen.ID)
 	e.APIKey, e.Authorize = "", a.bearer(source, sapRemedy)
 	if chosen.Scenario == "orchestration" {
-		if _, set := e.Options["cacheControl"]; !set { // not every release of the service takes cache markers
-			e.Options["cacheControl"] = false
-		}
+		e.Dialect = "sap"
 		e.Client = &http.Client{Transport: orchestration{e.Client.Transport}, CheckRedirect: e.Client.CheckRedirect}
 	} else {
 		e.BaseURL += "?api-version=" + url.QueryEscape(cmp.Or(a.Setting("apiVersion"), "2024-12-01-preview"))
@@ -101,7 +100,8 @@ func chooseDeployment(running []deployment, model, id string) (deployment, bool)
 		if id != "" {
 			return d.ID == id
 		}
-		return d.Engine == "azure-openai" && d.Details.Resources.Backend.Model.Name == model
+		resources := d.Details.Resources
+		return d.Engine == "azure-openai" && cmp.Or(resources.Backend.Model.Name, resources.OldBackend.Model.Name) == model
 	})
 	if i < 0 && id == "" {
 		i = slices.IndexFunc(running, func(d deployment) bool { return d.Scenario == "orchestration" })

@@ -17,17 +17,23 @@ const (
 	OpenRouter = "openrouter" // also Kilo's gateway: a reasoning object, and the cost in the usage
 	Mistral    = "mistral"    // call ids of nine characters; no user message straight after a result; reasoning in the content
 	DeepSeek   = "deepseek"   // also Moonshot: every reply needs reasoning_content, whoever wrote it
+	ZAI        = "zai"        // also Zhipu: reasoning is kept and calls are streamed only on request
+	Alibaba    = "alibaba"    // a switch and a budget in place of an effort
+	Vercel     = "vercel"     // a reasoning object; the gateway places the cache markers
+	SAP        = "sap"        // the orchestration service: reasoning_content is a list of signed blocks
 )
 
 // New returns the model at e.
 func New(e wire.Endpoint) llm.Model {
 	e = *anthropic.Sampling(e)
-	if effort := e.ReasoningEffort(); e.Dialect == OpenAI && (e.Reasons || effort != "") && effort != "none" {
+	effort := e.ReasoningEffort()
+	fixedByMoonshot := e.Dialect == DeepSeek && e.IsModel("kimi-k2.", "kimi-k3")
+	if fixedByMoonshot || e.Dialect == OpenAI && (e.Reasons || effort != "") && effort != "none" {
 		delete(e.Options, "temperature")
 		delete(e.Options, "topP")
 	}
 	marks, chosen := e.Options["cacheControl"].(bool)
-	return &model{Endpoint: e, marks: marks || !chosen && e.IsModel("claude", "anthropic/")}
+	return &model{Endpoint: e, marks: marks || !chosen && e.Dialect != Vercel && e.IsModel("claude", "anthropic/")}
 }
 
 type model struct {
@@ -76,7 +82,7 @@ func (m *model) settings(req llm.Request) wire.Object {
 		fields["stream_options"] = wire.Object{"include_usage": true}
 	}
 	limit := "max_tokens"
-	if m.Dialect == OpenAI {
+	if m.Dialect == OpenAI || m.Dialect == SAP && m.IsModel("gpt-") {
 		limit = "max_completion_tokens"
 	}
 	if m.MaxOutput > 0 {
@@ -85,16 +91,15 @@ func (m *model) settings(req llm.Request) wire.Object {
 	if req.SessionID != "" && (m.Dialect == OpenAI || m.Dialect == Mistral || m.Options["setCacheKey"] == true) {
 		fields["prompt_cache_key"] = req.SessionID
 	}
-	if m.Dialect == OpenRouter {
-		fields["usage"] = wire.Object{"include": true}
-	}
-	switch effort := m.ReasoningEffort(); {
-	case effort == "":
+	switch {
 	case m.Dialect == OpenRouter:
-		fields["reasoning"] = wire.Object{"effort": effort}
-	default:
-		fields["reasoning_effort"] = effort
+		fields["usage"] = wire.Object{"include": true}
+	case m.Dialect == Vercel && m.Options["cacheControl"] == nil:
+		fields["providerOptions"] = wire.Object{"gateway": wire.Object{"caching": "auto"}}
+	case m.Dialect == ZAI && len(req.Tools) > 0 && !m.IsModel("glm-4.5", "glm-4-"):
+		fields["tool_stream"] = true // or writing a long file looks like a stall
 	}
+	m.steerReasoning(fields)
 	for name, value := range m.Options {
 		if slices.Contains(notFields, name) {
 			continue
@@ -107,4 +112,25 @@ func (m *model) settings(req llm.Request) wire.Object {
 		}
 	}
 	return fields
+}
+
+func (m *model) steerReasoning(fields wire.Object) {
+	if m.Dialect == ZAI && m.Reasons {
+		fields["thinking"] = wire.Object{"type": "enabled", "clear_thinking": false}
+	}
+	switch effort := m.ReasoningEffort(); {
+	case effort == "":
+	case m.Dialect == OpenRouter, m.Dialect == Vercel:
+		fields["reasoning"] = wire.Object{"effort": effort}
+	case m.Dialect == Alibaba:
+		if fields["enable_thinking"] = effort != "none"; effort != "none" {
+			fields["thinking_budget"] = wire.Budget(effort)
+		}
+	case effort == "none" && (m.Dialect == DeepSeek || m.Dialect == ZAI):
+		fields["thinking"] = wire.Object{"type": "disabled"}
+	case effort == "none" && m.IsModel("mercury"):
+		fields["reasoning_effort"] = "instant"
+	default:
+		fields["reasoning_effort"] = effort
+	}
 }

@@ -11,7 +11,7 @@ import (
 type message struct {
 	Role             string          `json:"role"`
 	ToolCallID       string          `json:"tool_call_id,omitempty"`
-	ReasoningContent string          `json:"reasoning_content,omitempty"`
+	ReasoningContent any             `json:"reasoning_content,omitempty"`
 	Reasoning        string          `json:"reasoning,omitempty"`
 	ReasoningDetails json.RawMessage `json:"reasoning_details,omitempty"`
 	ToolCalls        []wire.Object   `json:"tool_calls,omitempty"`
@@ -23,6 +23,7 @@ type thought struct {
 	Field     string          `json:"field,omitempty"` // where the text came, if not in reasoning_content
 	Details   json.RawMessage `json:"details,omitempty"`
 	Signature string          `json:"signature,omitempty"` // Mistral's
+	Blocks    []signedBlock   `json:"blocks,omitempty"`    // SAP's
 }
 
 // preamble returns the tools and the system message.
@@ -88,6 +89,7 @@ func (m *model) assistant(msg *llm.Message) message {
 	out := message{Role: "assistant"}
 	own := msg.Origin == m.Origin
 	var parts []wire.Object
+	var reasoning string
 	for _, block := range msg.Blocks {
 		switch {
 		case block.Kind == llm.Call:
@@ -97,7 +99,7 @@ func (m *model) assistant(msg *llm.Message) message {
 			}
 			if own && block.Opaque != nil {
 				call["extra_content"] = block.Opaque
-			} else if !own && out.ToolCalls == nil && m.Dialect == "" && m.IsModel("gemini-3") {
+			} else if !own && out.ToolCalls == nil && (m.Dialect == "" || m.Dialect == Vercel || m.Dialect == SAP) && m.IsModel("gemini-3") {
 				call["extra_content"] = wire.Object{"google": wire.Object{"thought_signature": wire.Unsigned}}
 			}
 			out.ToolCalls = append(out.ToolCalls, call)
@@ -107,15 +109,18 @@ func (m *model) assistant(msg *llm.Message) message {
 			switch {
 			case m.Dialect == Mistral:
 				parts = append(parts, thinkingPart(block.Text, t.Signature))
+			case t.Blocks != nil:
+				out.ReasoningContent = t.Blocks
+			case m.Dialect == SAP: // it takes no other form
 			case t.Field == "reasoning":
 				out.Reasoning, out.ReasoningDetails = out.Reasoning+block.Text, t.Details
 			default:
-				out.ReasoningContent, out.ReasoningDetails = out.ReasoningContent+block.Text, t.Details
+				reasoning, out.ReasoningDetails = reasoning+block.Text, t.Details
 			}
 		}
 	}
-	if m.Dialect == DeepSeek {
-		out.ReasoningContent = cmp.Or(out.ReasoningContent, " ")
+	if reasoning != "" || m.Dialect == DeepSeek {
+		out.ReasoningContent = cmp.Or(reasoning, " ")
 	}
 	text := wire.TextOf(msg, llm.Text)
 	if out.ToolCalls == nil {
@@ -141,7 +146,8 @@ func thinkingPart(text, signature string) wire.Object {
 }
 
 func (m *model) callID(caller *llm.Message, id string) string {
-	if m.Dialect == Mistral {
+	// Other hosts of Mistral's models apply its rule too, and their own ids are known to pass.
+	if m.Dialect == Mistral || caller.Origin != m.Origin && m.IsModel("stral", "xtral") {
 		return wire.MistralCallID(id)
 	}
 	return m.CallID(caller, id)

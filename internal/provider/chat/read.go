@@ -28,9 +28,9 @@ type delta struct {
 	Content          content
 	Refusal          string
 	Reasoning        string
-	ReasoningContent string      `json:"reasoning_content"`
-	ReasoningDetails []detail    `json:"reasoning_details"`
-	ToolCalls        []callDelta `json:"tool_calls"`
+	ReasoningContent reasoningContent `json:"reasoning_content"`
+	ReasoningDetails []detail         `json:"reasoning_details"`
+	ToolCalls        []callDelta      `json:"tool_calls"`
 }
 
 // content is a string, or from Mistral a list of parts that may hold reasoning.
@@ -64,13 +64,14 @@ type reader struct {
 	field           string // thought.Field
 	signature       string
 	details         details
+	blocks          signedBlocks
 	calls           calls
 }
 
 func (r *reader) read(body io.Reader) error {
 	err := wire.Events(body, r.event)
-	if details := r.details.encode(); details != nil || r.field != "" || r.signature != "" {
-		r.open(&r.reasoning, llm.Reasoning).Opaque = wire.JSON(thought{r.field, details, r.signature})
+	if details := r.details.encode(); details != nil || r.field != "" || r.signature != "" || r.blocks != nil {
+		r.open(&r.reasoning, llm.Reasoning).Opaque = wire.JSON(thought{r.field, details, r.signature, r.blocks.joined()})
 	}
 	return err
 }
@@ -131,11 +132,12 @@ func (r *reader) finish(reason string) error {
 func (r *reader) delta(d *delta) {
 	described := r.details.add(d.ReasoningDetails)
 	r.signature = cmp.Or(d.Content.signature, r.signature)
-	if d.ReasoningContent == "" && d.Reasoning+described != "" {
+	reasoning := d.ReasoningContent.text + r.blocks.add(d.ReasoningContent.blocks)
+	if reasoning == "" && d.Reasoning+described != "" {
 		r.field = "reasoning"
 	}
 	// Servers repeat the same text in several of these.
-	if text := cmp.Or(d.ReasoningContent, d.Reasoning, d.Content.reasoning, described); text != "" {
+	if text := cmp.Or(reasoning, d.Reasoning, d.Content.reasoning, described); text != "" {
 		r.draft.Write(r.open(&r.reasoning, llm.Reasoning), text)
 	}
 	if text := d.Content.text + d.Refusal; text != "" {
@@ -167,6 +169,7 @@ func (r *reader) usage(raw json.RawMessage) {
 		PromptDetails struct {
 			Cached  int `json:"cached_tokens"`
 			Written int `json:"cache_write_tokens"`
+			Created int `json:"cache_creation_tokens"`
 		} `json:"prompt_tokens_details"`
 		CompletionDetails struct {
 			Reasoning int `json:"reasoning_tokens"`
@@ -181,10 +184,13 @@ func (r *reader) usage(raw json.RawMessage) {
 	if u.Prompt+u.Completion == 0 {
 		return
 	}
-	read, written := cmp.Or(u.PromptDetails.Cached, u.CacheHit, u.Cached), cmp.Or(u.PromptDetails.Written, u.CacheCreation)
+	read, written := cmp.Or(u.PromptDetails.Cached, u.CacheHit, u.Cached), cmp.Or(u.PromptDetails.Written, u.PromptDetails.Created, u.CacheCreation)
 	// xAI and Gemini count reasoning in the total but not in the completion.
 	output := max(u.Completion, u.Total-u.Prompt)
-	reasoning := min(cmp.Or(u.CompletionDetails.Reasoning, output-u.Completion), output)
+	reasoning := cmp.Or(u.CompletionDetails.Reasoning, output-u.Completion)
+	if reasoning > output { // DeepInfra may count it in neither
+		output += reasoning
+	}
 	r.draft.Usage = llm.Usage{
 		Input: max(u.Prompt-read-written, 0), CacheRead: read, CacheWrite: written, Output: output - reasoning, Reasoning: reasoning,
 	}

@@ -24,6 +24,7 @@ func TestAddressHeadersAndSettings(t *testing.T) {
 		{"chat-openrouter", "", "high", nil, []string{`"reasoning":{"effort":"high"}`, "!reasoning_effort", `"usage":{"include":true}`}},
 		{"chat-openrouter", "", "", wire.Object{"cacheControl": false}, []string{"!cache"}},
 		{"chat-mistral", "", "", nil, []string{"!stream_options", `"prompt_cache_key":"ses_1"`}},
+		{"chat-deepseek", "kimi-k3", "", wire.Object{"temperature": 0.2}, []string{"!temperature"}},
 		{"chat", "grok-4.5", "", nil, []string{"X-Grok-Conv-Id:[ses_1]"}},
 		{"chat", "claude-opus-4-7", "", wire.Object{"temperature": 0.2}, []string{"!temperature"}},
 		{"chat-openai", "gpt-5.5", "none", wire.Object{"temperature": 0.2}, []string{`"temperature":0.2`}},

@@ -18,6 +18,8 @@ func (m *Model) protocol() (protocol, int) {
 		return m.gemini, 100
 	case m.Service == "ollama":
 		return m.ollama, 256
+	case m.Service == "voyage":
+		return m.openAI, 128
 	case m.Service != "bedrock":
 		return m.openAI, 256
 	case m.IsModel("cohere"):

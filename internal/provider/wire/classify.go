@@ -36,6 +36,8 @@ func Classify(status int, body []byte) *llm.Error {
 		failure.Failure, failure.Window = llm.Overflow, cmp.Or(r.window, namedWindow(words))
 	case status == http.StatusUnauthorized || status == http.StatusForbidden || containsAny(words, authWords...):
 		failure.Failure, advice = llm.Auth, "Check the credential and what it may use, or run `kilogo auth login`"
+	case strings.Contains(words, "deploymentnotfound"):
+		advice = "On Azure a model is named by its deployment, which the Foundry portal lists"
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status/100 == 2:
 		advice = "Check the model's name and the provider's baseURL, which usually ends in /v1"
 	case containsAny(words, "does not support tools", "tool choice requires", "requires --jinja", "support tool use"):
@@ -44,7 +46,7 @@ func Classify(status int, body []byte) *llm.Error {
 		advice = "Check the model's name. This region may have it only with the prefix global., which lets AWS serve it from any country"
 	case strings.Contains(words, "function tools with reasoning_effort"):
 		advice = `Set the provider's npm to @ai-sdk/openai, or on Azure leave out useCompletionUrls and useDeploymentBasedUrls`
-	case status < 500 && containsAny(words, "content_filter", "content_policy", "invalid_prompt", "data_inspection_failed"):
+	case status < 500 && containsAny(words, "content_filter", "content_policy", "content management policy", "invalid_prompt", "data_inspection_failed"):
 		advice = "To go on, " + llm.RewordAdvice
 	case isTransient(status, words):
 		failure.Failure = llm.Transient
@@ -66,9 +68,13 @@ func isSpentQuota(words string) bool {
 	if strings.Contains(words, "resource_exhausted") {
 		return containsAny(words, "perday", "limit: 0", "credits are depleted")
 	}
+	if strings.Contains(words, "error-code#token-limit") { // and so does Alibaba
+		return strings.Contains(words, "free allocated quota")
+	}
 	return containsAny(words, "insufficient_quota", "exceeded your current quota", "exceeded_current_quota", "credit balance is too low",
 		"insufficient balance", "insufficient credits", "usage_limit_reached", "usage_limit_exceeded", "usage_not_included", "billing_hard_limit",
-		"spending limit", "api usage limits", "budget_exceeded", "too many tokens per day", "free-models-per-day")
+		"spending limit", "api usage limits", "budget_exceeded", "too many tokens per day", "free-models-per-day",
+		"monthly limit exhausted") // Z.ai
 }
 
 func isOverflow(status int, words string) bool {
@@ -87,6 +93,7 @@ func isOverflow(status int, words string) bool {
 		"input is too long", "too many input tokens", // Bedrock
 		"maximum prompt length", "reduce the length of the messages", "exceeded model token limit", // xAI, Groq, Moonshot
 		"context window exceeds", "context_window_exceeded", "contextwindowexceeded", "prompt exceeds max length", // MiniMax, LiteLLM, Z.ai
+		"more than max tokens allowed",                            // Z.ai
 		"maximum allowed input length", "configured context size", // some of OpenRouter's upstreams, DS4
 		"range of input length", "`inputs` tokens + `max_new_tokens`", "max_prompt_tokens_exceeded") // Alibaba, TGI, Copilot
 }
