@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"kilogo/internal/checkpoint/tree"
+	"kilogo/internal/gitdata"
 )
 
 // neighbors tells a command's changes from git's work in the repository's other checkouts, which
@@ -38,12 +39,18 @@ func (n *neighbors) sift(changes []tree.Change) (own []tree.Change, refs []strin
 	}
 
 	theirs, moved, movedHere := map[string]bool{}, false, false
+	busy := map[string]map[string]bool{} // the other checkouts in which anything has changed, by git folder
 	for _, c := range changes {
 		movedHere = movedHere || c.Path == ownDir+"/logs/HEAD"
 		checkout := n.checkoutOf(c.Path)
 		if !foreign(checkout) {
 			continue
 		}
+		dir, _, _ := n.roots.GitDir(c.Path)
+		if busy[dir] == nil {
+			busy[dir] = map[string]bool{}
+		}
+		busy[dir][checkout] = true
 		switch name := strings.TrimPrefix(c.Path, checkout+"/"); {
 		case name == "logs/HEAD" && c.After.Size > c.Before.Size:
 			log := read(c.Path)
@@ -54,12 +61,23 @@ func (n *neighbors) sift(changes []tree.Change) (own []tree.Change, refs []strin
 			}
 			theirs[c.Path], moved = true, true
 		case name == "logs/HEAD": // cut short or deleted, as `git gc` does from any checkout
+		case strings.HasPrefix(name, "reftable/") && read(checkout+"/"+gitdata.TableList) != "":
+			theirs[c.Path] = true
 		default:
 			theirs[c.Path] = c.After.Kind != tree.Absent || transient(name)
 		}
 	}
+	tables := map[string]bool{}
+	for dir, checkouts := range busy {
+		tables[dir] = movedTables(dir, checkouts, changes, read)
+	}
 	for _, c := range changes {
 		dir, rel, _ := n.roots.GitDir(c.Path)
+		if tables[dir] && strings.HasPrefix(rel, "reftable/") {
+			if theirs[c.Path] = true; rel == gitdata.TableList {
+				refs = append(refs, c.Path)
+			}
+		}
 		branch := strings.HasPrefix(rel, "refs/heads/") && rel != ownBranch && n.commits[strings.TrimSpace(read(c.Path))]
 		if c.After.Kind == tree.File && (branch || rel == "refs/stash" && moved && !movedHere) {
 			theirs[c.Path], theirs[dir+"/logs/"+rel] = true, true

@@ -2,11 +2,13 @@ package checkpoint
 
 import (
 	"cmp"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
 	"path"
 	"slices"
 	"strings"
 
-	"kilogo/internal/checkpoint/blob"
 	"kilogo/internal/checkpoint/tree"
 	"kilogo/internal/gitdata"
 )
@@ -70,6 +72,9 @@ func (p *planner) planRepository(dir string, steps []step) []step {
 		objection = p.objection(dir, slices.Concat(always, together))
 	}
 	switch {
+	case p.ForceGit && p.lostTables(together):
+		p.result.Failed = append(p.result.Failed, Note{dir, "git has since merged the tables that held its refs; move them back with git"})
+		return always
 	case objection != "":
 		p.result.conflict(Note{dir, "the repository has moved on (" + objection + ")"}, p.ForceGit, p.Force || p.SkipConflicts)
 		if p.result.GitConflict = true; !p.ForceGit {
@@ -180,14 +185,9 @@ func (p *planner) prunedRef(dir string, steps []step) string {
 	defer closeAll()
 	for _, s := range steps {
 		rel := strings.TrimPrefix(s.Path, dir+"/")
-		if s.settled() || s.Before.Size > maxRefsSize || rel != "HEAD" && rel != "packed-refs" && !strings.HasPrefix(rel, "refs/") {
-			continue
-		}
-		text, _ := p.contents.Read(s.Path, s.Before)
-		for line := range strings.Lines(string(text)) {
-			name, _, _ := strings.Cut(strings.TrimSpace(line), " ")
-			var id blob.ID
-			if id.UnmarshalText([]byte(name)) != nil || slices.ContainsFunc(packs, func(x *gitdata.PackIndex) bool { return x.Has(id) }) {
+		for _, name := range p.restoredTips(rel, s, steps) {
+			id, err := hex.DecodeString(name)
+			if err != nil || len(id) != sha1.Size && len(id) != sha256.Size || slices.ContainsFunc(packs, func(holds func([]byte) bool) bool { return holds(id) }) {
 				continue
 			}
 			if loose := dir + "/objects/" + name[:2] + "/" + name[2:]; !restored[loose] && !p.exists(loose) {
@@ -198,7 +198,25 @@ func (p *planner) prunedRef(dir string, steps []step) string {
 	return ""
 }
 
-func (p *planner) packIndexes(dir string) (packs []*gitdata.PackIndex, closeAll func()) {
+// restoredTips returns the words that may name objects in the refs that s brings back.
+func (p *planner) restoredTips(rel string, s step, steps []step) (names []string) {
+	switch {
+	case restoresTables(s):
+		for _, ref := range p.restoredRefs(s.Path, steps) {
+			names = append(names, ref.ID)
+		}
+	case s.settled() || s.Before.Size > maxRefsSize:
+	case rel == "HEAD" || rel == "packed-refs" || strings.HasPrefix(rel, "refs/"):
+		text, _ := p.contents.Read(s.Path, s.Before)
+		for line := range strings.Lines(string(text)) {
+			name, _, _ := strings.Cut(strings.TrimSpace(line), " ")
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (p *planner) packIndexes(dir string) (packs []func(name []byte) bool, closeAll func()) {
 	var closers []func() error
 	entries, _ := p.cursor.List(dir + "/objects/pack")
 	for _, entry := range entries {
@@ -207,8 +225,8 @@ func (p *planner) packIndexes(dir string) (packs []*gitdata.PackIndex, closeAll 
 		}
 		if file, size, err := p.cursor.Open(dir + "/objects/pack/" + entry.Name()); err == nil {
 			closers = append(closers, file.Close)
-			if index, err := gitdata.OpenPackIndex(file, size); err == nil {
-				packs = append(packs, index)
+			if holds, err := gitdata.PackNames(file, size); err == nil {
+				packs = append(packs, holds)
 			}
 		}
 	}

@@ -22,6 +22,7 @@ type rig struct {
 	testing.TB
 	*Store
 	root, data string
+	prelude    string // of each script
 }
 
 func newRig(t testing.TB, options Options) *rig {
@@ -46,7 +47,7 @@ func (r *rig) sh(script string) string {
 	if strings.Contains(script, "git ") {
 		testenv.Program(r, "git")
 	}
-	cmd := exec.Command("sh", "-ec", script)
+	cmd := exec.Command("sh", "-ec", r.prelude+script)
 	cmd.Dir = r.root
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + r.data, "GIT_CONFIG_NOSYSTEM=1", "LC_ALL=C",

@@ -14,18 +14,18 @@ import (
 
 type repository struct {
 	testing.TB
-	dir string
+	dir, program string
 }
 
 func newRepository(t testing.TB, flags ...string) repository {
-	r := repository{t, t.TempDir()}
+	r := repository{t, t.TempDir(), testenv.Program(t, "git")}
 	r.git(append([]string{"init", "-q"}, flags...)...)
 	return r
 }
 
 func (r repository) git(args ...string) string {
 	r.Helper()
-	cmd := exec.Command(testenv.Program(r, "git"), append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.org"}, args...)...)
+	cmd := exec.Command(r.program, append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.org"}, args...)...)
 	cmd.Dir, cmd.Env = r.dir, []string{"GIT_CONFIG_NOSYSTEM=1", "HOME=" + r.dir}
 	out, err := cmd.Output()
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"kilogo/internal/gitdata"
 	"kilogo/internal/subtree"
 )
 
@@ -99,6 +100,14 @@ func Tips(gitDir string) []byte {
 		}
 		return nil
 	})
+	for _, ref := range gitdata.ReadRefs(func(rel string) []byte {
+		data, _ := readFile(filepath.Join(gitDir, rel), maxListBytes)
+		return data
+	}) {
+		if ref.ID != "" {
+			tips = append(append(tips, ref.ID...), '\n')
+		}
+	}
 	return tips
 }
 
