@@ -134,6 +134,10 @@ func TestSessionsFromKiloSurviveImportAndExport(t *testing.T) {
 	r.Run("run", "--session", sessionsKiloID, "-m", "fake/model", "and now?").OK("Resumed.")
 	r.Run("import", "in.json").OK("Already imported")
 	r.Run("export", sessionsKiloID).OK("Resumed.")
+
+	elsewhere := r.Command("import", r.Path("in.json"))
+	elsewhere.Dir = t.TempDir()
+	r.Finish(elsewhere).OK("it belongs to "+r.Dir, "--session "+sessionsKiloID)
 }
 
 func TestSessionsImportAddsOnlyWhatIsNew(t *testing.T) {

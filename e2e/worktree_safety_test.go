@@ -214,3 +214,28 @@ func TestWorktreeSetupRunsAgainAfterAStopAndNothingStartsAfterClose(t *testing.T
 		t.Error("a job was queued after Close")
 	}
 }
+
+func TestWorktreeMergeNamesWhatItLeavesBehind(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	r.Write(".env", "COPIED=1\n")
+	dir := worktreeCreate(r, "w")
+	worktreeShell(r, dir, "echo two > other.txt")
+	if result := r.Run("worktree", "merge", "w").OK(); result.Stderr != "" {
+		t.Error(result)
+	}
+	worktreeShell(r, dir, "mkdir deploy; echo NEW=1 > deploy/ci.env")
+	r.Run("worktree", "merge", "w").OK("left behind", "deploy/ci.env")
+}
+
+func TestWorktreeOfAMovedCheckoutCanBeFound(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	dir := worktreeCreate(r, "w")
+	r.Run("worktree", "create", "w").Fails("the worktree w exists already")
+	worktreeShell(r, r.Base, "mv project moved")
+	r.Dir = filepath.Join(r.Base, "moved")
+	r.Run("worktree", "create", "w").Fails("git worktree repair")
+	r.Git("worktree", "repair")
+	worktreeShell(r, dir, "git status")
+}

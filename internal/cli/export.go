@@ -123,6 +123,9 @@ func importSessions(streams Streams, cfg *config.Config, store *session.Store, r
 			session.Added: "Imported session", session.Extended: "Added the new messages of session", session.Unchanged: "Already imported",
 		}
 		fmt.Fprintf(streams.Out, "%s: %s\n", said[outcome], term.Line(archive.Info.Text("id")))
+		if stored, err := store.Get(archive.Info.Text("id")); err == nil && stored.ParentID == "" && stored.Directory != cfg.Dir {
+			streams.warn(fmt.Sprintf("it belongs to %s; to go on with it here: kilogo --session %s", stored.Directory, stored.ID))
+		}
 	}
 	return store.Index(0)
 }

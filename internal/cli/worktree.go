@@ -69,6 +69,9 @@ func worktreeCommand(streams Streams) *cobra.Command {
 			}
 			if err == nil {
 				printLine(streams, "Merged. `kilogo worktree remove %s` removes the worktree.", name)
+				if err := checkNothingLeft(ctx, jobs.Config, flags, name); err != nil {
+					streams.warn(err.Error())
+				}
 			}
 			return err
 		})
@@ -80,6 +83,23 @@ func worktreeCommand(streams Streams) *cobra.Command {
 	group := commandGroup("worktree", "Keep agents apart in git worktrees", create, list, diff, merge, remove)
 	group.Example = "  kilogo run --worktree login-page \"add a login page\"\n  kilogo worktree merge login-page"
 	return group
+}
+
+// checkNothingLeft names what a merge has passed over, such as a new .env file.
+func checkNothingLeft(ctx context.Context, cfg *config.Config, flags config.Flags, name string) error {
+	repo, err := worktree.Open(cfg, loader(flags))
+	if err != nil {
+		return err
+	}
+	tree, err := repo.Find(name)
+	if err != nil {
+		return err
+	}
+	left, err := repo.Unmerged(ctx, tree)
+	if left != "" {
+		return fmt.Errorf("left behind in %s: %s", tree.Root, left)
+	}
+	return err
 }
 
 const dirtyCheckout = "a worktree starts from the last commit, so it lacks your uncommitted changes"

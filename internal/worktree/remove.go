@@ -31,8 +31,11 @@ done`
 // Remove deletes a worktree and its branch. Unless force is set, it refuses if work would be lost.
 func (r *Repo) Remove(ctx context.Context, tree Tree, force bool) error {
 	if !force {
-		if err := r.checkMerged(ctx, tree); err != nil {
+		unmerged, err := r.Unmerged(ctx, tree)
+		if err != nil {
 			return err
+		} else if unmerged != "" {
+			return fmt.Errorf("worktree %s %w: %s; merge or move it, or remove it with --force", tree.Name, api.ErrUnmerged, unmerged)
 		}
 	}
 	r.changing.Lock()
@@ -66,15 +69,16 @@ func removeFolder(dir string) error {
 	return errors.Join(root.Close(), os.RemoveAll(dir))
 }
 
-func (r *Repo) checkMerged(ctx context.Context, tree Tree) error {
+// Unmerged names the work that only the worktree has, or returns "".
+func (r *Repo) Unmerged(ctx context.Context, tree Tree) (string, error) {
 	const shown = 5
 	head, err := r.head(ctx)
 	if err != nil {
-		return err
+		return "", err
 	}
 	output, err := r.inside(ctx, tree, unsavedScript, head, "refs/heads/"+tree.Branch)
 	if err != nil {
-		return fmt.Errorf("cannot tell whether worktree %s has unmerged work; --force removes it anyway: %w", tree.Name, err)
+		return "", fmt.Errorf("cannot tell whether worktree %s has unmerged work; --force removes it anyway: %w", tree.Name, err)
 	}
 	var unsaved []string
 	for entry := range strings.SplitSeq(output, "\x00") {
@@ -87,13 +91,10 @@ func (r *Repo) checkMerged(ctx context.Context, tree Tree) error {
 			unsaved = append(unsaved, name+" (ignored, so no merge takes it)")
 		}
 	}
-	if len(unsaved) == 0 {
-		return nil
-	}
 	if len(unsaved) > shown {
 		unsaved = append(unsaved[:shown], fmt.Sprintf("and %d more", len(unsaved)-shown))
 	}
-	return fmt.Errorf("worktree %s %w: %s; merge or move it, or remove it with --force", tree.Name, api.ErrUnmerged, strings.Join(unsaved, ", "))
+	return strings.Join(unsaved, ", "), nil
 }
 
 // isLinkedDependency reports whether name is a link that stands in for a folder such as node_modules.

@@ -119,8 +119,11 @@ func (r *Repo) Create(ctx context.Context, name string) (Tree, error) {
 	if _, err := r.head(ctx); err != nil {
 		return Tree{}, err
 	}
-	if !r.free(ctx, name) {
-		return Tree{}, fmt.Errorf("the worktree %s or the branch %s exists already; choose another name", name, branchPrefix+name)
+	if _, missing := r.Find(name); missing == nil {
+		return Tree{}, fmt.Errorf("the worktree %s exists already; choose another name", name)
+	} else if !r.free(ctx, name) {
+		return Tree{}, fmt.Errorf("the branch %s exists already; choose another name. If its worktree was deleted, or made before this checkout "+
+			"was moved, `git worktree list` shows where it was, and `git worktree repair` connects it again", branchPrefix+name)
 	}
 	if err := os.MkdirAll(r.Folder(), 0o700); err != nil {
 		return Tree{}, err
