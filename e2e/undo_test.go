@@ -211,3 +211,14 @@ func TestCheckpointsDoNotHoldUpTheFirstRequest(t *testing.T) {
 	wait().OK("Done.")
 	r.Run("undo").OK("made")
 }
+
+func TestUndoTakesBackATurnThatBrokeTheProjectsConfiguration(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	worktreeShell(r, r.Dir, `git checkout -qb broken; echo '{"model":' > kilo.json; git add .; git commit -qm Broken; git checkout -q -`)
+	undoRun(r, "git checkout -q broken")
+	r.Run("run", "again").Fails("kilo.json")
+	r.Run("undo").OK("without the project's configuration", "removed   kilo.json")
+	r.Config("{")
+	r.Run("redo").Fails("kilogo.json")
+}

@@ -120,7 +120,7 @@ func configExportCommand(streams Streams) *cobra.Command {
 		Use: "export", Short: "Print your own settings, without secrets, for another machine", Args: cobra.NoArgs,
 		Example: "  kilogo config export > settings.json",
 		RunE: func(*cobra.Command, []string) error {
-			cfg, err := config.Load(config.Options{Env: append(os.Environ(), "KILO_DISABLE_PROJECT_CONFIG=1")})
+			cfg, err := loadWithoutProject()
 			if err != nil {
 				return err
 			}

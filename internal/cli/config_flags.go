@@ -30,6 +30,24 @@ func reloader(cfg *config.Config, flags config.Flags) func() (*config.Config, er
 	return func() (*config.Config, error) { return loader(flags)(cfg.Dir) }
 }
 
+func loadWithoutProject() (*config.Config, error) {
+	return config.Load(config.Options{Env: append(os.Environ(), "KILO_DISABLE_PROJECT_CONFIG=1")})
+}
+
+// loadForUndo is loadConfig for work on checkpoints, in which no agent runs. It does
+// without a project's broken configuration, since the turn to take back may be what broke it.
+func loadForUndo(streams Streams) (*config.Config, error) {
+	cfg, broken := loadConfig(streams, "", config.Flags{})
+	if broken == nil {
+		return cfg, nil
+	}
+	cfg, err := loadWithoutProject()
+	if err == nil {
+		streams.warn("going on without the project's configuration: " + broken.Error())
+	}
+	return cfg, err
+}
+
 // loadConfig loads the configuration for dir, or for the current folder if dir is empty, and
 // shows its warnings.
 func loadConfig(streams Streams, dir string, flags config.Flags) (*config.Config, error) {

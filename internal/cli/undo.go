@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kilogo/internal/config"
 	"kilogo/internal/rewind"
 	"kilogo/internal/session"
 	"kilogo/internal/term"
@@ -88,7 +87,7 @@ func bothUnlessChosen(request rewind.Request) rewind.Request {
 
 // withHistory runs work on the past of the current folder, or of the folder of a named session.
 func withHistory(streams Streams, sessionID string, work func(rewind.History) error) error {
-	cfg, err := loadConfig(streams, "", config.Flags{})
+	cfg, err := loadForUndo(streams)
 	if err != nil {
 		return err
 	}
