@@ -54,6 +54,14 @@ func TestUndoLeavesAReftableThatAnotherCheckoutMoved(t *testing.T) {
 	}
 }
 
+func TestASubmodulesReftableGoesBack(t *testing.T) {
+	r := newReftable(t)
+	r.sh("git init -q ../lib; git -C ../lib commit -qm lib --allow-empty; git -c init.defaultRefFormat=reftable submodule -q add ../lib sub; test -d .git/modules/sub/reftable")
+	r.turn("git -C sub commit -qm agent --allow-empty")
+	r.undo()
+	r.prints("git -C sub log --format=%s", "lib")
+}
+
 func TestNoListOfTablesComesBackWithoutThem(t *testing.T) {
 	r := newReftable(t)
 	r.sh("for i in $(seq 200); do echo create refs/tags/v$i HEAD; done | git update-ref --stdin; git pack-refs")

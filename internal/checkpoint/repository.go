@@ -201,7 +201,7 @@ func (p *planner) prunedRef(dir string, steps []step) string {
 // restoredTips returns the words that may name objects in the refs that s brings back.
 func (p *planner) restoredTips(rel string, s step, steps []step) (names []string) {
 	switch {
-	case restoresTables(s):
+	case rel == gitdata.TableList && restoresTables(s): // a submodule has objects of its own
 		for _, ref := range p.restoredRefs(s.Path, steps) {
 			names = append(names, ref.ID)
 		}
