@@ -18,7 +18,7 @@ func (e *Engine) screen(current *view) (*workspace.Screen, error) {
 	rules := (&turn{live: &live{engine: e}, view: current}).policy(cfg.DefaultAgent, nil, nil)
 	return workspace.New(workspace.Options{
 		Root: cfg.Root, Dir: cfg.Dir, Home: cfg.Dirs.Home, Readable: rules.Readable,
-		Excludes: func() []byte { return gitrepo.Excludes(cfg.Root, cfg.Dirs.Home, cfg.Getenv) },
+		Excludes: func() ([]byte, error) { return gitrepo.Excludes(cfg.Root, cfg.Dirs.Home, cfg.Getenv) },
 	}).Screen()
 }
 

@@ -66,7 +66,7 @@ func (t *turn) newSite() *site {
 		Unsaved:  unsaved.In(cfg.Dirs.Data).Check,
 		Readable: func(path string) bool { return s.rules.Load().readable(path) },
 		Hides:    func(path string) bool { return s.files.Load().Hides(path) },
-		Excludes: func() []byte { return gitrepo.Excludes(cfg.Root, cfg.Dirs.Home, cfg.Getenv) },
+		Excludes: func() ([]byte, error) { return gitrepo.Excludes(cfg.Root, cfg.Dirs.Home, cfg.Getenv) },
 	})
 	var forward func(int) (string, error)
 	if t.engine.attended {

@@ -46,7 +46,7 @@ func (e *Engine) look(inspect func(lookout) error) error {
 		rules := (&turn{live: &live{engine: e}, view: current}).policy(cfg.DefaultAgent, nil, box.Resolve)
 		err = inspect(lookout{cfg: cfg, box: box, rules: rules, Dir: workspace.New(workspace.Options{
 			Root: cfg.Root, Dir: cfg.Dir, Home: cfg.Dirs.Home, Shell: cfg.Shell, Sandbox: box, Readable: rules.Readable, Hides: box.Hides,
-			Excludes: func() []byte { return gitrepo.Excludes(cfg.Root, cfg.Dirs.Home, cfg.Getenv) },
+			Excludes: func() ([]byte, error) { return gitrepo.Excludes(cfg.Root, cfg.Dirs.Home, cfg.Getenv) },
 		})})
 	}
 	return errors.Join(err, box.Close())

@@ -9,21 +9,41 @@ import (
 	"path/filepath"
 )
 
-// MaxFile is how much of a list is read: far above any real one.
-const MaxFile = 1 << 20
+// MaxFile is the size of the largest list such as .gitignore: about 100,000 paths.
+const MaxFile = 4 << 20
 
-// Read returns the start of a list such as .gitignore. As in git, one that cannot be read is empty.
-func Read(path string) []byte {
+// maxKiloFile is lower, since the sandbox hides each match with a mount.
+const maxKiloFile = 1 << 20
+
+func tooLarge(limit int) error {
+	return fmt.Errorf("it is larger than %d MiB; list folders in place of their files", limit>>20)
+}
+
+// Read is ReadWith for the list at a path.
+func Read(path string) ([]byte, error) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil
+		return nil, nil
 	}
-	file, err := os.Open(path)
+	return ReadWith(path, func() (io.ReadCloser, error) { return os.Open(path) })
+}
+
+// ReadWith returns a list such as .gitignore, whole or not at all: its last lines keep as much out as
+// its first. As in git, one that is missing or forbidden is empty. After an error nobody knows what
+// is ignored, so the caller must not take the files beside it for the project's.
+func ReadWith(path string, open func() (io.ReadCloser, error)) (text []byte, err error) {
+	file, err := open()
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		return nil, nil
+	} else if err == nil {
+		defer file.Close()
+		if text, err = io.ReadAll(io.LimitReader(file, MaxFile+1)); len(text) > MaxFile {
+			err = tooLarge(MaxFile)
+		}
+	}
 	if err != nil {
-		return nil
+		return nil, fmt.Errorf("cannot tell which files %s ignores: %w", path, err)
 	}
-	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, MaxFile))
-	return text
+	return text, nil
 }
 
 // ReadKilo returns the text of the KiloFile in root, or nil if there is none. After an error nobody
@@ -37,8 +57,8 @@ func ReadKilo(root string) (text []byte, err error) {
 		err = statErr
 	case !info.Mode().IsRegular():
 		err = errors.New("it is not a regular file")
-	case info.Size() > MaxFile:
-		err = fmt.Errorf("it is larger than %d MiB; list folders in place of their files", MaxFile>>20)
+	case info.Size() > maxKiloFile:
+		err = tooLarge(maxKiloFile)
 	default:
 		text, err = os.ReadFile(path)
 	}

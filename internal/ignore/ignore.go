@@ -19,14 +19,9 @@ const KiloFile = ".kilocodeignore"
 type List struct {
 	parent   *List
 	prefix   string // the folder, with a final slash unless it is the root
-	rules    []rule
+	rules    rules
 	foldCase bool
 	rank     int // its index in SearchFiles
-}
-
-type rule struct {
-	pattern
-	negated, dirOnly bool
 }
 
 // Parse returns the list for a file in the root.
@@ -49,7 +44,7 @@ var SearchFiles = [...]string{".gitignore", ".ignore", ".rgignore"}
 // NestFile is Nest for one of the SearchFiles.
 func (l *List) NestFile(dir, name string, text []byte) *List {
 	rules := parseRules(string(clip.DecodeAll(text)))
-	if len(rules) == 0 {
+	if rules.count == 0 {
 		return l
 	}
 	if dir != "" {
@@ -79,11 +74,8 @@ func (l *List) Match(path string, isDir bool) bool {
 		if l.foldCase {
 			rel = fold(rel)
 		}
-		name := rel[strings.LastIndexByte(rel, '/')+1:]
-		for i := range slices.Backward(l.rules) {
-			if r := &l.rules[i]; (isDir || !r.dirOnly) && r.match(rel, name) {
-				return !r.negated
-			}
+		if last := l.rules.last(rel, isDir); last.number > 0 {
+			return !last.negated
 		}
 	}
 	return false
@@ -100,24 +92,3 @@ func (l *List) Covers(path string, isDir bool) bool {
 }
 
 func fold(text string) string { return norm.NFC.String(strings.ToLower(text)) }
-
-func parseRules(text string) []rule {
-	var rules []rule
-	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		trimmed := strings.TrimRight(line, " \t")
-		if len(trimmed) < len(line) && strings.HasSuffix(trimmed, `\`) {
-			trimmed = line[:len(trimmed)+1]
-		}
-		if strings.HasPrefix(trimmed, "#") {
-			continue
-		}
-		var r rule
-		trimmed, r.negated = strings.CutPrefix(trimmed, "!")
-		trimmed, r.dirOnly = strings.CutSuffix(trimmed, "/")
-		if trimmed != "" {
-			r.pattern = compile(trimmed)
-			rules = append(rules, r)
-		}
-	}
-	return rules
-}

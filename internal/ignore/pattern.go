@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// pattern is one line's glob. Most lines are a name or an extension, and need no glob matching.
+// pattern is one line's glob. Most are an extension, and need no glob matching.
 type pattern struct {
 	elements []string // between slashes, in the syntax of path.Match
 	anchored bool     // matched against the whole path rather than its last element
@@ -16,7 +16,10 @@ func compile(glob string) pattern {
 	p := pattern{anchored: strings.Contains(glob, "/")}
 	glob = strings.TrimPrefix(glob, "/")
 	p.suffix = glob[strings.LastIndexAny(glob, `*?]\/`)+1:]
-	p.elements = strings.Split(strings.NewReplacer(`\[`, `\[`, "[!", "[^").Replace(glob), "/")
+	if strings.Contains(glob, "[!") {
+		glob = strings.NewReplacer(`\[`, `\[`, "[!", "[^").Replace(glob)
+	}
+	p.elements = strings.Split(glob, "/")
 	if last := len(p.elements) - 1; p.anchored && p.elements[last] == "**" {
 		// "a/**" is what lies inside a, not a itself.
 		p.elements = append(p.elements, "*")

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -57,11 +58,11 @@ func (g *Glob) selects(rel string, isDir bool) bool {
 
 // Files returns the first limit files that glob selects, and the number of unreadable folders.
 func (t Tree) Files(ctx context.Context, glob *Glob, limit int) (paths []string, unreadable int, err error) {
-	unreadable = t.walk(ctx, glob, func(dir *folder, names []string) bool {
+	unreadable, err = t.walk(ctx, glob, func(dir *folder, names []string) bool {
 		for _, name := range names[:min(len(names), limit-len(paths))] {
 			paths = append(paths, dir.path+"/"+name)
 		}
 		return len(paths) < limit
 	})
-	return paths, unreadable, context.Cause(ctx)
+	return paths, unreadable, cmp.Or(context.Cause(ctx), err)
 }

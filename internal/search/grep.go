@@ -56,10 +56,11 @@ func (t Tree) Grep(ctx context.Context, q Query, yield func(path string, matches
 	todo, inOrder := make(chan *batch, 8*workers), make(chan *batch, 8*workers)
 	var running sync.WaitGroup
 	var unreadableFolders int
+	var walkErr error
 	running.Go(func() {
 		defer close(todo)
 		defer close(inOrder)
-		unreadableFolders = t.walk(work, q.Include, func(dir *folder, names []string) bool {
+		unreadableFolders, walkErr = t.walk(work, q.Include, func(dir *folder, names []string) bool {
 			for part := range slices.Chunk(names, batchSize) {
 				dir.users.Add(1)
 				b := &batch{dir: dir, names: part, done: make(chan struct{})}
@@ -90,7 +91,7 @@ func (t Tree) Grep(ctx context.Context, q Query, yield func(path string, matches
 	if work.Err() != nil {
 		return 0, context.Cause(ctx) // how far the walk got is a matter of timing
 	}
-	return unreadable + unreadableFolders, nil
+	return unreadable + unreadableFolders, walkErr
 }
 
 var errBinary = errors.New("it is a binary file; try grep -a or strings in the shell")

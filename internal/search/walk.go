@@ -19,6 +19,7 @@ type Tree struct {
 	Root    *os.File // stays open
 	Path    string
 	Ignored *ignore.List // the rules of the folders above
+	Err     error        // why those are not known; it fails a search
 	Hidden  func(path string, isDir bool) bool
 }
 
@@ -42,16 +43,20 @@ type walker struct {
 	// visit gets the wanted files of one folder, and returns false to end the walk.
 	visit      func(dir *folder, names []string) bool
 	unreadable int
+	err        error
 }
 
 // walk visits a folder's files, then its subfolders, each in the order of their names. It returns
 // the number of folders that it could not read.
-func (t Tree) walk(ctx context.Context, want *Glob, visit func(*folder, []string) bool) int {
+func (t Tree) walk(ctx context.Context, want *Glob, visit func(*folder, []string) bool) (int, error) {
+	if t.Err != nil {
+		return 0, t.Err
+	}
 	root := &folder{file: t.Root, path: strings.TrimSuffix(t.Path, "/")}
 	root.users.Store(1)
 	w := walker{hidden: t.Hidden, want: want, top: len(root.path) + 1, visit: visit}
 	w.enter(ctx, root, t.Ignored)
-	return w.unreadable
+	return w.unreadable, w.err
 }
 
 func (w *walker) enter(ctx context.Context, dir *folder, ignored *ignore.List) bool {
@@ -61,7 +66,11 @@ func (w *walker) enter(ctx context.Context, dir *folder, ignored *ignore.List) b
 	}
 	for _, entry := range entries {
 		if name := entry.Name(); name[0] == '.' && slices.Contains(ignore.SearchFiles[:], name) && entry.Type().IsRegular() {
-			ignored = ignored.NestFile(dir.path, name, dir.read(name))
+			var text []byte
+			if text, w.err = ignore.ReadWith(dir.path+"/"+name, func() (io.ReadCloser, error) { return dir.open(name) }); w.err != nil {
+				return false
+			}
+			ignored = ignored.NestFile(dir.path, name, text)
 		}
 	}
 	var files, folders []string
@@ -97,15 +106,4 @@ func (w *walker) enter(ctx context.Context, dir *folder, ignored *ignore.List) b
 		}
 	}
 	return true
-}
-
-// read returns the start of a file. As in git, a list that cannot be read is an empty one.
-func (f *folder) read(name string) []byte {
-	file, err := f.open(name)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, ignore.MaxFile))
-	return text
 }

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"hash/maphash"
 	"io"
 	"io/fs"
@@ -111,12 +112,11 @@ func (f *File) Tree() search.Tree {
 		return tree
 	}
 	nest := func(dir, name string) {
-		tree.Ignored = tree.Ignored.NestFile(dir, name, ignore.Read(filepath.Join(dir, name)))
+		text, err := ignore.Read(filepath.Join(dir, name))
+		tree.Ignored, tree.Err = tree.Ignored.NestFile(dir, name, text), cmp.Or(tree.Err, err)
 	}
 	dir := filepath.ToSlash(f.dir.opts.Root)
-	if excludes := f.dir.opts.Excludes; excludes != nil {
-		tree.Ignored = tree.Ignored.Nest(dir, excludes())
-	}
+	tree.Ignored, tree.Err = f.dir.excludes()
 	if rel != "." {
 		for name := range strings.SplitSeq(rel, "/") {
 			for _, list := range ignore.SearchFiles {
@@ -129,6 +129,15 @@ func (f *File) Tree() search.Tree {
 		tree.Ignored = nil
 	}
 	return tree
+}
+
+// excludes returns the patterns that hold in the whole workspace.
+func (d *Dir) excludes() (*ignore.List, error) {
+	if d.opts.Excludes == nil {
+		return nil, nil
+	}
+	text, err := d.opts.Excludes()
+	return (*ignore.List)(nil).Nest(filepath.ToSlash(d.opts.Root), text), err
 }
 
 // OpenFound opens a file that a search of this folder found, or returns false if its content may

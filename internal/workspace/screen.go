@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"path"
 	"path/filepath"
 	"strings"
@@ -14,13 +15,13 @@ import (
 type Screen struct {
 	dir     *Dir
 	hider   hider
-	ignored map[string]*ignore.List // by folder: git's patterns for what is in it
+	ignored map[string]ignores // by folder
 }
 
 // Screen returns one for the ignore lists as they are now.
 func (d *Dir) Screen() (*Screen, error) {
 	h, err := d.hider()
-	return &Screen{dir: d, hider: h, ignored: map[string]*ignore.List{}}, err
+	return &Screen{dir: d, hider: h, ignored: map[string]ignores{}}, err
 }
 
 // Shows returns the name of a file for the model, or false if the file is outside the workspace,
@@ -48,7 +49,7 @@ func (s *Screen) admit(file string, unasked bool) (string, bool) {
 	for _, name := range names {
 		rel, inside := below(s.dir.opts.Root, name)
 		if s.hider.covers(false, name) || ignore.Credentials(filepath.ToSlash(name)) || !s.dir.opts.Readable(name) ||
-			unasked && inside && s.gitIgnores(path.Dir(rel)).Covers(filepath.ToSlash(name), false) {
+			unasked && inside && s.gitIgnores(path.Dir(rel)).covers(name) {
 			return "", false
 		}
 	}
@@ -69,18 +70,30 @@ func (s *Screen) inRoot(file string) string {
 	return file
 }
 
-// gitIgnores returns the patterns that apply in a folder, which is named from the root.
-func (s *Screen) gitIgnores(rel string) *ignore.List {
-	list, known := s.ignored[rel]
+// ignores are git's patterns for what is in a folder, or why they are not known.
+type ignores struct {
+	list *ignore.List
+	err  error
+}
+
+// covers leaves out everything where the patterns are not known.
+func (i ignores) covers(file string) bool {
+	return i.err != nil || i.list.Covers(filepath.ToSlash(file), false)
+}
+
+// gitIgnores returns those of a folder, which is named from the root.
+func (s *Screen) gitIgnores(rel string) ignores {
+	above, known := s.ignored[rel]
 	if known {
-		return list
+		return above
+	}
+	if rel != "." {
+		above = s.gitIgnores(path.Dir(rel))
+	} else {
+		above.list, above.err = s.dir.excludes()
 	}
 	dir := path.Join(filepath.ToSlash(s.dir.opts.Root), rel)
-	if rel != "." {
-		list = s.gitIgnores(path.Dir(rel))
-	} else if excludes := s.dir.opts.Excludes; excludes != nil {
-		list = list.Nest(dir, excludes())
-	}
-	s.ignored[rel] = list.Nest(dir, ignore.Read(filepath.Join(dir, ".gitignore")))
+	text, err := ignore.Read(filepath.Join(dir, ".gitignore"))
+	s.ignored[rel] = ignores{above.list.Nest(dir, text), cmp.Or(above.err, err)}
 	return s.ignored[rel]
 }

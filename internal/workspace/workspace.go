@@ -52,7 +52,7 @@ type Options struct {
 	// Hides, if set, reports whether the sandbox would refuse to open a file, without trying.
 	Hides func(path string) bool
 	// Excludes, if set, returns the patterns that git applies besides those in .gitignore files.
-	Excludes func() []byte
+	Excludes func() ([]byte, error)
 	// Unsaved, if set, refuses files that have unsaved changes in an editor.
 	Unsaved func(paths ...string) error
 }

@@ -3,7 +3,9 @@ package tree
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
 	"hash/maphash"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
@@ -52,10 +54,13 @@ func (r *rules) ignoresOf(folder string) *ignore.List {
 	if ok {
 		return list
 	}
-	text := r.read(join(folder, ".gitignore"))
-	if folder == "." {
-		list = ignore.Parse(r.read(".git/info/exclude")).Nest("", text)
-	} else {
+	// A list that cannot be read may take back the lines above it, so it leaves nothing ignored, and all is saved.
+	switch text, err := r.readUpTo(join(folder, ".gitignore"), ignore.MaxFile); {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+	case folder == ".":
+		excludes, _ := r.readUpTo(".git/info/exclude", ignore.MaxFile)
+		list = ignore.Parse(excludes).Nest("", text)
+	default:
 		list = r.ignoresOf(path.Dir(folder)).Nest(folder, text)
 	}
 	r.ignores[folder] = list
@@ -122,8 +127,12 @@ func (r *rules) gitDirOf(folder string) string {
 }
 
 func (r *rules) read(path string) []byte {
+	data, _ := r.readUpTo(path, MaxIndexSize)
+	return data
+}
+
+func (r *rules) readUpTo(path string, limit int64) ([]byte, error) {
 	cursor := Cursor{Roots: r.roots}
 	defer cursor.Close()
-	data, _ := cursor.ReadFile(path, MaxIndexSize)
-	return data
+	return cursor.ReadFile(path, limit)
 }

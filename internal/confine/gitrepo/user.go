@@ -104,8 +104,10 @@ func (u User) Ignores() []byte { return u.read("core.excludesfile", "ignore") }
 // Attributes returns the text of the user's global attributes file.
 func (u User) Attributes() []byte { return u.read("core.attributesfile", "attributes") }
 
+func (u User) file(key, name string) string { return Expand(cmp.Or(u.Get(key), name), u.xdg, u.home) }
+
 func (u User) read(key, name string) []byte {
-	text, _ := readFile(Expand(cmp.Or(u.Get(key), name), u.xdg, u.home), maxConfigBytes)
+	text, _ := readFile(u.file(key, name), maxConfigBytes)
 	return text
 }
 

@@ -63,7 +63,7 @@ func New(t testing.TB, shell string, files map[string]string) *Bench {
 	b.Dir = workspace.New(workspace.Options{
 		Root: b.Root, Dir: b.Root, Shell: shell, Sandbox: box{started},
 		Readable: func(path string) bool { return !strings.HasSuffix(path, ".private") },
-		Excludes: func() []byte { return gitrepo.Excludes(b.Root, b.Root, func(string) string { return "" }) },
+		Excludes: func() ([]byte, error) { return gitrepo.Excludes(b.Root, b.Root, func(string) string { return "" }) },
 	})
 	for name, content := range files {
 		b.Put(name, content)
