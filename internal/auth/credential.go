@@ -8,6 +8,9 @@ const (
 	OAuth = "oauth"
 )
 
+// Known reports whether kilogo can use any credential of a type. Kilo's file may hold others.
+func Known(credentialType string) bool { return credentialType == API || credentialType == OAuth }
+
 // Credential is a key or a sign-in, in the shape of an entry of Kilo's auth.json.
 type Credential struct {
 	Type      string         `json:"type"`

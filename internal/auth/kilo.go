@@ -10,7 +10,8 @@ import (
 	"strings"
 )
 
-// readKilo returns the usable credentials that Kilo has, and the secrets of all of its entries.
+// readKilo returns the credentials that Kilo has, and their secrets. Of one that is not Known, only the
+// type is kept, so that the user can be told.
 func (s *Store) readKilo() (credentials map[string]Credential, secrets []string, err error) {
 	data, place, name := []byte(s.Getenv(string(Inline))), Inline, string(Inline)
 	if len(data) == 0 {
@@ -31,7 +32,8 @@ func (s *Store) readKilo() (credentials map[string]Credential, secrets []string,
 	}
 	credentials = map[string]Credential{}
 	for provider, entry := range entries {
-		if entry.Type = strings.ToLower(strings.TrimSpace(entry.Type)); entry.Type != API && entry.Type != OAuth {
+		if entry.Type = strings.ToLower(strings.TrimSpace(entry.Type)); !Known(entry.Type) {
+			credentials[provider] = Credential{Type: cmp.Or(entry.Type, "untyped"), Place: place}
 			secrets = append(secrets, cmp.Or(entry.WellKnown, entry.Key), entry.Access, entry.Refresh)
 			continue
 		}

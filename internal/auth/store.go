@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -218,7 +219,7 @@ func (s *Store) path() string { return filepath.Join(s.Dir, "auth.json") }
 func (s *Store) read() (index, error) {
 	saved := index{Version: formatVersion}
 	data, err := os.ReadFile(s.path())
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return saved, nil
 	}
 	if err == nil {
@@ -236,7 +237,7 @@ func (s *Store) read() (index, error) {
 // change edits the profile's records under a lock that the system frees if its holder dies.
 func (s *Store) change(ctx context.Context, edit func(map[string]record) error) error {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
-		return err
+		return fmt.Errorf("cannot create the data folder (KILOGO_DATA_DIR moves it): %w", err)
 	}
 	lock := flock.New(filepath.Join(s.Dir, "auth.lock"))
 	waiting, cancel := context.WithTimeoutCause(ctx, 3*time.Minute, errors.New("another kilogo holds it"))

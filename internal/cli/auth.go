@@ -55,6 +55,8 @@ func listCredentials(streams Streams, registry *provider.Registry) error {
 		kind, use := "key", "in use"
 		if status.Type == auth.OAuth {
 			kind = "sign-in"
+		} else if !auth.Known(status.Type) {
+			kind = "other"
 		}
 		if status.Unused != "" {
 			use = "unused: " + status.Unused

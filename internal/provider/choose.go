@@ -126,6 +126,12 @@ func (r *Registry) choose(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	stored, _ := r.store.List() // Connections has read it
+	for _, entry := range stored {
+		if entry.Profile == r.store.Profile && r.enabled(entry.Provider) {
+			r.noticeIfUnknown(entry.Provider, entry.Type, entry.Place)
+		}
+	}
 	if len(connections) == 0 || connections[0].intent == incidental {
 		connections = r.Running(ctx)
 	}

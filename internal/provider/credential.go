@@ -39,6 +39,7 @@ func (r *Registry) connect(ctx context.Context, id string) (source, error) {
 	} else if inEnvironment != "" {
 		s.credential = auth.Credential{Type: auth.API, Key: inEnvironment, Place: auth.Place(variable)}
 	}
+	r.noticeIfUnknown(id, stored.Type, stored.Place)
 	// The variables come as a pair: the key may be a gateway's, and a stored key may not be.
 	if address := r.cfg.Getenv(s.URLVariable); s.URLVariable != "" && address != "" && !s.moved && s.credential.Key == inEnvironment && s.credential.Type != auth.OAuth {
 		if s.Protocol == catalog.Anthropic {
@@ -55,6 +56,13 @@ func (r *Registry) connect(ctx context.Context, id string) (source, error) {
 		return s, &llm.Error{Failure: llm.Auth, Message: errNoClaudeSubscription.Error()}
 	}
 	return s, &llm.Error{Failure: llm.Auth, Message: fmt.Sprintf("there is no key for %s; %s", s.Name, r.howToSignIn(s)+s.orSetKey())}
+}
+
+// noticeIfUnknown tells of a stored credential that is passed over for its type.
+func (r *Registry) noticeIfUnknown(id, credentialType string, place auth.Place) {
+	if credentialType != "" && !auth.Known(credentialType) {
+		r.notice("the entry for %s in %s is not used, as its type is %.40q and not api or oauth; `kilogo auth login` signs in without it", id, place, credentialType)
+	}
 }
 
 // accepts reports whether a stored credential of that type is of use. A ChatGPT sign-in works only

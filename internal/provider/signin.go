@@ -212,6 +212,8 @@ func (r *Registry) Credentials() ([]Status, error) {
 		switch s, err := r.source(entry.Provider); {
 		case entry.Profile != r.store.Profile:
 			status.Unused = "belongs to the profile " + entry.Profile
+		case !auth.Known(entry.Type):
+			status.Unused = "only the types api and oauth can be used"
 		case !r.enabled(entry.Provider):
 			status.Unused = "the provider is disabled"
 		case err != nil:
