@@ -225,7 +225,10 @@ func (p *Page) rescue(ctx context.Context, limit time.Duration) error {
 
 // HTML returns the document as it is now.
 func (p *Page) HTML(ctx context.Context) (source string, err error) {
-	err = p.read(ctx, "document.documentElement.outerHTML.slice(0, 10 << 20)", &source)
+	const most = 10 << 20
+	if err = p.read(ctx, fmt.Sprintf("document.documentElement.outerHTML.slice(0, %d)", most+1), &source); len(source) > most {
+		return "", fmt.Errorf("the rendered page is over %d MiB; take what you need from it with the browser tool", most>>20)
+	}
 	return source, err
 }
 

@@ -27,7 +27,7 @@ func sandboxPDFCommand(streams Streams) *cobra.Command {
 			debug.SetMaxStack(16 << 20)
 			done := make(chan error, 1)
 			go func() { done <- pdftext.Extract(data, streams.Out) }()
-			return awaitWithin(512<<20, done)
+			return awaitWithin(document.PDFMemory, done)
 		},
 	}
 }

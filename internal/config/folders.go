@@ -37,12 +37,17 @@ func (f Folder) Find(names ...string) []string {
 
 // List returns the folder at dir, which is empty if it cannot be listed.
 func List(dir string) Folder {
+	folder, _ := readFolder(dir)
+	return folder
+}
+
+func readFolder(dir string) (Folder, error) {
 	folder := Folder{Path: dir}
-	entries, _ := os.ReadDir(dir)
+	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		folder.names = append(folder.names, entry.Name())
 	}
-	return folder
+	return folder, err
 }
 
 // Names returns the names of what the folder holds.
@@ -74,7 +79,10 @@ func (l *loader) findFolders() {
 		if root == "" && l.InProject(dir) {
 			root = l.Root
 		}
-		folder := List(dir)
+		folder, err := readFolder(dir)
+		if err != nil && !absent(err) {
+			l.warnings.add(named(dir), "its agents, rules, commands and skills are left out: %v; make the folder readable", err)
+		}
 		folder.root, folder.Project = root, root != ""
 		if len(folder.names) > 0 && !slices.ContainsFunc(l.Folders, func(known Folder) bool { return known.Path == dir }) {
 			l.Folders = append(l.Folders, folder)
@@ -197,7 +205,7 @@ func (c *Config) Walk(dir string, enter func(dir string) bool, visit func(file s
 			target, _ = filepath.EvalSymlinks(dir) // a link to nothing holds nothing
 		}
 		if target != "" && root != "" && !within(root, target) {
-			refused = fmt.Errorf("%s is left out: %w", dir, ErrHidden)
+			refused = errors.Join(refused, fmt.Errorf("%s is left out: %w", dir, ErrHidden))
 			return nil
 		}
 		if target == "" || entered[target] || enter != nil && !enter(dir) {
@@ -206,7 +214,8 @@ func (c *Config) Walk(dir string, enter func(dir string) bool, visit func(file s
 		entered[target] = true
 		entries, err := os.ReadDir(dir)
 		if err != nil && !absent(err) {
-			return err
+			refused = errors.Join(refused, fmt.Errorf("a folder is left out: %w; make it readable", err))
+			return nil
 		}
 		for _, entry := range entries {
 			if seen++; seen > maxItems {

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"kilogo/internal/atomicfile"
 	"kilogo/internal/confine/record"
 	"kilogo/internal/egress"
 	"kilogo/internal/sandbox"
@@ -196,6 +197,20 @@ func TestAlwaysLastsForTheProjectUnlessTheNetworkIsDenied(t *testing.T) {
 	if n := questions.Load(); n != 1 {
 		t.Errorf("%d questions", n)
 	}
+}
+
+func TestSavingAHostLosesNoOther(t *testing.T) {
+	f := newFixture(t, "").start(Options{})
+	testenv.Must(t, f.Ready())
+	path, host := HostsFile(f.cfg), egress.Host{Name: "b.example.org", Port: 443}
+	testenv.Must(t, atomicfile.Write(path, []byte("\xff\xfea\x00.\x00t\x00e\x00s\x00t\x00\r\x00\n\x00"))) // as Notepad can save it
+	testenv.Must(t, f.saveHost(host))
+	if saved, err := f.savedHosts(); len(saved) != 2 || saved[0] != "a.test" || saved[1] != host.String() {
+		t.Errorf("got %q, %v", saved, err)
+	}
+	testenv.Must(t, os.Remove(path))
+	testenv.Must(t, os.Symlink(path, path))
+	f.expect(fmt.Sprint(f.saveHost(host)), "mend or remove")
 }
 
 func TestNetworkAllowSharesTheHosts(t *testing.T) {

@@ -144,15 +144,21 @@ func (s *Sandbox) runGitWith(env []string, dir string, input []byte, args []stri
 	if err := errors.Join(err, inRead.Close(), outWrite.Close()); err != nil {
 		return nil, err
 	}
-	defer time.AfterFunc(patience, func() { _ = process.Kill() }).Stop()
+	killer := time.AfterFunc(patience, func() { _ = process.Kill() })
+	defer killer.Stop()
 	_ = outRead.SetReadDeadline(time.Now().Add(patience)) // another process may hold the pipe open
 	go func() {
 		_, _ = inWrite.Write(input) // git fails if it lacks some
 		inWrite.Close()
 	}()
-	output, readErr := io.ReadAll(io.LimitReader(outRead, maxOutput))
+	output, readErr := io.ReadAll(io.LimitReader(outRead, maxOutput+1))
+	outRead.Close() // which ends a git that has more to write
 	code, err := process.Wait()
-	if code != 0 {
+	if len(output) > maxOutput {
+		return nil, fmt.Errorf("git's answer is over %d MiB; run git yourself for that", maxOutput>>20)
+	} else if errors.Is(readErr, os.ErrDeadlineExceeded) || !killer.Stop() {
+		return nil, fmt.Errorf("git did not answer within %v; see whether `git status` is slow here", patience)
+	} else if code != 0 {
 		err = fmt.Errorf("git ended with code %d", code)
 	}
 	return output, errors.Join(err, readErr)

@@ -62,9 +62,11 @@ func (s *Sandbox) prepareNetwork() error {
 	if !s.mayAskForHosts() {
 		return nil
 	}
-	saved, _ := os.ReadFile(HostsFile(s.cfg))
-	text, _ := clip.Text(saved)
-	for _, entry := range strings.Fields(text) {
+	saved, err := s.savedHosts()
+	if err != nil {
+		s.notify("%v", err)
+	}
+	for _, entry := range saved {
 		if host, err := egress.ParseHost(entry); err != nil {
 			s.notify("%s: %v", HostsFile(s.cfg), err)
 		} else {
@@ -140,8 +142,19 @@ func (s *Sandbox) ask(ctx context.Context, host egress.Host) egress.Answer {
 func (s *Sandbox) saveHost(host egress.Host) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	saved, _ := os.ReadFile(HostsFile(s.cfg))
-	return atomicfile.Write(HostsFile(s.cfg), []byte(strings.Join(append(strings.Fields(string(saved)), host.String()), "\n")+"\n"))
+	saved, err := s.savedHosts()
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(HostsFile(s.cfg), []byte(strings.Join(append(saved, host.String()), "\n")+"\n"))
+}
+
+func (s *Sandbox) savedHosts() ([]string, error) {
+	saved, err := os.ReadFile(HostsFile(s.cfg))
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("the hosts that you allowed for good are not known: %w; mend or remove that file", err)
+	}
+	return strings.Fields(string(clip.DecodeAll(saved))), nil
 }
 
 func (s *Sandbox) onConnection(event egress.Event) {

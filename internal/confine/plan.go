@@ -32,7 +32,7 @@ func (s *Sandbox) machine() host.Machine {
 // survey does the part of the start that is the same in every mode.
 func (s *Sandbox) survey() (err error) {
 	if s.scratch, err = newScratch(s.cfg.Dirs.Cache); err != nil {
-		return err
+		return fmt.Errorf("its cache folder cannot be written: %w; make %s writable, or set XDG_CACHE_HOME to a folder that is", err, s.cfg.Dirs.Cache)
 	}
 	s.findGit()
 	s.guard, err = guard.Scan(guard.Options{

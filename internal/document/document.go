@@ -14,6 +14,8 @@ import (
 )
 
 const (
+	// PDFMemory is how much a reader of PDFs may take.
+	PDFMemory = 512 << 20
 	// MaxBytes is the size of the largest file that is read.
 	MaxBytes = 64 << 20
 	// MaxText is where a document's text is cut off.

@@ -127,7 +127,10 @@ func (c *Client) Cached(ctx context.Context, address string, limit int64) ([]byt
 	defer cancel()
 	data, err := c.Get(ctx, address, limit)
 	if err == nil {
-		return data, atomicfile.Write(path, data)
+		if err := atomicfile.Write(path, data); err != nil {
+			return data, fmt.Errorf("no copy of %s is kept: %w; make the cache folder writable, or move it with XDG_CACHE_HOME", Shown(address), err)
+		}
+		return data, nil
 	}
 	if old, missing := os.ReadFile(path); missing == nil {
 		return old, errors.Join(fmt.Errorf("%w; an earlier copy is used", err), os.Chtimes(path, time.Time{}, time.Now()))

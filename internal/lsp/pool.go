@@ -118,7 +118,7 @@ func (p *Pool) server(d definition, root string) (*server, error) {
 		return nil, err
 	}
 	if len(p.servers) == maxServers {
-		return nil, fmt.Errorf("%s is not started for %s: a session has at most %d language servers", d.name, root, maxServers)
+		return nil, fmt.Errorf("%s is not started for %s: a session has at most %d language servers; start another session for that folder", d.name, root, maxServers)
 	}
 	p.servers = append(p.servers, s)
 	p.workers.Go(s.work)

@@ -64,6 +64,9 @@ func (e Editor) Describe() (string, error) {
 
 func (e Editor) selections(screen *workspace.Screen) (lines []string, err error) {
 	var within []api.Problem
+	if all := len(e.Context.Selections); all > maxListed {
+		e.Warn(fmt.Sprintf("only the first %d of %d selections are attached; select fewer, longer passages", maxListed, all))
+	}
 	for _, s := range e.Context.Selections[:min(len(e.Context.Selections), maxListed)] {
 		name, shown := screen.Shows(s.Path)
 		if !shown {

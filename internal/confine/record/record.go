@@ -82,7 +82,7 @@ func (l *Log) Add(kind Kind, target, detail string) (isNew bool, err error) {
 
 func prune(dir string) {
 	sessions := Sessions(dir)
-	for _, session := range sessions[min(len(sessions), maxSessions):] {
+	for _, session := range sessions[min(len(sessions), maxSessions-1):] { // the new one makes it full
 		_ = Remove(dir, session) // the next session tries again
 	}
 }

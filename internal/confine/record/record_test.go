@@ -1,8 +1,12 @@
 package record
 
 import (
+	"os"
 	"strconv"
 	"testing"
+	"time"
+
+	"kilogo/internal/testenv"
 )
 
 func TestAConnectionThatFailsAllNightLeavesABoundedLog(t *testing.T) {
@@ -28,4 +32,16 @@ func TestAConnectionThatFailsAllNightLeavesABoundedLog(t *testing.T) {
 	}
 	add(Reached, "example.org:80")
 	expect(maxEntries + 1)
+}
+
+func TestTheOldestLogMakesRoom(t *testing.T) {
+	dir := t.TempDir()
+	for n := range maxSessions + 5 {
+		_, err := New(dir, strconv.Itoa(n)).Add(Refused, "example.org:443", "")
+		testenv.Must(t, err)
+		testenv.Must(t, os.Chtimes(file(dir, strconv.Itoa(n)), time.Time{}, time.Unix(int64(n+1), 0)))
+	}
+	if kept := Sessions(dir); len(kept) != maxSessions || kept[len(kept)-1] != "5" {
+		t.Errorf("%d are kept, from %s on", len(kept), kept[len(kept)-1])
+	}
 }

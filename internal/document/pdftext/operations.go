@@ -3,6 +3,7 @@ package pdftext
 import (
 	"bytes"
 	"encoding/hex"
+	"fmt"
 	"iter"
 	"strconv"
 	"strings"
@@ -28,7 +29,10 @@ func operations(source []byte) iter.Seq2[string, []operand] {
 	return func(yield func(string, []operand) bool) {
 		var args []operand
 		listFrom := -1
-		for len(source) > 0 && len(args) < maxOperands {
+		for len(source) > 0 {
+			if len(args) > maxOperands {
+				panic(fmt.Sprintf("an instruction has over %d operands", maxOperands))
+			}
 			var word []byte
 			switch first := source[0]; {
 			case first == '%':

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -66,7 +67,7 @@ func (m *Media) readPDF(ctx context.Context, run func(argv ...string) (workspace
 	var exit workspace.Exit
 	path, err := m.PDFToText()
 	if err == nil {
-		exit, err = run(path, "-layout", "-enc", "UTF-8", "-eol", "unix", "-", "-")
+		exit, err = runWithin(document.PDFMemory, run, path, "-layout", "-enc", "UTF-8", "-eol", "unix", "-", "-")
 	}
 	advice := "get another copy"
 	if err != nil && ctx.Err() == nil { // also if it is installed where the sandbox does not reach
@@ -79,6 +80,8 @@ func (m *Media) readPDF(ctx context.Context, run func(argv ...string) (workspace
 		return "", cmp.Or(context.Cause(ctx), err)
 	case exit.Code == 0 || len(exit.Stdout) > document.MaxText:
 		return exit.Stdout, nil
+	case strings.Contains(exit.Stderr, "bad_alloc") || strings.Contains(exit.Stderr, "Out of memory"):
+		return "", fmt.Errorf("the PDF cannot be read (it takes over %d MiB of memory); read some of its pages with pdftotext -f and -l", document.PDFMemory>>20)
 	case strings.Contains(reason, "Incorrect password") || strings.Contains(reason, "invalid password"):
 		return "", errors.New("the PDF is encrypted with a password; ask for a copy that is saved without one")
 	}
@@ -86,6 +89,19 @@ func (m *Media) readPDF(ctx context.Context, run func(argv ...string) (workspace
 		reason = fmt.Sprintf("it is malformed, and its reader ended with code %d", exit.Code)
 	}
 	return "", fmt.Errorf("the PDF cannot be read (%.200s); %s", strings.TrimPrefix(reason, "error: "), advice)
+}
+
+// runWithin holds a program to so many bytes of memory, on the one system that enforces that.
+func runWithin(bytes int, run func(argv ...string) (workspace.Exit, error), argv ...string) (workspace.Exit, error) {
+	if runtime.GOOS != "linux" {
+		return run(argv...)
+	}
+	// If ulimit fails, a lower limit holds already.
+	exit, err := run(append([]string{"/bin/sh", "-c", fmt.Sprintf(`ulimit -c 0; ulimit -d %d 2>&-; exec "$@"`, bytes>>10), "sh"}, argv...)...)
+	if err == nil && (exit.Code == 126 || exit.Code == 127) { // how a shell says that it could not start
+		err = errors.New(exit.Stderr)
+	}
+	return exit, err
 }
 
 // Images returns those that lines first to last of a document stand for, and notes on any that are

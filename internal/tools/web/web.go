@@ -37,8 +37,11 @@ func timeoutOf(seconds int) time.Duration {
 
 // parseURL reads an http or https URL.
 func parseURL(text string) (*url.URL, error) {
+	if len(text) > maxURLBytes {
+		return nil, fmt.Errorf("the URL is over %d KiB; use a shorter one", maxURLBytes>>10)
+	}
 	address, err := url.Parse(strings.TrimSpace(text))
-	if err != nil || len(text) > maxURLBytes || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
+	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, fmt.Errorf("%.200q is not a URL that starts with http:// or https://", text)
 	}
 	return address, nil

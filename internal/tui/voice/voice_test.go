@@ -11,6 +11,7 @@ import (
 
 	"kilogo/internal/programs"
 	"kilogo/internal/subtree"
+	"kilogo/internal/testenv"
 )
 
 func TestOnlyProseIsSpoken(t *testing.T) {
@@ -46,5 +47,15 @@ func TestFailuresNameTheNextStep(t *testing.T) {
 	}
 	if err := machine.Speak(t.Context(), "Hello"); !errors.Is(err, exec.ErrNotFound) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestARecordingEndsByItselfAndIsKept(t *testing.T) {
+	testenv.Need(t, runtime.GOOS == "linux", "the devices of Linux")
+	dir := subtree.Real(t.TempDir())
+	testenv.Must(t, os.WriteFile(filepath.Join(dir, "ffmpeg"), []byte("#!/bin/sh\necho \"$@\""), 0o755))
+	machine := Machine{programs.Outside{Getenv: func(name string) string { return map[string]string{"PATH": dir}[name] }}}
+	if heard, err := machine.Record(t.Context(), nil, func() {}); !strings.Contains(string(heard), " -t 300 ") {
+		t.Errorf("got %q, %v", heard, err)
 	}
 }
