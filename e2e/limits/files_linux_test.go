@@ -19,6 +19,7 @@ const (
 	agentFile   = ".kilo/agent/a.md"
 	commandFile = ".kilo/command/c.md"
 	skillFile   = ".kilo/skills/s/SKILL.md"
+	body        = `<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body><w:p><w:r><w:t>Start</w:t></w:r></w:p><w:p>`
 	skillHead   = "---\ndescription: A skill\n---\n"
 )
 
@@ -124,6 +125,10 @@ func ofUsers() []crossing {
 		{name: "size of Kilo's exported settings", given: given(sparse("s.json", huge)), args: words{"migrate", "s.json"}, says: words{"512 MiB; check that"}},
 		{name: "size of settings to import", given: given(sparse("s.json", huge)), args: words{"config", "import", "s.json"}, says: words{"4 MiB; shorten"}},
 		{name: "words of a search", args: words{"session", "list", "--search", numbered("w%d ", 33)}, says: words{"use at most 32 words"}},
+		{
+			name: "a file for the index", goesOn: true, args: words{"index", "build"}, says: words{"1 file"},
+			given: given(file("a.go", "package a\n"), filled("b.go", "package a\n", "// A line.\n", 100_000, "")),
+		},
 		{name: "attempts", args: words{"run", "--attempts", "33", "go"}, says: words{"from 1 to 32"}},
 		{name: "size of a skill's archive", given: given(sparse("s.zip", huge)), args: words{"skill", "add", "s.zip"}, says: words{"at most 64 MiB"}},
 		{name: "entries of a skill's archive", given: given(folderArchive("s.zip", 20_001)), args: words{"skill", "add", "s.zip"}, says: words{"20000 files; name the folder"}},
@@ -139,13 +144,6 @@ func ofTools() []crossing {
 		return calls("read", `{"filePath": "`+name+`"}`, texts...)
 	}
 	start := llmtest.Call{Name: "call_tool", Args: `{"name": "background_process", "arguments": {"action": "start", "command": "sleep 600"}}`}
-	delegate := llmtest.Call{Name: "task", Args: `{"description": "a job", "prompt": "work", "subagent_type": "general"}`}
-	var delegations []llmtest.Step
-	for batch := range 10 {
-		delegations = append(delegations, llmtest.Step{Calls: slices.Repeat([]llmtest.Call{delegate}, 20)})
-		delegations = append(delegations, slices.Repeat([]llmtest.Step{llmtest.Say(fmt.Sprint("Report ", batch))}, 20)...)
-	}
-	const body = `<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body><w:p><w:r><w:t>Start</w:t></w:r></w:p><w:p>`
 	all := []crossing{
 		{name: "lines of a result", given: given(filled("a", "", "x\n", 5000, "")), model: read("a", "offset")},
 		{name: "a line to read", given: given(filled("a", "", "x", 20*mib, "\nnext\n")), model: read("a", "bytes cut]", "2: next")},
@@ -158,18 +156,21 @@ func ofTools() []crossing {
 			model: calls("edit", `{"filePath": "a", "oldString": "x", "newString": "`+strings.Repeat("y", 50_000)+`", "replaceAll": true}`, "larger than 32 MiB"),
 		},
 		{name: "size of the ignore list, for a tool", given: given(file("a", "x"), sparse(".kilocodeignore", huge)), args: words{"run", "--no-sandbox", "go"}, model: read("a", "1 MiB; list folders")},
-		{name: "size of .gitignore", given: given(file("d/a", ""), file("d/b", ""), file(".gitignore", "b\n"), grown(".gitignore", huge)), model: []llmtest.Step{
-			llmtest.Use("glob", `{"pattern": "*", "path": "d"}`), {Expect: words{"d/a"}, Reject: words{"d/b"}, Say: "Noted."},
+		{name: "results of a search", given: given(filled("a", "", "x\n", 101, "")), model: calls("grep", `{"pattern": "x"}`, "Stopped after 100 matches")},
+		{name: "context of a search", given: given(filled("a", "x\n", "y\n", 200, "")), model: []llmtest.Step{
+			llmtest.Use("grep", `{"pattern": "x", "context": 150}`), {Expect: words{"101- y"}, Reject: words{"102- y"}, Say: "Noted."},
 		}},
+		{name: "depth of a checkpoint", says: words{"undo does not cover a/a/"}, model: calls("bash", `{"command": "d=$(printf 'a/%.0s' $(seq 201)); mkdir -p $d; echo x >${d}f"}`)},
+		{name: "elements of a paragraph", given: given(wordFile("a.docx", body, "<b/>", mib+1)), model: read("a.docx", "Start", "elements")},
 		{name: "groups of a glob", model: calls("glob", `{"pattern": "`+strings.Repeat("{a,b}", 40)+`"}`, "6 {} groups", "use a simpler one")},
 		{name: "results of a glob", given: given(file("a", ""), copies("a", "a%d", 300)), model: calls("glob", `{"pattern": "a*"}`, "More files match; narrow the pattern")},
+		{name: "length of an address", model: calls("webfetch", `{"url": "http://example.org/`+strings.Repeat("x", 16*kib)+`"}`, "over 16 KiB")},
 		{name: "nesting of an expression", model: calls("grep", `{"pattern": "`+strings.Repeat("(", 2000)+strings.Repeat(")", 2000)+`"}`, "nests too deeply")},
 		{name: "repeats of an expression", model: calls("grep", `{"pattern": "((a{999}){999}){999}"}`, "repeat count")},
 		{name: "nesting of arguments", model: calls("read", `{"filePath": `+strings.Repeat("[", 20_000)+strings.Repeat("]", 20_000)+`}`, "JSON")},
 		{name: "output of a command", model: calls("bash", `{"command": "echo start; head -c 1100M /dev/zero; echo end"}`, "start", "bytes cut", "end")},
 		{name: "time of a command", model: calls("bash", `{"command": "sleep 600", "timeout": 100}`, "timed out after 100 ms")},
 		{name: "background processes", model: append([]llmtest.Step{{Calls: slices.Repeat([]llmtest.Call{start}, 17)}}, told("16 processes are running", "stop one first")...)},
-		{name: "subagents of a turn", model: append(delegations, calls("task", delegate.Args, "200 subagents", "do this yourself")...)},
 		{name: "size of a document", given: given(wordFile("a.docx", body, "", 0), grown("a.docx", huge)), model: read("a.docx", "64 MiB", "with a command")},
 		{name: "nesting of a document", given: given(wordFile("a.docx", body, "<w:r>", 100_000)), model: read("a.docx", "Start", "nested over 200 deep")},
 		{name: "text of a document", given: given(wordFile("a.docx", body+"<w:r><w:t>", "x", 17*mib)), model: read("a.docx", "Start", "over 16 MiB")},
@@ -189,20 +190,26 @@ func repository(_ *testing.T, r *rig.Rig) {
 // wordFile is a DOCX whose XML has unit n times after its start.
 func wordFile(name, start, unit string, n int) maker {
 	return func(t *testing.T, r *rig.Rig) {
-		var packed bytes.Buffer
-		archive := zip.NewWriter(&packed)
-		for part, content := range map[string]string{
-			"_rels/.rels":       `<Relationships><Relationship Id="a" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument" Target="word/document.xml"/></Relationships>`,
-			"word/document.xml": start + strings.Repeat(unit, n),
-		} {
-			entry, err := archive.Create(part)
-			testenv.Must(t, err)
-			_, err = entry.Write([]byte(content))
-			testenv.Must(t, err)
-		}
-		testenv.Must(t, archive.Close())
-		r.Write(name, packed.String())
+		r.Write(name, officeFile(t, "word/document.xml", map[string]string{"word/document.xml": start + strings.Repeat(unit, n)}))
 	}
+}
+
+func officeFile(t *testing.T, main string, parts map[string]string) string {
+	parts["_rels/.rels"] = relationship("officeDocument", main)
+	var packed bytes.Buffer
+	archive := zip.NewWriter(&packed)
+	for part, content := range parts {
+		entry, err := archive.Create(part)
+		testenv.Must(t, err)
+		_, err = entry.Write([]byte(content))
+		testenv.Must(t, err)
+	}
+	testenv.Must(t, archive.Close())
+	return packed.String()
+}
+
+func relationship(kind, target string) string {
+	return `<Relationships><Relationship Id="a" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/` + kind + `" Target="` + target + `"/></Relationships>`
 }
 
 // folderArchive names one folder n times, which is quick to unpack.

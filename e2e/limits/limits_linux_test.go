@@ -15,6 +15,7 @@ import (
 
 	"kilogo/e2e/rig"
 	"kilogo/internal/llmtest"
+	"kilogo/internal/lsp/lsptest"
 	"kilogo/internal/testenv"
 )
 
@@ -23,10 +24,13 @@ const (
 	// memoryCap holds for each process. A sparse file of huge bytes cannot be read whole under it.
 	memoryCap, huge = gib, 8 * gib
 	// timeCap only ends a hang.
-	timeCap = 3 * time.Minute
+	timeCap = 7 * time.Minute
 )
 
-func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
+func TestMain(m *testing.M) {
+	lsptest.Main()
+	os.Exit(rig.Main(m))
+}
 
 type (
 	words = []string
@@ -46,13 +50,16 @@ type crossing struct {
 }
 
 func TestEachLimitHoldsUnderACap(t *testing.T) {
-	for _, table := range [][]crossing{ofSettings(), ofInstructions(), ofUsers(), ofTools(), ofServers()} {
-		for _, c := range table {
-			t.Run(c.name, func(t *testing.T) {
-				t.Parallel()
-				c.try(t)
-			})
-		}
+	tryAll(t, slices.Concat(ofSettings(), ofInstructions(), ofUsers(), ofTools(), ofServers(), ofIgnoreLists(), ofSubagents(), ofLanguageServers(), ofPDFs()))
+}
+
+func tryAll(t *testing.T, all []crossing) {
+	t.Parallel()
+	for _, c := range all {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			c.try(t)
+		})
 	}
 }
 
@@ -84,7 +91,7 @@ func (c crossing) try(t *testing.T) {
 
 func capped(ctx context.Context, r *rig.Rig, args ...string) *exec.Cmd {
 	script := fmt.Sprintf(`ulimit -d %d && exec "$@"`, rig.Memory(memoryCap/kib))
-	cmd := exec.CommandContext(ctx, "sh", append(words{"-c", script, "sh", rig.Binary()}, args...)...)
+	cmd := exec.CommandContext(ctx, "/bin/sh", append(words{"-c", script, "sh", rig.Binary()}, args...)...)
 	cmd.Dir, cmd.Env = r.Dir, r.Env
 	return cmd
 }

@@ -1,6 +1,8 @@
 package limits_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -8,6 +10,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"kilogo/e2e/rig"
@@ -17,6 +20,7 @@ import (
 const (
 	asModel        = `{"provider": {"fake": {"options": {"baseURL": %q}}}}`
 	asMCP          = `{"mcp": {"m": {"type": "remote", "transport": "streamable-http", "oauth": false, "timeout": 170000, "url": %q}}}`
+	callMCP        = `{"name": "m_t", "arguments": {}}`
 	asInstructions = `{"instructions": [%q]}`
 )
 
@@ -25,7 +29,26 @@ func ofServers() []crossing {
 	tool := func(size int) string {
 		return `{"name": "t", "inputSchema": {"type": "object"}, "description": "` + strings.Repeat("x", size) + `"}`
 	}
+	const pixel = `{"type": "image", "mimeType": "image/gif", "data": "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"}`
 	return []crossing{
+		{
+			name: "the reply of another service", args: words{"models", "ollama"}, says: words{"64 MiB"},
+			given: given(server(`{"provider": {"ollama": {"options": {"baseURL": %q}}}}`, endless(200, `{"a": "`, "x"))),
+		},
+		{
+			name: "start of an MCP server", args: list, goesOn: true, says: words{"timeout"},
+			given: given(settings(`{"mcp": {"m": {"type": "local", "command": ["sleep", "600"], "timeout": 100}}}`)),
+		},
+		{
+			name: "images from an MCP server", given: given(server(asMCP, answering(strings.Repeat(pixel+",", 8)+pixel))),
+			args: words{"run", "--auto", "go"}, goesOn: true, model: calls("call_tool", callMCP, "[image 8]\n[a further image, not shown]"),
+		},
+		{
+			name: "files of skills at an address", goesOn: true, model: told(), says: words{"more than 1000 files"},
+			given: given(server(`{"skills": {"urls": [%q]}}`, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				fmt.Fprintf(w, `{"skills": [{"name": "s", "files": [%s"SKILL.md"]}]}`, numbered(`"f%d",`, 1000))
+			}))),
+		},
 		{name: "an event of a reply", given: given(server(asModel, endless(200, "data: ", "x"))), says: words{"event of over 16 MiB", "Check the"}},
 		{name: "a reply", given: given(server(asModel, endless(200, "", ": "+strings.Repeat("x", 30*kib)+"\n\n"))), says: words{"256 MiB", "Set limit.output"}},
 		{name: "the text of an error", given: given(server(asModel, endless(400, "Refused. ", "x"))), says: words{"Refused."}},
@@ -65,26 +88,96 @@ func endless(status int, start, unit string) http.HandlerFunc {
 
 // endlessList is an MCP server that has another page after each.
 func endlessList(tools string) http.HandlerFunc {
+	return mcpServer(func(_ *http.Request, method string, id []byte) (int, string) {
+		if method == "tools/list" {
+			return 0, fmt.Sprintf(`{"nextCursor": %q, "tools": [%s]}`, id, tools)
+		}
+		return 0, ""
+	})
+}
+
+// mcpServer has one tool, m_t. For each request, special may give a status or a result of its own.
+func mcpServer(special func(r *http.Request, method string, id []byte) (status int, result string)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var call struct {
 			ID     json.RawMessage
 			Method string
 		}
-		if json.NewDecoder(r.Body).Decode(&call) != nil {
+		if data, _ := io.ReadAll(r.Body); json.Unmarshal(data, &call) != nil {
 			w.WriteHeader(http.StatusMethodNotAllowed)
+			return
+		} else if call.ID == nil {
+			w.WriteHeader(http.StatusAccepted)
 			return
 		}
 		answer := `"error": {"code": -32601, "message": "no such method"}`
-		switch {
-		case call.ID == nil:
-			w.WriteHeader(http.StatusAccepted)
+		switch status, result := special(r, call.Method, call.ID); {
+		case status != 0:
+			w.WriteHeader(status)
 			return
+		case result != "":
+			answer = `"result": ` + result
 		case call.Method == "initialize":
+			w.Header().Set("Mcp-Session-Id", "s")
 			answer = `"result": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "m", "version": "1"}}`
 		case call.Method == "tools/list":
-			answer = fmt.Sprintf(`"result": {"nextCursor": %q, "tools": [%s]}`, call.ID, tools)
+			answer = `"result": {"tools": [{"name": "t", "inputSchema": {"type": "object"}}]}`
 		}
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"jsonrpc": "2.0", "id": %s, %s}`, call.ID, answer)
 	}
+}
+
+// answering is an MCP server whose tool returns content.
+func answering(content string) http.HandlerFunc {
+	return mcpServer(func(_ *http.Request, method string, _ []byte) (int, string) {
+		if method == "tools/call" {
+			return 0, `{"content": [` + content + `]}`
+		}
+		return 0, ""
+	})
+}
+
+func TestAnMCPServerIsRestartedFiveTimesInARow(t *testing.T) {
+	t.Parallel()
+	var starts atomic.Int32
+	failing := mcpServer(func(_ *http.Request, method string, _ []byte) (int, string) {
+		switch {
+		case method == "tools/call": // it has forgotten the session
+			return http.StatusNotFound, ""
+		case method == "initialize" && starts.Add(1) > 1:
+			return http.StatusBadRequest, ""
+		}
+		return 0, ""
+	})
+	crossing{
+		given: given(server(asMCP, failing)), args: words{"run", "--auto", "go"}, goesOn: true, says: words{"the MCP server m is not available"},
+		model: append([]llmtest.Step{llmtest.Use("call_tool", callMCP)}, calls("call_tool", callMCP, "is not available")...),
+	}.try(t)
+	if starts.Load() != 1+5 {
+		t.Errorf("it was started %d times", starts.Load())
+	}
+}
+
+func TestFetchingHoldsUnderACap(t *testing.T) {
+	pages := http.NewServeMux()
+	pages.Handle("/endless", endless(200, "", "x"))
+	pages.Handle("/again", http.RedirectHandler("/again", http.StatusFound))
+	pages.HandleFunc("/packed", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Encoding", "gzip")
+		packer, piece := gzip.NewWriter(w), bytes.Repeat([]byte("x"), mib)
+		for err := error(nil); err == nil; err = packer.Flush() {
+			_, _ = packer.Write(piece) // Flush reports it
+		}
+	})
+	s := httptest.NewServer(pages)
+	t.Cleanup(s.Close)
+	var all []crossing
+	for page, says := range map[string]string{"endless": "10 MiB", "packed": "10 MiB", "again": "redirects"} {
+		all = append(all, crossing{
+			name: page, args: words{"run", "--allow-host", s.Listener.Addr().String(), "go"}, goesOn: true,
+			model: calls("webfetch", `{"url": "`+s.URL+"/"+page+`"}`, says),
+		})
+	}
+	tryAll(t, all)
 }

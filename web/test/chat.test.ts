@@ -123,6 +123,16 @@ test("sends a pasted image", async () => {
   await conversation.getByRole("img", { name: "shot.png" }).waitFor();
 });
 
+test("refuses an attachment past the limit", async () => {
+  await composer(page).evaluate((box) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.items.add(new File([new Uint8Array((20 << 20) + 1)], "large.png", { type: "image/png" }));
+    box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+  });
+  await page.getByText("large.png is over 20 MB").waitFor();
+  await button(page, "Remove large.png").waitFor({ state: "detached" });
+});
+
 test("a subagent's approval and cost show in its parent", async () => {
   await idle(page);
   await say(page, "Delegate");

@@ -1,0 +1,25 @@
+//go:build e2e
+
+package browser_test
+
+import "testing"
+
+func TestLimitsOfTabsAndPages(t *testing.T) {
+	needsChromium(t)
+	a := newAgent(t, "{}")
+	s := newSite(t, map[string]string{
+		"/":      `<a href=/ target=_blank rel=opener>More</a><div style="height: 5000px"></div>`,
+		"/grown": `<p hidden id=p></p><script>p.textContent = "x".repeat(11 << 20)</script>`,
+	})
+	a.run("--allow-host", s.host)
+	a.browse("navigate", "url", s.URL)
+	a.browse("screenshot", "fullPage", true).has("first 4000 pixels")
+	for range 7 {
+		a.browse("click", "text", "More").has("new tab")
+	}
+	a.browse("click", "text", "More").has("A pop-up was closed, because 8 tabs are open")
+	a.browse("close")
+	a.browse("click", "text", "More").has("new tab")
+	a.fetch(s.URL+"/grown", "render", true).has("over 10 MiB")
+	a.finish()
+}
