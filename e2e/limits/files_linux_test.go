@@ -161,7 +161,7 @@ func ofTools() []crossing {
 			llmtest.Use("grep", `{"pattern": "x", "context": 150}`), {Expect: words{"101- y"}, Reject: words{"102- y"}, Say: "Noted."},
 		}},
 		{name: "depth of a checkpoint", says: words{"undo does not cover a/a/"}, model: calls("bash", `{"command": "d=$(printf 'a/%.0s' $(seq 201)); mkdir -p $d; echo x >${d}f"}`)},
-		{name: "elements of a paragraph", given: given(wordFile("a.docx", body, "<b/>", mib+1)), model: read("a.docx", "Start", "elements")},
+		{name: "elements of a paragraph", given: given(wordFile(body, "<b/>", mib+1)), model: read("a.docx", "Start", "elements")},
 		{name: "groups of a glob", model: calls("glob", `{"pattern": "`+strings.Repeat("{a,b}", 40)+`"}`, "6 {} groups", "use a simpler one")},
 		{name: "results of a glob", given: given(file("a", ""), copies("a", "a%d", 300)), model: calls("glob", `{"pattern": "a*"}`, "More files match; narrow the pattern")},
 		{name: "length of an address", model: calls("webfetch", `{"url": "http://example.org/`+strings.Repeat("x", 16*kib)+`"}`, "over 16 KiB")},
@@ -171,9 +171,9 @@ func ofTools() []crossing {
 		{name: "output of a command", model: calls("bash", `{"command": "echo start; head -c 1100M /dev/zero; echo end"}`, "start", "bytes cut", "end")},
 		{name: "time of a command", model: calls("bash", `{"command": "sleep 600", "timeout": 100}`, "timed out after 100 ms")},
 		{name: "background processes", model: append([]llmtest.Step{{Calls: slices.Repeat([]llmtest.Call{start}, 17)}}, told("16 processes are running", "stop one first")...)},
-		{name: "size of a document", given: given(wordFile("a.docx", body, "", 0), grown("a.docx", huge)), model: read("a.docx", "64 MiB", "with a command")},
-		{name: "nesting of a document", given: given(wordFile("a.docx", body, "<w:r>", 100_000)), model: read("a.docx", "Start", "nested over 200 deep")},
-		{name: "text of a document", given: given(wordFile("a.docx", body+"<w:r><w:t>", "x", 17*mib)), model: read("a.docx", "Start", "over 16 MiB")},
+		{name: "size of a document", given: given(wordFile(body, "", 0), grown("a.docx", huge)), model: read("a.docx", "64 MiB", "with a command")},
+		{name: "nesting of a document", given: given(wordFile(body, "<w:r>", 100_000)), model: read("a.docx", "Start", "nested over 200 deep")},
+		{name: "text of a document", given: given(wordFile(body+"<w:r><w:t>", "x", 17*mib)), model: read("a.docx", "Start", "over 16 MiB")},
 		{name: "pixels of an image", given: given(file("a.png", pngHeader(60_000))), model: read("a.png", "64 megapixels", "use a smaller copy")},
 	}
 	for i := range all {
@@ -187,10 +187,10 @@ func repository(_ *testing.T, r *rig.Rig) {
 	r.Git("commit", "-qm", "Start", "--allow-empty")
 }
 
-// wordFile is a DOCX whose XML has unit n times after its start.
-func wordFile(name, start, unit string, n int) maker {
+// wordFile makes a.docx, whose XML has unit n times after its start.
+func wordFile(start, unit string, n int) maker {
 	return func(t *testing.T, r *rig.Rig) {
-		r.Write(name, officeFile(t, "word/document.xml", map[string]string{"word/document.xml": start + strings.Repeat(unit, n)}))
+		r.Write("a.docx", officeFile(t, "word/document.xml", map[string]string{"word/document.xml": start + strings.Repeat(unit, n)}))
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 const tooLong = "larger than 4 MiB; list folders"
 
 func ofIgnoreLists() []crossing {
-	files := func(t *testing.T, r *rig.Rig) {
+	files := func(_ *testing.T, r *rig.Rig) {
 		r.Write("d/public.go", "package d // needle")
 		r.Write("d/private.go", "package d // needle")
 	}

@@ -154,11 +154,12 @@ func (s *Sandbox) runGitWith(env []string, dir string, input []byte, args []stri
 	output, readErr := io.ReadAll(io.LimitReader(outRead, maxOutput+1))
 	outRead.Close() // which ends a git that has more to write
 	code, err := process.Wait()
-	if len(output) > maxOutput {
+	switch {
+	case len(output) > maxOutput:
 		return nil, fmt.Errorf("git's answer is over %d MiB; run git yourself for that", maxOutput>>20)
-	} else if errors.Is(readErr, os.ErrDeadlineExceeded) || !killer.Stop() {
+	case errors.Is(readErr, os.ErrDeadlineExceeded) || !killer.Stop():
 		return nil, fmt.Errorf("git did not answer within %v; see whether `git status` is slow here", patience)
-	} else if code != 0 {
+	case code != 0:
 		err = fmt.Errorf("git ended with code %d", code)
 	}
 	return output, errors.Join(err, readErr)

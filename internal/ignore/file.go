@@ -21,7 +21,7 @@ func tooLarge(limit int) error {
 
 // Read is ReadWith for the list at a path.
 func Read(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if info, _ := os.Stat(path); info == nil || !info.Mode().IsRegular() {
 		return nil, nil
 	}
 	return ReadWith(path, func() (io.ReadCloser, error) { return os.Open(path) })
