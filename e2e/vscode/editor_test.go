@@ -7,6 +7,7 @@ package vscode
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -19,6 +20,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"kilogo/e2e/rig"
 	"kilogo/internal/cli"
@@ -28,6 +30,9 @@ import (
 const (
 	top       = "../.."
 	extension = top + "/vscode"
+
+	// Together they stay below the ten minutes after which `go test` gives up, and shows nothing of the browser.
+	startPatience, testPatience = 2 * time.Minute, 7 * time.Minute
 
 	// The editor must not wait for a dialog or start a language server, and has nowhere to report to.
 	settings = `{
@@ -85,15 +90,18 @@ func startEditor(t testing.TB, r *rig.Rig) string {
 	program := need(t, absolute(t, cache, "code-server/bin/code-server"), ".ci/real-parts --editor")
 	r.Write(filepath.Join(r.Home, ".local/share/code-server/User/settings.json"), settings)
 	r.Write(filepath.Join(r.Home, ".local/share/code-server/Machine/settings.json"), "{}")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer time.AfterFunc(startPatience, cancel).Stop()
 	command := func(args ...string) *exec.Cmd {
-		cmd := exec.Command(program, append(args, "--extensions-dir", filepath.Join(r.Home, "extensions"), "--disable-telemetry", "--disable-update-check")...)
+		cmd := exec.CommandContext(ctx, program, append(args, "--extensions-dir", filepath.Join(r.Home, "extensions"), "--disable-telemetry", "--disable-update-check")...)
 		cmd.Dir, cmd.Env = r.Base, slices.Concat(r.Env, []string{"EXTENSIONS_GALLERY={}"})
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+		cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 		return cmd
 	}
 	r.Finish(command("--install-extension", vsix(t))).OK("successfully installed")
 
 	editor := command("--auth", "none", "--bind-addr", "127.0.0.1:0", "--disable-proxy", "--disable-getting-started-override")
-	editor.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	out, err := editor.StdoutPipe()
 	if err == nil {
 		err = editor.Start()
@@ -101,10 +109,7 @@ func startEditor(t testing.TB, r *rig.Rig) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		_ = syscall.Kill(-editor.Process.Pid, syscall.SIGKILL) // the group is the editor's own, and may have ended
-		_ = editor.Wait()
-	})
+	t.Cleanup(func() { _ = editor.Wait() }) // the end of the test's context has killed it
 	listening := regexp.MustCompile(`HTTP server listening on (\S+)`)
 	for lines := bufio.NewScanner(out); lines.Scan(); {
 		if found := listening.FindStringSubmatch(lines.Text()); found != nil {
@@ -112,21 +117,27 @@ func startEditor(t testing.TB, r *rig.Rig) string {
 			return found[1]
 		}
 	}
-	t.Fatal("code-server ended before it listened")
+	t.Fatalf("code-server ended, or did not listen within %v", startPatience)
 	return ""
 }
 
 // drive runs a file of vscode/test against a new editor, and returns its output.
 func drive(t testing.TB, r *rig.Rig, file string) []byte {
 	t.Helper()
-	node, chromium := testenv.Program(t, "node"), testenv.Program(t, "chromium")
-	need(t, absolute(t, extension, "node_modules"), "make packages")
-	test := exec.CommandContext(t.Context(), node, "--import", "tsx", "test/"+file)
-	test.Dir, test.Stderr = extension, os.Stderr
-	test.Env = append(os.Environ(), "WEB_LINK="+startEditor(t, r), "WEB_PROJECT="+r.Dir, "WEB_HOME="+r.Home, "WEB_CHROMIUM="+chromium)
-	output, err := test.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", file, err, output)
+	t.Cleanup(func() {
+		if t.Failed() {
+			showLogs(t, r)
+		}
+	})
+	return r.Browse(extension, file, startEditor(t, r), testPatience)
+}
+
+// showLogs prints how the logs of each window's extension host, and of the extension, end.
+func showLogs(t testing.TB, r *rig.Rig) {
+	for _, name := range []string{"remoteexthost.log", "kilogo.kilogo/kilogo.log"} {
+		logs, _ := filepath.Glob(filepath.Join(r.Home, ".local/share/code-server/logs/*/exthost*", name))
+		for _, log := range logs {
+			t.Logf("%s:\n%s", log, rig.Tail(log))
+		}
 	}
-	return output
 }

@@ -15,10 +15,10 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"kilogo/e2e/rig"
 	"kilogo/internal/api"
-	"kilogo/internal/testenv"
 )
 
 const (
@@ -154,10 +154,6 @@ func start(t testing.TB, server *exec.Cmd) (stop func()) {
 // drive runs a file of web/test against a new server, and returns its output.
 func drive(t testing.TB, r *rig.Rig, file string) []byte {
 	t.Helper()
-	node, chromium := testenv.Program(t, "node"), testenv.Program(t, "chromium")
-	_, err := os.Stat(filepath.Join(web, "node_modules"))
-	testenv.Need(t, err == nil, "web/node_modules, from `npm ci --ignore-scripts --prefix web`")
-
 	server := r.Command("web", "--no-open")
 	out, err := server.StdoutPipe()
 	if err != nil {
@@ -169,13 +165,5 @@ func drive(t testing.TB, r *rig.Rig, file string) []byte {
 	if link == "" {
 		t.Fatalf("no link in %q: %v", line, err)
 	}
-
-	test := exec.CommandContext(t.Context(), node, "--import", "tsx", "test/"+file)
-	test.Dir, test.Stderr = web, os.Stderr
-	test.Env = append(os.Environ(), "WEB_LINK="+link, "WEB_PROJECT="+r.Dir, "WEB_HOME="+r.Home, "WEB_CHROMIUM="+chromium)
-	output, err := test.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", file, err, output)
-	}
-	return output
+	return r.Browse(web, file, link, 5*time.Minute)
 }
