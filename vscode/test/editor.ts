@@ -1,13 +1,16 @@
 // What every test in the editor needs. e2e/vscode starts code-server and sets the WEB_ variables.
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Frame, Page } from "playwright-core";
 import { home, link } from "../../web/test/browser";
 
+/** Enough for a window to start on a busy machine. */
+const patience = 60_000;
+
 /** Waits for what no event tells of, such as a file's content. */
 export async function eventually<T>(check: () => T | Promise<T>): Promise<T> {
-  for (const deadline = Date.now() + 30_000; ;) {
+  for (const deadline = Date.now() + patience; ;) {
     try {
       return await check();
     } catch (error) {
@@ -19,11 +22,23 @@ export async function eventually<T>(check: () => T | Promise<T>): Promise<T> {
 
 export async function openWindow(page: Page, what: Record<string, string>) {
   await page.goto(`${link}?${new URLSearchParams(what)}`);
-  await kilogoIcon(page).waitFor({ timeout: 60_000 });
+  // Only a first window waits here for the extension: later ones draw its icon from memory.
+  await kilogoIcon(page).waitFor({ timeout: patience });
+}
+
+/**
+ * Opens a workspace that is not trusted yet. VS Code 1.114 reads its file and a cached copy at once, and keeps the
+ * copy's folders if both arrive together. A first window has no copy, so it then shows no folder, but writes the copy.
+ */
+export async function openWorkspace(page: Page, workspace: string) {
+  await openWindow(page, { workspace });
+  await restrictedMode(page).waitFor({ timeout: patience });
+  if (await page.getByRole("heading", { name: "No Folder Opened" }).isVisible()) await openWindow(page, { workspace });
 }
 
 export const kilogoIcon = (page: Page) => page.locator(".activitybar").getByRole("tab", { name: /^kilogo/ });
 export const statusItem = (page: Page) => page.locator('[id="kilogo.kilogo.kilogo"]');
+const restrictedMode = (page: Page) => page.locator(".statusbar").getByText("Restricted Mode");
 export const toast = (page: Page, text: string) => page.locator(".notification-toast", { hasText: text });
 export const lines = (page: Page) => page.locator(".editor-group-container.active .view-lines").last();
 
@@ -35,8 +50,15 @@ export async function pick(page: Page, label: string) {
 async function palette(page: Page, text: string, label: string) {
   // A key that is pressed in a webview reaches the editor only later.
   await page.locator(".command-center-center").click();
-  await page.locator(".quick-input-box input").fill(text);
-  await pick(page, label);
+  // A highlight shows that the list is filtered. Before that, a row's element may yet be given to another entry.
+  const entry = page.locator(".quick-input-list .monaco-list-row:has(.highlight)", { hasText: label }).first();
+  // The list changes only with the text, and in a new window it lacks the commands of extensions at first.
+  await eventually(async () => {
+    await page.locator(".quick-input-box input").fill(">");
+    await page.locator(".quick-input-box input").fill(text);
+    await entry.waitFor({ timeout: 5000 });
+  });
+  await entry.click();
 }
 
 export const run = (page: Page, command: string) => palette(page, ">" + command, command);
@@ -47,12 +69,12 @@ export async function openFile(page: Page, name: string) {
 }
 
 export async function trust(page: Page) {
-  await page.locator(".statusbar").getByText("Restricted Mode").click();
+  await restrictedMode(page).click({ timeout: patience });
   await page
     .getByRole("button", { name: /^Trust\b/ })
     .first()
     .click();
-  await statusItem(page).waitFor({ timeout: 60_000 });
+  await statusItem(page).waitFor({ timeout: patience });
   await page
     .locator(".monaco-modal-editor-block")
     .getByRole("button", { name: /^Close/ })
@@ -70,7 +92,7 @@ export function app(page: Page, selector = ".in-sidebar"): Promise<Frame> {
 
 /** Returns the servers that this editor has started: those with its scratch home. */
 export function servers() {
-  return readdirSync("/proc").flatMap((name) => {
+  const found = readdirSync("/proc").flatMap((name) => {
     try {
       const read = (file: string) => readFileSync(`/proc/${name}/${file}`, "utf8").split("\0");
       const args = read("cmdline");
@@ -80,9 +102,11 @@ export function servers() {
           .find((each) => each.startsWith("KILO_SERVER_PASSWORD="))
           ?.split("=")[1] ?? "";
       const parent = Number(/PPid:\s*(\d+)/.exec(read("status").join())?.[1]);
-      return [{ pid: Number(name), parent, args, password }];
+      return [{ pid: Number(name), parent, args, password, folder: readlinkSync(`/proc/${name}/cwd`) }];
     } catch {
       return []; // no process, or one that has just ended
     }
   });
+  // A server's child looks like it between fork and exec.
+  return found.filter(({ parent }) => !found.some(({ pid }) => pid === parent));
 }

@@ -4,7 +4,21 @@ import { dirname, join } from "node:path";
 import { after, test } from "node:test";
 import type { Frame } from "playwright-core";
 import { button, composer, follow, home, idle, launch, project, read, say, sees, shoot } from "../../web/test/browser";
-import { app, eventually, kilogoIcon, lines, openFile, openWindow, pick, run, servers, statusItem, toast, trust } from "./editor";
+import {
+  app,
+  eventually,
+  kilogoIcon,
+  lines,
+  openFile,
+  openWindow,
+  openWorkspace,
+  pick,
+  run,
+  servers,
+  statusItem,
+  toast,
+  trust,
+} from "./editor";
 
 const { browser, page } = await launch();
 const faults: string[] = [];
@@ -17,7 +31,8 @@ let failed = false;
 
 /** Adds a step to the one story that this file tells. After a failure, the rest would only wait in vain. */
 function step(name: string, act: () => Promise<void>) {
-  test(name, async (context) => {
+  // Some calls to the browser have no time limit of their own.
+  test(name, { timeout: 180_000 }, async (context) => {
     if (failed) {
       context.skip();
       return;
@@ -70,6 +85,8 @@ step("nothing starts until the workspace is trusted", async () => {
   assert.deepEqual(servers(), []);
   await trust(page);
   await sees(statusItem(page), "Sandboxed");
+  // The editor may destroy the sidebar with the trust dialog, and the extension then makes it anew.
+  await app(page);
 });
 
 step("the migration is offered, and runs", async () => {
@@ -293,10 +310,7 @@ step("a server that cannot start says why, and comes back once that is mended", 
 });
 
 step("each folder of a workspace has a server, which ends with the editor", async () => {
-  await openWindow(page, { workspace: join(base, "both.code-workspace") });
-  // Trust that is given while the window is still starting may not take effect.
-  await run(page, "kilogo: New chat");
-  await toast(page, "only in a trusted workspace").waitFor();
+  await openWorkspace(page, join(base, "both.code-workspace"));
   await trust(page);
   await run(page, "kilogo: Switch folder");
   await pick(page, "second");
@@ -309,9 +323,11 @@ step("each folder of a workspace has a server, which ends with the editor", asyn
   await chat.getByRole("combobox").selectOption("ar");
   await chat.locator("html[dir=rtl]").waitFor();
 
-  const running = servers();
-  assert(running.length >= 2);
+  const host = servers().find(({ folder }) => folder === join(base, "second"))?.parent;
+  assert(host);
+  const running = servers().filter(({ parent }) => parent === host);
+  assert.deepEqual(running.map(({ folder }) => folder).toSorted(), [project, join(base, "second")]);
   await page.context().setOffline(true);
-  for (const parent of new Set(running.map((each) => each.parent))) process.kill(parent, "SIGKILL");
+  process.kill(host, "SIGKILL");
   await eventually(() => assert(!servers().some(({ pid }) => running.some((each) => each.pid === pid))));
 });
