@@ -21,6 +21,14 @@ func TestKilosOtherCommandsSayWhatToUse(t *testing.T) {
 	}
 }
 
+func TestMessageForAnUnknownAgentWaits(t *testing.T) {
+	w := newWindow(t, "say Done.").launch("--agent", "pln", "--prompt", "look only").await("no agent pln").awaitDraft("❯ look only")
+	w.write(", please").awaitDraft("❯ look only, please").press("Enter").await("Done.")
+	if got := lastRequest(w); len(w.Model.Requests()) != 1 || !strings.Contains(got, "look only, please") {
+		t.Errorf("the model got %d requests, the last with %q", len(w.Model.Requests()), got)
+	}
+}
+
 func TestNestedCommandWaitsForTheTurn(t *testing.T) {
 	w := newWindow(t, "stall")
 	w.Write(w.Home+"/.config/kilogo/command/git/commit.md", "Commit it.")

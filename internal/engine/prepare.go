@@ -70,7 +70,8 @@ func (t *turn) prepare(ctx context.Context, fail context.CancelCauseFunc) (err e
 	return err
 }
 
-// chooseRole falls back to the default agent with a warning, as Kilo does.
+// chooseRole refuses an unknown agent, since the default one may do more than the one that was meant.
+// Only a session whose own agent is gone goes on with the default.
 func (t *turn) chooseRole() (roles.Role, error) {
 	name := cmp.Or(t.request.Agent, t.lastRequest().Standing().Agent, t.cfg.DefaultAgent)
 	if found, ok := roles.Find(t.cfg, name); ok && (found.Primary() || t.parentID != "") {
@@ -84,7 +85,7 @@ func (t *turn) chooseRole() (roles.Role, error) {
 	}
 	problem := fmt.Sprintf("there is no agent %q to talk to (the agents are %s)", name, strings.Join(names, ", "))
 	fallback, ok := roles.Find(t.cfg, t.cfg.DefaultAgent)
-	if !ok {
+	if !ok || t.request.Agent != "" {
 		return fallback, fmt.Errorf("%s; choose one with --agent", problem)
 	}
 	t.warn(fmt.Sprintf("%s, so %s is used", problem, fallback.Name))

@@ -85,8 +85,7 @@ func Find(cfg *config.Config, name string) (Role, bool) {
 	return found, (builtin || configured) && !settings.Disable && !slices.Contains(jobs, name)
 }
 
-// spelling returns the name of the agent that name means. Letter case does not count: a slip there
-// would give way to the default agent, which may do more.
+// spelling returns the name of the agent that name means. Letter case does not count.
 func spelling(cfg *config.Config, name string) string {
 	if _, own := cfg.Agent[name]; own {
 		return name

@@ -56,7 +56,9 @@ func (a *app) settleIn() {
 		a.log.Warn(strings.ReplaceAll(warning, a.project.Directory+string(filepath.Separator), ""))
 	}
 	if name := a.choice.Agent; name != "" && agentPosition(a.primaryAgents(), name) < 0 {
-		a.choice.Agent = ""
+		// The default agent may do more than the one that was meant, so the message waits for the user.
+		a.prompt.Field.Set(a.options.First.Text)
+		a.choice.Agent, a.options.First.Text = "", ""
 		a.log.Warn(i18n.T("There is no agent {name} to talk to; /agents lists them.", "name", name))
 	}
 	a.watchSandbox()
