@@ -2,7 +2,10 @@
 
 package browser_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestLimitsOfTabsAndPages(t *testing.T) {
 	needsChromium(t)
@@ -21,5 +24,7 @@ func TestLimitsOfTabsAndPages(t *testing.T) {
 	a.browse("close")
 	a.browse("click", "text", "More").has("new tab")
 	a.fetch(s.URL+"/grown", "render", true).has("over 10 MiB")
+	a.Write("large.html", strings.Repeat(" ", 32<<20+1))
+	a.browse("navigate", "url", "file://"+a.Path("large.html")).has("over 32 MiB")
 	a.finish()
 }

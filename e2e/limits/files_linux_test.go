@@ -3,9 +3,12 @@ package limits_test
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/base64"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"image"
+	"image/png"
 	"slices"
 	"strings"
 	"testing"
@@ -131,7 +134,8 @@ func ofUsers() []crossing {
 		},
 		{name: "attempts", args: words{"run", "--attempts", "33", "go"}, says: words{"from 1 to 32"}},
 		{name: "size of a skill's archive", given: given(sparse("s.zip", huge)), args: words{"skill", "add", "s.zip"}, says: words{"at most 64 MiB"}},
-		{name: "entries of a skill's archive", given: given(folderArchive("s.zip", 20_001)), args: words{"skill", "add", "s.zip"}, says: words{"20000 files; name the folder"}},
+		{name: "entries of a skill's archive", given: given(folderArchive("folder/", 20_001)), args: words{"skill", "add", "s.zip"}, says: words{"20000 files", "name the folder"}},
+		{name: "depth of a skill's archive", given: given(folderArchive(strings.Repeat("d/", 33), 1)), args: words{"skill", "add", "s.zip"}, says: words{"32 levels"}},
 		{
 			name: "a message from an editor", given: given(filled("in", `{"jsonrpc": "2.0", "id": 1, "method": "session/prompt", "params": {"a": "`, "x", 11*mib, "\"}}\n")),
 			args: words{"acp"}, stdin: "in", goesOn: true, says: words{"10 MiB; attach less"},
@@ -144,6 +148,8 @@ func ofTools() []crossing {
 		return calls("read", `{"filePath": "`+name+`"}`, texts...)
 	}
 	start := llmtest.Call{Name: "call_tool", Args: `{"name": "background_process", "arguments": {"action": "start", "command": "sleep 600"}}`}
+	var pixel bytes.Buffer
+	_ = png.Encode(&pixel, image.NewGray(image.Rect(0, 0, 1, 1))) // a buffer takes all
 	all := []crossing{
 		{name: "lines of a result", given: given(filled("a", "", "x\n", 5000, "")), model: read("a", "offset")},
 		{name: "a line to read", given: given(filled("a", "", "x", 20*mib, "\nnext\n")), model: read("a", "bytes cut]", "2: next")},
@@ -174,6 +180,15 @@ func ofTools() []crossing {
 		{name: "size of a document", given: given(wordFile(body, "", 0), grown("a.docx", huge)), model: read("a.docx", "64 MiB", "with a command")},
 		{name: "nesting of a document", given: given(wordFile(body, "<w:r>", 100_000)), model: read("a.docx", "Start", "nested over 200 deep")},
 		{name: "text of a document", given: given(wordFile(body+"<w:r><w:t>", "x", 17*mib)), model: read("a.docx", "Start", "over 16 MiB")},
+		{
+			name: "images of a notebook", model: read("a.ipynb", "are left out; read from there"),
+			given: given(filled("a.ipynb", `{"cells": [{"cell_type": "code", "source": "plot()", "outputs": [`,
+				`{"output_type": "display_data", "data": {"image/png": "`+base64.StdEncoding.EncodeToString(pixel.Bytes())+`"}},`, 9, `{}]}]}`)),
+		},
+		{
+			name: "the diff of an edit", args: words{"run", "--format", "json", "go"}, says: words{`"truncated":true`}, given: given(filled("a", "", strings.Repeat("y", 999)+"x\n", 300, "")),
+			model: calls("edit", `{"filePath": "a", "oldString": "x", "newString": "z", "replaceAll": true}`),
+		},
 		{name: "pixels of an image", given: given(file("a.png", pngHeader(60_000))), model: read("a.png", "64 megapixels", "use a smaller copy")},
 	}
 	for i := range all {
@@ -212,17 +227,17 @@ func relationship(kind, target string) string {
 	return `<Relationships><Relationship Id="a" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/` + kind + `" Target="` + target + `"/></Relationships>`
 }
 
-// folderArchive names one folder n times, which is quick to unpack.
-func folderArchive(name string, n int) maker {
+// folderArchive makes s.zip, which names one folder n times, which is quick to unpack.
+func folderArchive(folder string, n int) maker {
 	return func(t *testing.T, r *rig.Rig) {
 		var packed bytes.Buffer
 		archive := zip.NewWriter(&packed)
 		for range n {
-			_, err := archive.Create("folder/")
+			_, err := archive.Create(folder)
 			testenv.Must(t, err)
 		}
 		testenv.Must(t, archive.Close())
-		r.Write(name, packed.String())
+		r.Write("s.zip", packed.String())
 	}
 }
 

@@ -72,15 +72,12 @@ func ofLanguageServers() []crossing {
 	}
 }
 
-const tooMuchMemory = "takes over 512 MiB of memory"
-
 func ofPDFs() []crossing {
+	const tooMuchMemory = "takes over 512 MiB of memory"
 	read := func(texts ...string) []llmtest.Step { return calls("read", `{"filePath": "a.pdf"}`, texts...) }
 	return []crossing{
-		{
-			name: "memory that pdftotext gets", goesOn: true, model: read("524288 KiB"),
-			given: given(pdfFile("", 0), program("pdftotext", `echo "$(ulimit -d) KiB"`)),
-		},
+		{name: "memory of pdftotext", goesOn: true, given: given(needs("pdftotext"), pdfFile("q ", 3_000_000)), model: read(tooMuchMemory)},
+		{name: "forms in a PDF", goesOn: true, given: given(noPrograms, pdfFile("(Drawn)Tj /X Do", 1)), model: read("Drawn")},
 		// Its page draws itself twice as a form, and each level holds its own copy.
 		{name: "memory of the built-in PDF reader", goesOn: true, given: given(noPrograms, pdfFile("/X Do /X Do"+strings.Repeat(" ", 12*mib), 1)), model: read(tooMuchMemory)},
 		{name: "a page of a PDF", goesOn: true, given: given(noPrograms, pdfFile(" ", 65*mib)), model: read("expands to over 64 MiB")},

@@ -44,7 +44,6 @@ func TestSlowLimitsHoldUnderACap(t *testing.T) {
 			name: "a handshake with the proxy", goesOn: true, given: given(needs("bash")),
 			model: calls("bash", `{"command": "p=${HTTP_PROXY%/}; exec 3<>/dev/tcp/127.0.0.1/${p##*:} && cat <&3 && echo closed-$((1+1))"}`, "closed-2"),
 		},
-		read("a.pdf", tooMuchMemory).with("memory of pdftotext", needs("pdftotext"), pdfFile("1 0 0 1 9 9 Tm ("+strings.Repeat("a ", 50)+")Tj ", 200_000)),
 		read("a.pdf", "60 s").with("time of a document", file("a.pdf", "%PDF-1.4\n"), program("pdftotext", "sleep 600")),
 		read("a.docx", "Start", "256 MiB").with("XML of a document", wordFile(body+"</w:p>", "<w:p>"+strings.Repeat(" ", mib)+"</w:p>", 257)),
 		read("a.xlsx", "64 MiB").with("strings of a workbook", func(t *testing.T, r *rig.Rig) {

@@ -29,7 +29,7 @@ func TestWhatCannotBeUsedIsNamedWithANextStep(t *testing.T) {
 func TestWhatIsTooMuchToShowOrAttachIsNamed(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Script("", llmtest.Options{Steps: []llmtest.Step{{Expect: words{"passage 19"}, Reject: words{"passage 20"}, Say: "Noted."}}})
+	r.Script("", llmtest.Options{Steps: []llmtest.Step{{Expect: words{"passage 19", "tab19"}, Reject: words{"passage 20", "tab20"}, Say: "Noted."}}})
 	repository(t, r)
 	filled("a", "", "x", 16*mib+1, "")(t, r)
 	r.Git("add", "a")
@@ -42,8 +42,14 @@ func TestWhatIsTooMuchToShowOrAttachIsNamed(t *testing.T) {
 		reply.Is(reply.Status, "over 16 MiB")
 	}
 
+	filled("lines", "", "needle\n", 1001, "")(t, r)
+	var matches []any
+	if s.Call("GET /find?pattern=needle", "").Into(&matches); len(matches) != 1000 {
+		t.Errorf("%d matches", len(matches))
+	}
+
 	events := s.Follow("/event")
 	selections := numbered(`{"path": "a", "startLine": 1, "endLine": 1, "text": "passage %d"},`, 21)
-	s.Call("POST "+s.NewSession()+"/message", `{"parts": [{"type": "text", "text": "go"}], "editorContext": {"selections": [`+selections[:len(selections)-1]+`]}}`).OK("Noted.")
+	s.Call("POST "+s.NewSession()+"/message", `{"parts": [{"type": "text", "text": "go"}], "editorContext": {"openTabs": [`+numbered(`"tab%d",`, 20)+`"tab20"], "selections": [`+selections[:len(selections)-1]+`]}}`).OK("Noted.")
 	events.Await("kilogo.notice", "first 20 of 21 selections")
 }

@@ -23,7 +23,7 @@ const (
 	maxDepth         = 32
 )
 
-var errTooLarge = fmt.Errorf("it unpacks to more than %d MiB or %d files; name the folder or archive of one skill", maxUnpackedBytes>>20, maxUnpackedFiles)
+var errTooLarge = fmt.Errorf("it unpacks to more than %d MiB or %d files, or is over %d levels deep; name the folder or archive of one skill", maxUnpackedBytes>>20, maxUnpackedFiles, maxDepth)
 
 // stage is a fresh folder that a source is unpacked into. It gets only regular files, and only below itself.
 type stage struct {
