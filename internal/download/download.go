@@ -123,7 +123,7 @@ func (c *Client) Cached(ctx context.Context, address string, limit int64) ([]byt
 	if fresh {
 		return os.ReadFile(path)
 	}
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := rest.Within(ctx, Patience)
 	defer cancel()
 	data, err := c.Get(ctx, address, limit)
 	if err == nil {

@@ -48,7 +48,7 @@ func Status(err error) int {
 func (c Call) Do(ctx context.Context, client *http.Client, out any) error {
 	if c.Timeout >= 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, cmp.Or(c.Timeout, 30*time.Second))
+		ctx, cancel = Within(ctx, cmp.Or(c.Timeout, 30*time.Second))
 		defer cancel()
 	}
 	req, err := c.request(ctx)

@@ -47,3 +47,16 @@ func Await[T any](ctx context.Context, ask func() (T, error)) (T, error) {
 		return none, context.Cause(ctx)
 	}
 }
+
+// Within ends a context after patience, with a cause that the user can act on.
+func Within(ctx context.Context, patience time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, patience, overdue(patience))
+}
+
+type overdue time.Duration
+
+func (o overdue) Error() string {
+	return "it did not answer in full within " + time.Duration(o).String() + "; try again later"
+}
+
+func (overdue) Unwrap() error { return context.DeadlineExceeded }

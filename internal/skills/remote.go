@@ -15,6 +15,7 @@ import (
 	"kilogo/internal/atomicfile"
 	"kilogo/internal/config"
 	"kilogo/internal/download"
+	"kilogo/internal/rest"
 )
 
 const (
@@ -44,7 +45,7 @@ func Refresh(ctx context.Context, cfg *config.Config) (warnings []string) {
 
 // mirror copies the skills that address lists in its index.json to dir.
 func mirror(ctx context.Context, client *download.Client, address, dir string) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*download.Patience)
+	ctx, cancel := rest.Within(ctx, 3*download.Patience)
 	defer cancel()
 	get := func(elements ...string) ([]byte, error) {
 		source, err := url.JoinPath(address, elements...)

@@ -73,7 +73,7 @@ func (a App) config(redirect string) *oauth2.Config {
 }
 
 func withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, 15*time.Minute, errors.New("the sign-in was not completed within 15 minutes"))
+	return context.WithTimeoutCause(ctx, 15*time.Minute, errors.New("the sign-in was not finished within 15 minutes; begin it again"))
 }
 
 // Browser signs in through a browser on this machine, which calls back on port.

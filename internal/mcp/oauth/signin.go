@@ -29,7 +29,7 @@ func (a *Account) SignIn(ctx context.Context, moreScope string, visit func(addre
 	if !a.usesTokens() || a.unattended() {
 		return fmt.Errorf("%s takes no sign-in: its configuration has an Authorization header, switches oauth off or names another grant", a.name)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, signInLimit, errors.New("the sign-in was not finished in time"))
+	ctx, cancel := context.WithTimeoutCause(ctx, signInLimit, fmt.Errorf("the sign-in was not finished within %.0f minutes; begin it again", signInLimit.Minutes()))
 	defer cancel()
 	before, err := a.store.Get(ctx, a.key)
 	if err != nil {

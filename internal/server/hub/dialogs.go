@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"io/fs"
 	"slices"
 	"time"
@@ -46,7 +47,7 @@ func (d dialog) Visit(address, code string)    { d.visit(address, code) }
 // Begin runs a sign-in in the background, in place of any earlier one of that name.
 func (f *Folder) Begin(ctx context.Context, name string, run func(context.Context, func(address, code string)) (model string, err error)) (protocol.SignInStep, error) {
 	h, visits := f.hub, make(chan protocol.SignInStep, 1)
-	life, cancel := context.WithTimeout(h.life, signInPatience)
+	life, cancel := context.WithTimeoutCause(h.life, signInPatience, fmt.Errorf("the sign-in was not finished within %.0f minutes; begin it again", signInPatience.Minutes()))
 	current := &signIn{cancel: cancel, done: make(chan struct{})}
 	h.mu.Lock()
 	earlier := f.signIns[name]
