@@ -3,11 +3,14 @@
 package e2e
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"kilogo/e2e/rig"
+	"kilogo/internal/api"
 )
 
 func TestAGlobalFilterIsNotPassedOverSilently(t *testing.T) {
@@ -64,4 +67,24 @@ func TestWorktreeNamesAMissingGit(t *testing.T) {
 	if result := r.Run("worktree", "create", "w").Fails("needs git"); strings.Contains(result.Stderr, "commit first") {
 		t.Error(result)
 	}
+}
+
+func TestAnUntouchedFileOfGitLFSIsNoChange(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	pointer := fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%x\nsize 5\n", sha256.Sum256([]byte("large")))
+	names := []string{"kept.bin", "deep/kept too.bin", "edited.bin", "runnable.bin"}
+	for _, name := range names {
+		r.Write(name, pointer)
+	}
+	worktreeShell(r, r.Dir, `echo '*.bin filter=lfs diff=lfs merge=lfs -text' > .gitattributes; git add .; git commit -qm Pointers`)
+	for _, name := range names {
+		r.Write(name, "large")
+	}
+	r.Script("")
+	r.Run("commit-message").Fails(api.ErrNoChanges.Error())
+	worktreeShell(r, r.Dir, `printf other > edited.bin; chmod +x runnable.bin`)
+	r.Script("expect M edited.bin\nexpect M runnable.bin\nreject kept\nsay Replace a file")
+	r.Run("commit-message").OK("Replace a file")
+	r.Serve().Call("GET /file/status", "").OK("edited.bin", "runnable.bin").Lacks("kept")
 }

@@ -24,6 +24,8 @@ type Repository struct {
 	Read func(name string) ([]byte, error)
 	// Shows is asked about untracked files too that the user's own excludes name, which Git does not read.
 	Shows func(name string, untracked bool) bool
+	// Untouched reports whether an entry of `git status` is there only because Git runs no filters.
+	Untouched func(entry string) bool
 }
 
 // Changes are what is about to be committed.
@@ -43,12 +45,12 @@ func (r Repository) Changes(selected []string) (changes Changes, err error) {
 		return changes, fmt.Errorf("cannot list the changes: %w; see whether `git status` works here", err)
 	}
 	entries := slices.DeleteFunc(strings.Split(status, "\x00"), func(entry string) bool { return len(entry) < len("XY f") })
-	if len(entries) == 0 {
-		return changes, api.ErrNoChanges
-	}
 	diff, column := []string{"diff", "--no-ext-diff", "--no-textconv", "--no-color", "--find-renames", "--submodule=short", "--ignore-submodules=dirty"}, 1
 	if staged := slices.DeleteFunc(slices.Clone(entries), func(entry string) bool { return entry[0] == ' ' || entry[0] == '?' }); len(staged) > 0 {
 		entries, diff, column = staged, append(diff, "--cached"), 0
+	}
+	if entries = slices.DeleteFunc(entries, r.Untouched); len(entries) == 0 {
+		return changes, api.ErrNoChanges
 	}
 	var tracked []string
 	for _, entry := range entries {

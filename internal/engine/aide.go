@@ -154,8 +154,9 @@ func (e *Engine) CommitMessage(ctx context.Context, request api.CommitRequest) (
 			return err
 		}
 		found, err := compose.Repository{
-			Git:  git,
-			Read: func(name string) ([]byte, error) { return l.read(filepath.Join(root, name)) },
+			Git:       git,
+			Untouched: l.untouchedInLFS(git),
+			Read:      func(name string) ([]byte, error) { return l.read(filepath.Join(root, name)) },
 			Shows: func(name string, untracked bool) bool {
 				shows := screen.Shows
 				if untracked {

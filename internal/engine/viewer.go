@@ -192,9 +192,12 @@ func (e *Engine) Changes() (diffs []api.FileDiff, err error) {
 		if bytes.Count(status, []byte{0}) > maxChanges {
 			return api.Errorf(fs.ErrInvalid, "more than %d files have changed; commit or ignore some", maxChanges)
 		}
+		untouched := l.untouchedInLFS(git)
 		for entry := range strings.SplitSeq(string(status), "\x00") {
 			if err != nil || len(entry) < len("XY f") {
 				break
+			} else if untouched(entry) {
+				continue
 			}
 			var patch string
 			if patch, err = l.patch(git, entry[3:], !strings.ContainsAny(entry[:2], "A?")); patch != "" {
