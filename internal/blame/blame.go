@@ -40,6 +40,7 @@ type Ledger struct {
 	contents *checkpoint.Contents
 	versions map[blob.ID]*version
 	byPath   map[string][]sighting
+	tooLarge map[string]bool
 }
 
 // Load reads a workspace's checkpoints. The caller closes the Ledger.
@@ -52,7 +53,7 @@ func Load(store *checkpoint.Store) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{contents, map[blob.ID]*version{}, map[string][]sighting{}}
+	l := &Ledger{contents, map[blob.ID]*version{}, map[string][]sighting{}, map[string]bool{}}
 	for _, info := range turns {
 		record, err := store.Read(info.ID)
 		if err != nil {
@@ -66,6 +67,10 @@ func Load(store *checkpoint.Store) (*Ledger, error) {
 
 // Close releases the store.
 func (l *Ledger) Close() { l.contents.Close() }
+
+// TooLarge returns the files that the reports so far could not follow, as a version of theirs is
+// over [checkpoint.MaxTextSize].
+func (l *Ledger) TooLarge() []string { return slices.Sorted(maps.Keys(l.tooLarge)) }
 
 func (l *Ledger) add(record *checkpoint.Record, turn *checkpoint.Info) {
 	changes := slices.DeleteFunc(slices.Clone(record.Changes), func(c checkpoint.Change) bool {
@@ -152,6 +157,8 @@ func (l *Ledger) lines(path, text string, at time.Time) []Line {
 	for _, v := range slices.Backward(chain) {
 		text, ok := l.contents.Text(v.path, v.state)
 		switch {
+		case v.state.Size > checkpoint.MaxTextSize:
+			l.tooLarge[v.path] = true
 		case ok && known:
 			lines = carry(lines, text, v.turn)
 		case ok:

@@ -15,11 +15,6 @@ import (
 	"kilogo/internal/checkpoint/tree"
 )
 
-const maxFileSize = 8 << 20
-
-// ErrNoCommit means that git does not know the revision.
-var ErrNoCommit = errors.New("no such commit")
-
 // File holds the lines of a file that a report is about.
 type File struct {
 	Path  string
@@ -63,8 +58,11 @@ func (f File) Spans() (spans []Span) {
 func (l *Ledger) File(root, path string) (File, error) {
 	cursor := tree.Cursor{Roots: tree.Roots{Workspace: root}}
 	defer cursor.Close()
-	data, err := cursor.ReadFile(path, maxFileSize)
-	if err != nil {
+	data, err := cursor.ReadFile(path, checkpoint.MaxTextSize)
+	if errors.Is(err, tree.ErrTooLarge) {
+		l.tooLarge[path] = true
+		return File{}, fmt.Errorf("%s is over %d MiB, which is more than blame compares by line; `kilogo undo --list` shows the turns", path, checkpoint.MaxTextSize>>20)
+	} else if err != nil {
 		return File{}, err
 	}
 	if bytes.Contains(data, []byte{0}) {
@@ -79,7 +77,7 @@ func (l *Ledger) Folder(root, dir string) (files []File) {
 		if dir != "." && !strings.HasPrefix(path, dir+"/") {
 			continue
 		}
-		// It may have been deleted since, or be no text.
+		// It may have been deleted since, or be no text, or too large.
 		if file, err := l.File(root, path); err == nil && file.Written() > 0 {
 			files = append(files, file)
 		}
@@ -93,11 +91,15 @@ type Git func(args ...string) ([]byte, error)
 // Commit returns the lines that a commit adds to its first parent, for the files where the agent wrote
 // any of them, and the number that it adds in all.
 func (l *Ledger) Commit(git Git, revision string) (files []File, added int, err error) {
-	out, err := git("rev-list", "--timestamp", "--max-count=1", "--end-of-options", revision+"^{commit}", "--")
+	out, err := git("rev-list", "--timestamp", "--max-count=1", "--ignore-missing", "--end-of-options", revision+"^{commit}", "--")
+	unknown := fmt.Errorf("%q is neither a file or folder, nor a commit that git finds here", revision)
+	if err != nil {
+		return nil, 0, fmt.Errorf("%w: %w", unknown, err)
+	}
 	var seconds int64
 	var commit string
-	if _, scanErr := fmt.Sscan(string(out), &seconds, &commit); err != nil || scanErr != nil {
-		return nil, 0, errors.Join(ErrNoCommit, err)
+	if _, err := fmt.Sscan(string(out), &seconds, &commit); err != nil {
+		return nil, 0, unknown
 	}
 	out, err = git("diff-tree", "-r", "-z", "-M", "--root", "--relative", "--no-commit-id", "--diff-merges=first-parent", "--raw", "--numstat", commit)
 	if err != nil {
@@ -147,8 +149,11 @@ func (l *Ledger) added(git Git, entry []string, from, to string, at time.Time) (
 			continue
 		}
 		size, err := git("cat-file", "-s", entry[2+i])
-		if n, _ := strconv.Atoi(strings.TrimSpace(string(size))); err != nil || n > maxFileSize {
+		if n, _ := strconv.Atoi(strings.TrimSpace(string(size))); err != nil {
 			return File{}, err
+		} else if n > checkpoint.MaxTextSize {
+			l.tooLarge[to] = true
+			return File{}, nil
 		}
 		if texts[i], err = git("cat-file", "blob", entry[2+i]); err != nil || bytes.Contains(texts[i], []byte{0}) {
 			return File{}, err

@@ -11,15 +11,15 @@ import (
 	"kilogo/internal/checkpoint/tree"
 )
 
-// maxTextSize bounds a file that is compared line by line.
-const maxTextSize = 8 << 20
+// MaxTextSize bounds a file that is compared line by line.
+const MaxTextSize = 8 << 20
 
 // Text returns the content of a state that is absent, a link or a text file of moderate size.
 func (c *Contents) Text(path string, state tree.State) (text string, ok bool) {
 	if state.Kind == tree.Absent || state.Kind == tree.Folder {
 		return "", true
 	}
-	if state.Size > maxTextSize {
+	if state.Size > MaxTextSize {
 		return "", false
 	}
 	data, err := c.Read(path, state)

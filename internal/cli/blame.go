@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -30,9 +29,13 @@ func blameCommand(streams Streams) *cobra.Command {
 				return err
 			}
 			report, err := readBlame(cfg, append(args, cfg.Root)[0])
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
+			}
+			for _, path := range report.tooLarge {
+				streams.warn(fmt.Sprintf("%s is or was over %d MiB, so lines that the agent wrote in it may not be counted", term.Line(path), checkpoint.MaxTextSize>>20))
+			}
+			switch {
 			case asJSON:
 				return report.printJSON(streams.Out)
 			case report.wholeFile:
@@ -50,6 +53,7 @@ func blameCommand(streams Streams) *cobra.Command {
 
 type blameReport struct {
 	files     []blame.File
+	tooLarge  []string
 	wholeFile bool
 	outOf     string
 }
@@ -69,20 +73,18 @@ func readBlame(cfg *config.Config, subject string) (report blameReport, err erro
 			return report, err
 		}
 		files, added, err := ledger.Commit(func(args ...string) ([]byte, error) { return box.Git(cfg.Root, nil, args...) }, subject)
-		if errors.Is(err, blame.ErrNoCommit) {
-			err = fmt.Errorf("%q is neither a file or folder, nor a commit that git finds here", subject)
-		}
-		return blameReport{files: files, outOf: fmt.Sprintf(" of the %d that the commit adds", added)}, err
+		return blameReport{files: files, tooLarge: ledger.TooLarge(), outOf: fmt.Sprintf(" of the %d that the commit adds", added)}, err
 	}
 	path, err := workspacePath(cfg, subject)
 	if err != nil {
 		return report, err
 	}
 	if info.IsDir() {
-		return blameReport{files: ledger.Folder(cfg.Root, path)}, nil
+		files := ledger.Folder(cfg.Root, path)
+		return blameReport{files: files, tooLarge: ledger.TooLarge()}, nil
 	}
 	file, err := ledger.File(cfg.Root, path)
-	return blameReport{files: []blame.File{file}, wholeFile: true, outOf: fmt.Sprintf(" of %d", len(file.Lines))}, err
+	return blameReport{files: []blame.File{file}, tooLarge: ledger.TooLarge(), wholeFile: true, outOf: fmt.Sprintf(" of %d", len(file.Lines))}, err
 }
 
 func workspacePath(cfg *config.Config, name string) (string, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kilogo/internal/checkpoint"
 	"kilogo/internal/rewind"
 	"kilogo/internal/session"
 	"kilogo/internal/term"
@@ -144,6 +145,9 @@ func printDiff(streams Streams, history rewind.History, target rewind.Target) er
 		}
 		if edit.Unsure {
 			streams.warn(term.Line(edit.Path) + " may have been changed by you, and not by the agent")
+		}
+		if max(edit.Before.Size, edit.After.Size) > checkpoint.MaxTextSize && !edit.Before.SameContent(edit.After) {
+			streams.warn(fmt.Sprintf("%s is over %d MiB, so it counts as binary and its lines are not in the patch", term.Line(edit.Path), checkpoint.MaxTextSize>>20))
 		}
 		if _, err := io.WriteString(streams.Out, patch); err != nil {
 			return err

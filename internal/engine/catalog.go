@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"kilogo/internal/api"
@@ -85,7 +86,14 @@ func (e *Engine) Files(ctx context.Context) (names []string, err error) {
 			return err
 		}
 		defer folder.Close()
-		names, _, err = folder.Tree().Files(ctx, everything, maxListedFiles)
+		names, _, err = folder.Tree().Files(ctx, everything, maxListedFiles+1)
+		if len(names) > maxListedFiles {
+			names = names[:maxListedFiles]
+			e.tooManyFiles.Do(func() {
+				e.publish(api.Event{Notice: &api.Notice{Warning: true, Text: fmt.Sprintf(
+					"only the first %d files can be picked from; type the path of any other, or list folders in .gitignore", maxListedFiles)}})
+			})
+		}
 		for i, path := range names {
 			names[i] = ws.Name(path)
 		}

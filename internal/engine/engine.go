@@ -47,6 +47,7 @@ type Engine struct {
 	serversWrite atomic.Bool
 	waitingCalls sync.Map // callKey -> waitingCall
 	completing   completing
+	tooManyFiles sync.Once // the user is told once
 
 	mu   sync.Mutex
 	live map[string]*live

@@ -41,8 +41,12 @@ func (s *server) elicit(ctx context.Context, req *sdk.ElicitRequest) (*sdk.Elici
 	if err == nil {
 		err = json.Unmarshal(data, &form)
 	}
+	if len(form.Properties) > maxFields {
+		s.hub.options.Warn(fmt.Sprintf("the MCP server %s asked you to fill in more than %d fields, and was declined: %.300q", s.name, maxFields, req.Params.Message))
+		return &sdk.ElicitResult{Action: "decline"}, nil
+	}
 	c := s.latestCall()
-	if err != nil || c == nil || c.caller.Inquire == nil || req.Params.URL != "" || len(form.Properties) > maxFields {
+	if err != nil || c == nil || c.caller.Inquire == nil || req.Params.URL != "" {
 		s.hub.options.Warn(fmt.Sprintf("the MCP server %s asked for something that could not be put to you, and was declined: %.300q", s.name, req.Params.Message))
 		return &sdk.ElicitResult{Action: "decline"}, nil
 	}

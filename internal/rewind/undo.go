@@ -215,7 +215,7 @@ func (h History) Redo(request Request) (out Outcome, err error) {
 		}
 		return out, stack.save(stack.Undone)
 	}
-	return Outcome{}, errors.New("there is no undo to take back; a conversation that was continued after its undo stays as it is")
+	return Outcome{}, fmt.Errorf("there is no undo to take back; the latest %d are kept, and a conversation that was continued after its undo stays as it is", maxStack)
 }
 
 func (h History) redo(done undone, ids []string, request Request) (out Outcome, err error) {

@@ -97,9 +97,13 @@ func age(when int64) string {
 func (a *app) pickSession(words string) {
 	list := &dialog.List{Title: strings.TrimSpace(i18n.T("Sessions") + " " + words), Search: true, Hint: i18n.T("enter opens · ctrl+d deletes · esc closes")}
 	get := func() ([]api.Session, error) {
-		return a.bench.Sessions(api.SessionQuery{Search: words, Limit: maxListedSessions})
+		return a.bench.Sessions(api.SessionQuery{Search: words, Limit: maxListedSessions + 1})
 	}
 	fill(a, list, i18n.T("There are none."), get, func(sessions []api.Session) (items []dialog.Item, _ int) {
+		if len(sessions) > maxListedSessions {
+			sessions = sessions[:maxListedSessions]
+			a.log.Note(i18n.T("Only the latest {count} sessions are listed; words after /sessions search all of them.", "count", maxListedSessions))
+		}
 		for _, each := range sessions {
 			item := dialog.Item{
 				Label: cmp.Or(each.Title, each.ID), Detail: age(each.Time.Updated),

@@ -161,6 +161,9 @@ func (c *Cursor) Open(path string) (*os.File, int64, error) {
 	return file, info.Size(), nil
 }
 
+// ErrTooLarge says that a file is over the limit that ReadFile was given.
+var ErrTooLarge = errors.New("too large")
+
 // ReadFile returns a regular file of at most limit bytes.
 func (c *Cursor) ReadFile(path string, limit int64) ([]byte, error) {
 	file, size, err := c.Open(path)
@@ -169,7 +172,7 @@ func (c *Cursor) ReadFile(path string, limit int64) ([]byte, error) {
 	}
 	defer file.Close()
 	if size > limit {
-		return nil, fmt.Errorf("%s is larger than %d bytes", path, limit)
+		return nil, fmt.Errorf("%s is %w: over %d bytes", path, ErrTooLarge, limit)
 	}
 	data := make([]byte, size)
 	_, err = io.ReadFull(file, data)

@@ -56,7 +56,9 @@ func paint(content []byte, names scope, s state, out *layout, depth int) {
 		case "cm":
 			s.page = numbers.then(s.page)
 		case "Do":
-			if form, inner, place := names.form(args[0].text); form != nil && depth < maxDepth {
+			if form, inner, place := names.form(args[0].text); form != nil && depth >= maxDepth {
+				out.tooDeep = true
+			} else if form != nil {
 				inside := s
 				inside.page = place.then(s.page)
 				paint(form, inner, inside, out, depth+1)
@@ -118,6 +120,7 @@ type layout struct {
 	strings.Builder
 	x, y, size float64 // where the last glyph ended
 	spaced     bool    // a space was drawn since
+	tooDeep    bool    // a form was left out
 }
 
 func (l *layout) add(text string, at matrix, width float64, guessedWidth bool) {

@@ -63,6 +63,9 @@ func (r *reader) pages(tree, resources pdf.Value, depth int) error {
 		r.count++
 		text := &layout{}
 		paint(contents(tree.Key("Contents")), r.scope(resources), initial(), text, 0)
+		if text.tooDeep {
+			fmt.Fprintf(text, "\n\n[Forms nested over %d deep are left out of this page; pdftotext, if installed, reads further]", maxDepth)
+		}
 		_, err := io.WriteString(r.out, text.String()+"\n\f")
 		return err
 	}

@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -30,7 +29,7 @@ func Search(service *websearch.Service, output Output) tool.Tool {
 		Doc:  "Search the web. The query goes to an outside service: put no private code in it.",
 		Needs: func(a searchArgs) ([]policy.Access, error) {
 			if strings.TrimSpace(a.Query) == "" || len(a.Query) > maxQueryBytes {
-				return nil, errors.New("give a query of a few words")
+				return nil, fmt.Errorf("give a query of a few words, and at most %d bytes", maxQueryBytes)
 			}
 			return []policy.Access{policy.Search(a.Query)}, nil
 		},

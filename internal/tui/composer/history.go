@@ -17,7 +17,7 @@ type History struct {
 
 func (h *History) add(text string) {
 	others := slices.DeleteFunc(h.texts, func(each string) bool { return each == text })
-	h.texts, h.at = append([]string{text}, others[:min(len(others), maxHistory)]...), 0
+	h.texts, h.at = append([]string{text}, others[:min(len(others), maxHistory-1)]...), 0
 }
 
 func (h *History) load(wanted int) {
