@@ -24,7 +24,7 @@ const (
 	// memoryCap holds for each process. A sparse file of huge bytes cannot be read whole under it.
 	memoryCap, huge = gib, 8 * gib
 	// timeCap only ends a hang.
-	timeCap = 7 * time.Minute
+	timeCap = 18 * time.Minute
 )
 
 func TestMain(m *testing.M) {
@@ -42,15 +42,16 @@ type (
 type crossing struct {
 	name   string
 	given  []maker
-	args   words          // default: run go
-	stdin  string         // the name of a file
-	model  []llmtest.Step // their expectations are what the model must be told
-	goesOn bool           // the exit code is 0
-	says   words          // the cause and the next step, as the user gets them
+	args   words                         // default: run go
+	stdin  string                        // the name of a file
+	model  []llmtest.Step                // their expectations are what the model must be told
+	steps  func(*rig.Rig) []llmtest.Step // in place of model, if they name a path
+	goesOn bool                          // the exit code is 0
+	says   words                         // the cause and the next step, as the user gets them
 }
 
 func TestEachLimitHoldsUnderACap(t *testing.T) {
-	tryAll(t, slices.Concat(ofSettings(), ofInstructions(), ofUsers(), ofTools(), ofServers(), ofIgnoreLists(), ofSubagents(), ofLanguageServers(), ofPDFs()))
+	tryAll(t, slices.Concat(ofSettings(), ofInstructions(), ofUsers(), ofTools(), ofServers(), ofIgnoreLists(), ofSubagents(), ofLanguageServers(), ofPDFs(), ofLists()))
 }
 
 func tryAll(t *testing.T, all []crossing) {
@@ -65,6 +66,9 @@ func tryAll(t *testing.T, all []crossing) {
 
 func (c crossing) try(t *testing.T) {
 	r := rig.New(t)
+	if c.steps != nil {
+		c.model = c.steps(r)
+	}
 	r.Script("", llmtest.Options{Steps: c.model, Lean: true})
 	for _, give := range c.given {
 		give(t, r)
@@ -104,8 +108,7 @@ func TestRequestsToTheServerHoldUnderACap(t *testing.T) {
 	sparse("huge.txt", huge)(t, r)
 	r.Write("a", "")
 	copies("a", "a%d", 5000)(t, r)
-	cmd := capped(context.Background(), r, "serve") // the rig ends it
-	s := r.Listen(cmd, cmd.Start)
+	s := cappedServer(r)
 	longHeader := s.Request("GET /session", "")
 	longHeader.Header.Set("X-Filler", strings.Repeat("x", 100*kib))
 	s.Send(longHeader).Is(431)
@@ -118,13 +121,12 @@ func TestRequestsToTheServerHoldUnderACap(t *testing.T) {
 	s.Call("GET /file/status", "").Is(400, "5000 files have changed; commit or ignore")
 
 	session := "POST /session/" + s.Call("POST /session", "{}").ID()
-	const prompt = `{"parts": [{"type": "text", "text": "go"}]}`
-	s.Call(session+"/prompt_async", prompt).Is(204)
+	s.Call(session+"/prompt_async", goOn).Is(204)
 	testenv.Must(t, r.Model.Await(t.Context(), 1))
 	for range 100 {
-		s.Call(session+"/prompt_async", prompt).Is(204)
+		s.Call(session+"/prompt_async", goOn).Is(204)
 	}
-	s.Call(session+"/prompt_async", prompt).Is(409, "100 prompts wait")
+	s.Call(session+"/prompt_async", goOn).Is(409, "100 prompts wait")
 
 	// A slow machine only takes longer, so this cannot fail by chance.
 	s.Password = "wrong"

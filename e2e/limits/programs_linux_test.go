@@ -77,7 +77,7 @@ func ofPDFs() []crossing {
 	read := func(texts ...string) []llmtest.Step { return calls("read", `{"filePath": "a.pdf"}`, texts...) }
 	return []crossing{
 		{name: "memory of pdftotext", goesOn: true, given: given(needs("pdftotext"), pdfFile("q ", 3_000_000)), model: read(tooMuchMemory)},
-		{name: "forms in a PDF", goesOn: true, given: given(noPrograms, pdfFile("(Drawn)Tj /X Do", 1)), model: read("Drawn")},
+		{name: "forms in a PDF", goesOn: true, given: given(noPrograms, pdfFile("(Drawn)Tj /X Do", 1)), model: read("Drawn", "over 32 deep are left out")},
 		// Its page draws itself twice as a form, and each level holds its own copy.
 		{name: "memory of the built-in PDF reader", goesOn: true, given: given(noPrograms, pdfFile("/X Do /X Do"+strings.Repeat(" ", 12*mib), 1)), model: read(tooMuchMemory)},
 		{name: "a page of a PDF", goesOn: true, given: given(noPrograms, pdfFile(" ", 65*mib)), model: read("expands to over 64 MiB")},
