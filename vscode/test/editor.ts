@@ -63,6 +63,9 @@ async function palette(page: Page, text: string, label: string) {
 
 export const run = (page: Page, command: string) => palette(page, ">" + command, command);
 
+/** Waits for the focus, which a command gives to the sidebar only after it has returned. Keys that are typed meanwhile go astray. */
+export const sidebarFocused = (page: Page) => page.waitForFunction("document.activeElement.matches('iframe.webview')");
+
 export async function openFile(page: Page, name: string) {
   await palette(page, name, name);
   await page.locator(`.editor-group-container.active .monaco-editor.focused[data-uri$="${name}"]`).waitFor();

@@ -15,6 +15,7 @@ import {
   pick,
   run,
   servers,
+  sidebarFocused,
   statusItem,
   toast,
   trust,
@@ -51,6 +52,11 @@ const lens = (name: string) => page.locator(".codelens-decoration a:visible", { 
 const titleButton = (name: string) => page.locator(".editor-actions").getByRole("button", { name });
 const tab = (name: string) => page.locator(".tabs-container .tab", { hasText: name });
 const holds = (name: string, pattern: RegExp) => eventually(() => assert.match(read(name), pattern));
+
+async function runInSidebar(command: string) {
+  await run(page, command);
+  await sidebarFocused(page);
+}
 
 async function ask(text: string, answer: string) {
   await say(chat, text);
@@ -98,7 +104,7 @@ step("the migration is offered, and runs", async () => {
 
 step("a task from the sidebar, with the selection", async () => {
   await selectLines("retry.py", 1, 2);
-  await run(page, "kilogo: New chat");
+  await runInSidebar("kilogo: New chat");
   chat = await app(page);
   await button(chat, "retry.py:1-2").waitFor();
   await ask("Make the delay exponential", "stops at 30 seconds");
@@ -177,7 +183,7 @@ step("an unsaved buffer is kept, also after a crash of the server", async () => 
 });
 
 step("a writable path is added in the settings, and used", async () => {
-  await run(page, "kilogo: Settings");
+  await runInSidebar("kilogo: Settings");
   await follow(chat, "Sandboxing");
   await chat.getByLabel("Writable paths").first().fill(join(base, "datasets"));
   await page.keyboard.press("Enter");
@@ -210,17 +216,18 @@ step("code actions, a diagram and an enhanced prompt", async () => {
   await page.keyboard.press("Control+.");
   await page.locator(".action-widget .focused", { hasText: "Fix with kilogo" }).waitFor();
   await page.keyboard.press("Enter");
+  await sidebarFocused(page);
   await sees(chat, "The value is missing.");
   await idle(chat);
 
   await selectLines("retry.py", 6, 2);
-  await run(page, "kilogo: Explain with kilogo");
+  await runInSidebar("kilogo: Explain with kilogo");
   await sees(chat, "Explain retry.py:6-7");
   await chat.getByAltText("Diagram").waitFor();
   await idle(chat);
 
   await selectLines("retry.py", 1, 1);
-  await run(page, "kilogo: Add to chat");
+  await runInSidebar("kilogo: Add to chat");
   await sees(chat.locator(".attached"), "retry.py:1");
   await button(chat, "retry.py:1").click();
   await chat.locator(".focus-chip[aria-pressed=false]").waitFor();
