@@ -9,7 +9,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -24,6 +26,7 @@ type interactiveUser struct {
 	t        *testing.T
 	terminal *os.File
 	screen   *bufio.Reader
+	cmd      *exec.Cmd
 }
 
 func interactiveStart(t *testing.T, r *rig.Rig, args ...string) *interactiveUser {
@@ -32,7 +35,7 @@ func interactiveStart(t *testing.T, r *rig.Rig, args ...string) *interactiveUser
 	testenv.Need(t, err == nil, "a pseudo-terminal")
 	hung := time.AfterFunc(2*time.Minute, func() { _ = cmd.Process.Kill() })
 	t.Cleanup(func() { _ = cmd.Wait(); hung.Stop(); terminal.Close() })
-	return &interactiveUser{t, terminal, bufio.NewReader(terminal)}
+	return &interactiveUser{t, terminal, bufio.NewReader(terminal), cmd}
 }
 
 // answer waits for prompt, types line, and returns what was shown meanwhile.
@@ -48,6 +51,21 @@ func (u *interactiveUser) answer(prompt, line string) string {
 	}
 	fmt.Fprintln(u.terminal, line)
 	return string(shown)
+}
+
+func TestInteractiveOutlivesCtrlCButNotSIGTERM(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	model := r.Script("hold never\nsay Too late.\nhold never\nsay Too late.")
+	user := interactiveStart(t, r, "first")
+	testenv.Must(t, model.Await(t.Context(), 1))
+	testenv.Must(t, user.cmd.Process.Signal(os.Interrupt))
+	user.answer("\n> ", "second")
+	testenv.Must(t, model.Await(t.Context(), 2))
+	testenv.Must(t, user.cmd.Process.Signal(syscall.SIGTERM))
+	if err := user.cmd.Wait(); user.cmd.ProcessState.ExitCode() != 1 {
+		t.Errorf("it ended with %v", err)
+	}
 }
 
 func TestInteractiveAlwaysSavesExactlyWhatItShowed(t *testing.T) {

@@ -102,8 +102,7 @@ func runAttached(streams Streams, printer *headless.Printer, options runOptions)
 	if err != nil {
 		return printer.Fail(err)
 	}
-	options.Turn = untilInterrupted
-	return errors.Join(headless.Run(client, printer, options.Options), printer.Fail(client.Close()))
+	return errors.Join(runUntilTerminated(client, printer, options.Options), printer.Fail(client.Close()))
 }
 
 func (o *runOptions) prepareAttached(streams Streams) (*remote.Client, error) {

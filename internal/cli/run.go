@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"kilogo/internal/api"
 	"kilogo/internal/commands"
 	"kilogo/internal/config"
 	"kilogo/internal/engine"
@@ -142,9 +143,8 @@ func drive(setup engine.Options, printer *headless.Printer, options headless.Opt
 	if err != nil {
 		return reported(printer.Fail(err))
 	}
-	options.Turn = untilInterrupted
 	defer outliveBrokenPipes()()
-	err = headless.Run(sessions, printer, options)
+	err = runUntilTerminated(sessions, printer, options)
 	return reported(errors.Join(err, printer.Fail(sessions.Close())))
 }
 
@@ -188,9 +188,19 @@ func (o *runOptions) gatherInput(streams Streams, dir string) (err error) {
 	return nil
 }
 
-// untilInterrupted returns a context that the first signal cancels. The second has its usual effect.
-func untilInterrupted() (context.Context, context.CancelFunc) {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+// runUntilTerminated lets Ctrl-C end a turn, and the other signals the conversation too.
+func runUntilTerminated(engine api.Engine, printer *headless.Printer, options headless.Options) error {
+	ctx, stop := untilTerminated()
+	defer stop()
+	options.Turn = untilInterrupted
+	return headless.Run(ctx, engine, printer, options)
+}
+
+func untilInterrupted() (context.Context, context.CancelFunc) { return untilTerminated(os.Interrupt) }
+
+// untilTerminated returns a context that the first signal cancels. The second has its usual effect.
+func untilTerminated(orBy ...os.Signal) (context.Context, context.CancelFunc) {
+	signals := append([]os.Signal{syscall.SIGTERM}, orBy...)
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signals = append(signals, syscall.SIGHUP)
 	}

@@ -22,8 +22,8 @@ type Options struct {
 	Turn func() (context.Context, context.CancelFunc)
 }
 
-// Run carries out the prompt, and then those that the person types. It has reported its error.
-func Run(engine api.Engine, printer *Printer, options Options) error {
+// Run carries out the prompt, and then those that the person types until ctx ends. It has reported its error.
+func Run(ctx context.Context, engine api.Engine, printer *Printer, options Options) error {
 	session, err := engine.Open(options.Target)
 	if err != nil {
 		return printer.Fail(err)
@@ -39,14 +39,14 @@ func Run(engine api.Engine, printer *Printer, options Options) error {
 	defer engine.Subscribe(r.handle)()
 	prompt := options.Prompt
 	if r.person == nil {
-		return r.turn(prompt)
+		return r.turn(ctx, prompt)
 	}
 	for {
 		if prompt.Text != "" || prompt.Command != "" {
-			err = r.turn(prompt)
+			err = r.turn(ctx, prompt)
 			prompt.Files = nil
 		}
-		line, more := r.person.ask(context.Background(), "\n> ")
+		line, more := r.person.ask(ctx, "\n> ")
 		if !more || line == "/exit" {
 			return err
 		}
@@ -68,9 +68,10 @@ type run struct {
 	read      context.Context // ends when nobody reads the output any more
 }
 
-func (r *run) turn(prompt api.Prompt) error {
+func (r *run) turn(whole context.Context, prompt api.Prompt) error {
 	ctx, stop := r.Turn()
 	defer stop()
+	defer context.AfterFunc(whole, stop)()
 	defer context.AfterFunc(r.read, stop)()
 	if r.person != nil {
 		r.person.enter(ctx)
