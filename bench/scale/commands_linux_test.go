@@ -37,7 +37,19 @@ var commands = []command{
 	{name: "models", args: "models", prints: "fake/model9", prepare: configured},
 	{name: "config-check", args: "config check", prints: "kilogo.json", prepare: configured},
 	{name: "config-export", args: "config export", prints: "model9", prepare: configured},
-	{name: "config-set", args: "config set model fake/model9", prepare: configured, check: func(p project, _ string) { p.Run("debug", "config").OK("fake/model9") }},
+	{name: "config-set", args: "config set model fake/model9", prepare: configured, check: sets(`"fake/model9"`)},
+	{name: "config-unset", args: "config unset provider.fake.models.model9", prepare: configured, check: func(p project, _ string) { p.Run("run", "-m", "fake/model9", "go").Fails("model9") }},
+	{name: "config-import", args: "config import $IT", check: sets("model9"), prepare: func(p project) string {
+		configured(p)
+		p.Write("settings.json", p.Run("config", "export").OK().Stdout)
+		p.Config("{}")
+		return "settings.json"
+	}},
+	{name: "config-schema", args: "config schema", prints: "allowed_hosts"},
+	{name: "debug-config", args: "debug config", prints: "model9", prepare: configured},
+	{name: "debug-paths", args: "debug paths", prints: "kilogo"},
+	{name: "completion", args: "completion bash", prints: "complete"},
+	{name: "help", args: "--help", prints: "worktree"},
 	{name: "auth-list", args: "auth list", prints: "fake"},
 	{name: "doctor", args: "doctor", prints: "fake/model"},
 	{name: "index-build", args: "index build", prepare: func(p project) string { bulk(p, p.Dir); return "" }, check: func(p project, _ string) { p.Run("index", "search", "bound").OK("part0_") }},
@@ -62,6 +74,26 @@ var commands = []command{
 	{name: "worktree-remove", args: "worktree remove --force $IT", prepare: worktree, check: func(p project, name string) { p.Run("worktree", "diff", name).Fails() }},
 	{name: "skill-list", args: "skill list", prints: "skill9"},
 	{name: "agent-list", args: "agent list", prints: "agent9"},
+	{name: "skill-add", args: "skill add --project --all $IT", prints: "skill9", prepare: func(p project) string { return p.Home + "/.config/kilo/skills" }},
+	{name: "skill-remove", args: "skill remove --project $IT", prepare: func(p project) string {
+		p.Run("skill", "add", "--project", "--all", p.Home+"/.config/kilo/skills").OK()
+		return "skill7"
+	}, check: func(p project, name string) { p.Run("skill", "remove", "--project", name).Fails() }},
+	{name: "agent-create", args: "agent create $IT --description Rhymes", prepare: newName, check: func(p project, name string) { p.Run("agent", "list").OK(name) }},
+	{name: "trust", args: "trust --yes", prints: "server9", prepare: func(p project) string {
+		p.Write("kilo.json", `{"mcp": {`+p.repeat(extras, `"server%d": {"type": "local", "command": ["true"]},`)+`}}`)
+		return ""
+	}, check: func(p project, _ string) { p.Run("trust", "--revoke").OK() }},
+	{name: "mcp-add", args: "mcp add wiki --url https://wiki.example.org/mcp", prepare: configured, check: sets("wiki.example.org")},
+	{name: "mcp-allow", args: "mcp allow lab --host git.example.org", prepare: withLocalMCP, check: sets("git.example.org")},
+	{name: "mcp-list", args: "mcp list", prints: "connected", prepare: withLocalMCP},
+	{name: "mcp-debug", args: "mcp debug lab", prints: "look_up_19", prepare: withLocalMCP},
+	{name: "migrate", args: "migrate $IT", prints: "carried       10", prepare: oldTasks},
+	{name: "sandbox-check", args: "sandbox check"},
+	{name: "sandbox-log", args: "sandbox log", prints: "tasks.json", prepare: held, check: discard},
+	{name: "sandbox-held", args: "sandbox held", prints: "task9", prepare: held, check: discard},
+	{name: "sandbox-approve", args: "sandbox approve $IT", prepare: held, check: func(p project, file string) { p.Read(file) }},
+	{name: "sandbox-discard", args: "sandbox discard $IT", prepare: held, check: func(p project, file string) { p.Run("sandbox", "approve", file).Fails() }},
 	{name: "sandbox-status", args: "sandbox status", prints: "project"},
 	{name: "sandbox-exec", args: "sandbox exec -- head -1 big.go", prints: "package big"},
 }
@@ -91,6 +123,30 @@ func imported(p project) string {
 func configured(p project) string {
 	p.Config(`{"provider": {"fake": {"models": {` + p.repeat(extras, `"model%d": {"tool_call": true},`) + `}}}}`)
 	return ""
+}
+
+func sets(text string) func(project, string) {
+	return func(p project, _ string) { p.Run("debug", "config").OK(text) }
+}
+
+// held has the agent write a protected file, in a version that nobody has approved.
+func held(p project) (file string) {
+	script := "mkdir -p .vscode && echo '" + p.repeat(extras, "task%d\n") + newName(p) + "' >.vscode/tasks.json"
+	p.Script("", llmtest.Options{Steps: []llmtest.Step{use("bash", object{"command": script}), llmtest.Say("Finished")}})
+	p.Run("run", "go").OK("Finished")
+	return ".vscode/tasks.json"
+}
+
+func discard(p project, file string) { p.Run("sandbox", "discard", file).OK() }
+
+// oldTasks returns a storage folder of Kilo 5, with tasks that have not been carried over.
+func oldTasks(p project) string {
+	store := p.outside(newName(p))
+	messages := "[" + strings.Repeat(`{"role": "user", "content": "Go on."}, {"role": "assistant", "content": "A step is done."}, `, 20) + `{"role": "user", "content": "Thanks."}]`
+	for range extras * p.size {
+		p.Write(filepath.Join(store, "tasks", api.NewID("task"), "api_conversation_history.json"), messages)
+	}
+	return store
 }
 
 // rewritten has the agent change a tenth of the files.

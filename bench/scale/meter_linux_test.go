@@ -19,7 +19,13 @@ import (
 	"kilogo/internal/testenv"
 )
 
-func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
+func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && os.Args[1] == serveMCP {
+		runLocalMCP(os.Args[2])
+		return
+	}
+	os.Exit(rig.Main(m))
+}
 
 func BenchmarkScale(b *testing.B) {
 	slog.SetLogLoggerLevel(slog.LevelWarn) // the ACP library logs the end of each connection
@@ -33,8 +39,9 @@ func BenchmarkScale(b *testing.B) {
 			return p
 		})
 	}
-	row := func(name string, measure func(project) cost) {
-		b.Run(name, func(b *testing.B) {
+	var ofTurns, ofCommands table
+	row := func(into *table, name, column string, measure func(project) cost) {
+		b.Run(name+"/"+column, func(b *testing.B) {
 			var sums [2]cost
 			both := []project{projects[0](b), projects[1](b)}
 			for b.Loop() {
@@ -51,16 +58,18 @@ func BenchmarkScale(b *testing.B) {
 			b.ReportMetric(float64(sums[1].elapsed)/float64(sums[0].elapsed), "ratio")
 			b.ReportMetric(float64(sums[1].cpu)/float64(sums[0].cpu), "cpu-ratio")
 			b.ReportMetric(0, "ns/op") // which would count the preparation
+			into.add(name, column, sums[0].elapsed/time.Duration(b.N), sums[1].elapsed/time.Duration(b.N))
 		})
 	}
 	for _, turn := range turns {
 		for _, front := range fronts {
-			row(turn.name+"/"+front.name, func(p project) cost { return turn.measure(p, front.open) })
+			row(&ofTurns, turn.name, front.name, func(p project) cost { return turn.measure(p, front.open) })
 		}
 	}
 	for _, command := range commands {
-		row("cli/"+command.name, command.measure)
+		row(&ofCommands, command.name, "cli", command.measure)
 	}
+	fmt.Print(ofTurns.markdown("Turn"), ofCommands.markdown("Command"))
 }
 
 type cost struct{ elapsed, cpu time.Duration }

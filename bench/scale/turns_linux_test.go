@@ -2,9 +2,6 @@ package scale
 
 import (
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 
 	"kilogo/e2e/rig"
@@ -19,11 +16,13 @@ type turn struct {
 
 type plan struct {
 	steps  []llmtest.Step
+	put    dialog // is what they put to the user
 	result string // is in what the last step gave the model
 	reply  string // comes before the final word
 	// file must hold content afterwards.
 	file, content string
 	cold          bool // the launch is timed too
+	rehearsed     bool // the steps are taken in the turn before too, which starts a server
 	session       string
 }
 
@@ -31,6 +30,11 @@ func use(tool string, args object) llmtest.Step { return llmtest.Use(tool, rig.J
 
 func call(tool string, args object, result string) plan {
 	return plan{steps: []llmtest.Step{use(tool, args)}, result: result}
+}
+
+// callRare calls a tool that is not described in each request.
+func callRare(tool string, args object, result string) plan {
+	return call("call_tool", object{"name": tool, "arguments": args}, result)
 }
 
 func (pl plan) leaving(file, content string) plan {
@@ -90,8 +94,7 @@ var turns = []turn{
 		return call("bash", object{"command": rewrite}, "rewritten").leaving("src/part0_0/file0.go", "bound")
 	}},
 	{"background_process", func(p project) plan {
-		args := object{"action": "monitor", "command": p.last(100_000, "seq %d")}
-		return call("call_tool", object{"name": "background_process", "arguments": args}, p.last(100_000, "\n%d"))
+		return callRare("background_process", object{"action": "monitor", "command": p.last(100_000, "seq %d")}, p.last(100_000, "\n%d"))
 	}},
 	{"find_tools", func(project) plan { return call("find_tools", object{"query": "background"}, "background_process") }},
 	{"todowrite", func(p project) plan {
@@ -107,35 +110,58 @@ var turns = []turn{
 		pl.steps = append(pl.steps, llmtest.Step{Expect: []string{"Handle"}, Say: "Surveyed"})
 		return pl
 	}},
-	{"webfetch", func(p project) plan {
-		page := "<title>Guide</title>" + p.repeat(500, "<h2>Part %d</h2><p>Some <b>text</b> with <a href=next>a link</a>.</p><ul><li>One<li>Two</ul>")
-		site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Content-Type", "text/html")
-			_, _ = io.WriteString(w, page) // the result shows a loss
-		}))
-		p.b.Cleanup(site.Close)
-		host := strings.Replace(site.Listener.Addr().String(), "127.0.0.1", "localhost", 1)
-		p.Config(rig.JSON(object{"sandbox": object{"allowed_hosts": []string{host}}}))
-		return call("webfetch", object{"url": "http://" + host}, "## Part 7")
+	{"question", func(p project) plan {
+		options := strings.TrimSuffix(p.repeat(3, `{"label": "Choice %d", "description": "What it would mean"}, `), ", ")
+		step := llmtest.Use("question", `{"questions": [{"question": "Which?", "options": [`+options+`]}]}`)
+		return plan{steps: []llmtest.Step{step}, put: question("Choice 0"), result: "answers: Choice 0"}
 	}},
+	{"plan_exit", func(p project) plan {
+		p.Config(`{"default_agent": "plan"}`)
+		step := use("plan_exit", object{})
+		step.Say = p.repeat(20, "- Step %d changes `big.go`.\n")
+		return plan{steps: []llmtest.Step{step}, put: question("Carry it out"), result: "Carry out the plan"}
+	}},
+	{"request_access", func(p project) plan {
+		p.Write(p.outside("shared/notes.txt"), p.repeat(100, "Note %d\n"))
+		steps := []llmtest.Step{
+			use("request_access", object{"kind": "read", "target": p.outside("shared")}),
+			use("bash", object{"command": "tail -1 ../shared/notes.txt"}),
+		}
+		return plan{steps: steps, put: approval, result: p.last(100, "Note %d")}
+	}},
+	{"read-folder", func(project) plan { return call("read", object{"filePath": "src"}, "part9_0") }},
+	{"read-notebook", func(p project) plan {
+		cells := p.repeat(50, `{"cell_type": "code", "source": ["total(%d)"], "outputs": [{"output_type": "stream", "text": ["%[1]d"]}]}, `)
+		p.Write("study.ipynb", `{"nbformat": 4, "cells": [`+strings.TrimSuffix(cells, ", ")+`]}`)
+		return call("read", object{"filePath": "study.ipynb"}, "total(7)")
+	}},
+	{"read-image", func(p project) plan {
+		p.Write("shot.png", p.picture())
+		return call("read", object{"filePath": "shot.png"}, "image/png")
+	}},
+	{"webfetch", webfetch}, {"websearch", websearch}, {"browser", browser}, {"generate_image", generateImage},
+	{"lsp", languageServer}, {"mcp-local", localMCP}, {"mcp-remote", remoteMCP}, {"mcp-resource", resourceOfMCP},
 }
 
 func (t turn) measure(p project, open opener) cost {
 	pl, model := t.plan(p), p.Script("", llmtest.Options{Lean: true})
-	var ask func(string)
+	var ask func(dialog, string)
 	stop := func() {}
 	defer func() { stop() }()
 	if !pl.cold {
 		ask, stop = open(p, "")
+		if pl.rehearsed {
+			model.Add(pl.steps...)
+		}
 		model.Add(use("bash", object{"command": "true"}), llmtest.Say("Ready"))
-		ask("Ready")
+		ask(nothing, "Ready")
 	}
 	model.Add(append(pl.steps, llmtest.Step{Expect: []string{pl.result}, Say: pl.reply + "Finished"})...)
 	spent := p.timed(func() {
 		if pl.cold {
 			ask, stop = open(p, pl.session)
 		}
-		ask("Finished")
+		ask(pl.put, "Finished")
 	})
 	if pl.file != "" && !strings.Contains(p.Read(pl.file), pl.content) {
 		p.b.Fatalf("%s lacks %.80q", pl.file, pl.content)
