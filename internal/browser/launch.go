@@ -40,7 +40,9 @@ func (o Options) flags(filesHost string) []string {
 		"--proxy-server=nowhere.invalid:1", "--host-resolver-rules=MAP nowhere.invalid ~NOTFOUND, MAP " + filesHost + " ~NOTFOUND",
 		// These would ask Google about a page, or try it on another port, from that context.
 		"--disable-features=AutofillServerCommunication,OptimizationHints,Translate,MediaRouter,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable," +
-			"PreconnectToSearch,BackForwardCache,IsolateSandboxedIframes",
+			"PreconnectToSearch,BackForwardCache,IsolateSandboxedIframes," +
+			// These would start processes for an address bar that nobody sees, and for a tab that may never come.
+			"WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIReloadButton,InitialWebUI,SpareRendererForSitePerProcess",
 	}
 	if o.Confined {
 		// Its own sandbox needs namespaces, which ours refuses. Without that, a process for each
