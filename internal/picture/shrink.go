@@ -11,29 +11,28 @@ func shrink(source image.Image, width, height int) *image.RGBA {
 	const channels = 4
 	bounds := source.Bounds()
 	small, row := image.NewRGBA(image.Rect(0, 0, width, height)), image.NewRGBA(image.Rect(0, 0, bounds.Dx(), 1))
-	narrow, sums := make([]uint64, width*channels), make([]uint64, width*channels)
+	// Rows are merged first, which is the cheaper step, so that columns are merged once for each new row.
+	merged, drawn := make([]uint32, len(row.Pix)), -1
 	area := uint64(bounds.Dx()) * uint64(bounds.Dy())
 	for y := range height {
-		clear(sums)
+		clear(merged)
 		for from := y * bounds.Dy() / height; from*height < (y+1)*bounds.Dy(); from++ {
-			draw.Draw(row, row.Rect, source, bounds.Min.Add(image.Pt(0, from)), draw.Src)
-			clear(narrow)
-			for x := range bounds.Dx() {
-				to := x * width / bounds.Dx()
-				share := overlap(x, to, bounds.Dx(), width)
-				for c, value := range row.Pix[x*channels : (x+1)*channels] {
-					if narrow[to*channels+c] += share * uint64(value); share < uint64(width) {
-						narrow[(to+1)*channels+c] += (uint64(width) - share) * uint64(value)
-					}
-				}
+			if from != drawn {
+				draw.Draw(row, row.Rect, source, bounds.Min.Add(image.Pt(0, from)), draw.Src)
 			}
-			share := overlap(from, y, bounds.Dy(), height)
-			for i, value := range narrow {
-				sums[i] += share * value
+			drawn = from
+			share := uint32(overlap(from, y, bounds.Dy(), height))
+			for i, value := range row.Pix[:len(merged)] {
+				merged[i] += share * uint32(value)
 			}
 		}
-		for i, sum := range sums {
-			small.Pix[y*small.Stride+i] = uint8((sum + area/2) / area)
+		for x := range width {
+			r, g, b, a := area/2, area/2, area/2, area/2
+			for from := x * bounds.Dx() / width; from*width < (x+1)*bounds.Dx(); from++ {
+				share, pixel := overlap(from, x, bounds.Dx(), width), (*[channels]uint32)(merged[from*channels:])
+				r, g, b, a = r+share*uint64(pixel[0]), g+share*uint64(pixel[1]), b+share*uint64(pixel[2]), a+share*uint64(pixel[3])
+			}
+			*(*[channels]uint8)(small.Pix[y*small.Stride+x*channels:]) = [channels]uint8{uint8(r / area), uint8(g / area), uint8(b / area), uint8(a / area)}
 		}
 	}
 	return small
