@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"sync"
 )
 
 const (
@@ -44,6 +45,9 @@ func (x *PackIndex) ReadObject(pack io.ReaderAt, id ID) ([]byte, error) {
 	return nil, ErrFormat
 }
 
+// inflaters are reused, since each has a window that is larger than most entries.
+var inflaters sync.Pool
+
 // readEntry returns the inflated entry at offset and, if it is a delta, the offset of its base.
 func (x *PackIndex) readEntry(pack io.ReaderAt, offset int64) (data []byte, base int64, err error) {
 	if offset <= 0 {
@@ -71,10 +75,16 @@ func (x *PackIndex) readEntry(pack io.ReaderAt, offset int64) (data []byte, base
 	if err != nil {
 		return nil, 0, ErrFormat
 	}
-	inflated, err := zlib.NewReader(in)
+	inflated, reused := inflaters.Get().(io.ReadCloser)
+	if reused {
+		err = inflated.(zlib.Resetter).Reset(in, nil)
+	} else {
+		inflated, err = zlib.NewReader(in)
+	}
 	if err != nil {
 		return nil, 0, ErrFormat
 	}
+	defer inflaters.Put(inflated)
 	size := int64(high)<<4 | int64(first&15)
 	if data, err = io.ReadAll(io.LimitReader(inflated, size)); err != nil || int64(len(data)) != size {
 		return nil, 0, ErrFormat
