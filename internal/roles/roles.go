@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"kilogo/internal/config"
 	"kilogo/internal/policy"
@@ -34,7 +35,7 @@ type Role struct {
 //go:embed prompts/*.md
 var prompts embed.FS
 
-func builtins() map[string]Role {
+var builtins = sync.OnceValue(func() map[string]Role {
 	rule := func(permission, pattern string, action policy.Action) policy.Rule {
 		return policy.Rule{Permission: permission, Pattern: pattern, Action: action}
 	}
@@ -58,7 +59,7 @@ func builtins() map[string]Role {
 		"general":      role(subagent, "Any task, with all your tools", nil),
 		"explore":      role(subagent, "Read-only search of the code", readOnly),
 	}
-}
+})
 
 // Kilo configures its internal jobs as agents. Nobody can choose those.
 var jobs = []string{"title", "summary", "compaction"}
