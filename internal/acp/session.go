@@ -159,7 +159,6 @@ func (s *session) prompt(ctx context.Context, blocks []protocol.ContentBlock) (p
 	if err != nil {
 		return "", invalid(err)
 	}
-	defer s.offerAgain()
 	s.mu.Lock()
 	request.Agent, s.inTurn, s.declined = s.agent, s.choice, false
 	if s.modelChosen {
