@@ -26,7 +26,8 @@ func acpCommand(streams Streams) *cobra.Command {
 			open := func(dir string, servers map[string]any) (acp.Bench, error) {
 				return openBench(config.Options{Dir: cmp.Or(dir, defaultDir), Env: os.Environ(), Flags: flags, Servers: servers})
 			}
-			return acp.Serve(ctx, acp.Options{In: streams.In, Out: streams.Out, Version: Version, Open: open})
+			editor := unwatched(streams.Out) // one that hangs up has not lost output
+			return acp.Serve(ctx, acp.Options{In: streams.In, Out: editor, Version: Version, Open: open})
 		},
 	}
 	addConfigFlags(cmd, &flags)

@@ -31,10 +31,18 @@ func (o *output) failure() error {
 	return nil
 }
 
+// unwatched returns the stream on which a failed write does not fail the command.
+func unwatched(stream io.Writer) io.Writer {
+	if watched, ok := stream.(*output); ok {
+		return watched.Writer
+	}
+	return stream
+}
+
 // fileOf returns the file, pipe or terminal behind one of the streams.
 func fileOf(stream any) (*os.File, bool) {
-	if watched, ok := stream.(*output); ok {
-		stream = watched.Writer
+	if writer, ok := stream.(io.Writer); ok {
+		stream = unwatched(writer)
 	}
 	file, ok := stream.(*os.File)
 	return file, ok
