@@ -80,7 +80,7 @@ for state in rebase-merge rebase-apply sequencer CHERRY_PICK_HEAD REVERT_HEAD BI
 done
 marker='^>>>>>>> [0-9a-f]{40}'
 unresolved=$({
-	git diff --name-only --diff-filter=U | while IFS= read -r file; do
+	git diff --cached --name-only --diff-filter=U | while IFS= read -r file; do
 		if [ -L "$file" ] || ! grep -sqI . "./$file" || grep -qE '^(<<<<<<<|>>>>>>>) ' "./$file" ||
 			! git cat-file -e ":3:$file" 2>/dev/null || ! ours=$(git rev-parse --quiet --verify ":2:$file") ||
 			[ "$ours" = "$(git hash-object -- "$file")" ]; then printf '%s\n' "$file"; fi
@@ -104,7 +104,7 @@ elif ! git diff --cached --quiet; then
 	git commit --quiet --message "$message" >&2
 fi
 if ! git merge --quiet --no-edit --ff --no-overwrite-ignore "$main" >&2; then
-	git diff --name-only --diff-filter=U | grep .
+	git diff --cached --name-only --diff-filter=U | grep .
 	exit
 fi
 echo
