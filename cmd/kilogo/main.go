@@ -5,7 +5,6 @@ import (
 	"os"
 
 	"kilogo/internal/cli"
-	_ "kilogo/internal/cli/ahead"
 )
 
 func main() {

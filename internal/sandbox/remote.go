@@ -42,8 +42,8 @@ type remoteBox struct {
 // launcher starts a supervisor whose first descriptors are files.
 type launcher func(files []*os.File) (*os.Process, error)
 
-// launchRemote returns a box whose supervisor waits for its plan.
-func launchRemote(launch launcher) (*remoteBox, error) {
+// startRemote launches a supervisor and has it enforce the plan.
+func startRemote(planned planner, launch launcher) (*remoteBox, error) {
 	control, theirControl, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -65,11 +65,6 @@ func launchRemote(launch launcher) (*remoteBox, error) {
 		ended: make(chan error, 1), named: map[string]bool{},
 	}
 	go func() { b.ended <- b.awaitEnd() }()
-	return b, nil
-}
-
-// begin has the supervisor enforce the plan, or else closes the box.
-func (b *remoteBox) begin(planned planner) error {
 	plan, err := planned()
 	if err == nil {
 		err = b.enforce(request(opStart).plan(plan).int(int(b.id)), plan.Rules)
@@ -78,8 +73,9 @@ func (b *remoteBox) begin(planned planner) error {
 		if closeErr := b.Close(); errors.Is(err, ErrClosed) {
 			err = unavailable(plan.Mode, errors.Join(errors.New("its supervisor ended at once"), closeErr))
 		}
+		return nil, err
 	}
-	return err
+	return b, nil
 }
 
 func (b *remoteBox) Extend(rules ...Rule) error {

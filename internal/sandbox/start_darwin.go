@@ -64,14 +64,11 @@ func (b *seatbeltBox) renew(more []Rule, ports []int) error {
 	for _, r := range plan.Rules {
 		profile.Paths = append(profile.Paths, seatbelt.Path{Name: r.Path, Read: r.Access != Hide, Write: r.Access == Write})
 	}
-	next, err := launchRemote(func(files []*os.File) (*os.Process, error) {
+	next, err := startRemote(func() (Plan, error) { return plan, nil }, func(files []*os.File) (*os.Process, error) {
 		const wrapper = "/usr/bin/sandbox-exec"
 		argv := slices.Concat([]string{wrapper}, profile.Arguments(), []string{b.program, supervisorArgument})
 		return os.StartProcess(wrapper, argv, &os.ProcAttr{Dir: "/", Env: supervisorEnv(), Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})
 	})
-	if err == nil {
-		err = next.begin(func() (Plan, error) { return plan, nil })
-	}
 	if err != nil {
 		return err
 	}

@@ -3,8 +3,6 @@ package sandbox
 import (
 	"errors"
 	"os"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"unsafe"
 
@@ -13,40 +11,17 @@ import (
 
 const ownDescriptors = "/proc/self/fd"
 
-// spare holds a wait for the supervisor that LaunchAhead has asked for.
-var spare atomic.Pointer[func() (*remoteBox, error)]
-
-// LaunchAhead starts a supervisor in the background for the next box in mode Full with a network of
-// its own. If none is started, it ends with this process.
-func LaunchAhead() {
-	launched := sync.OnceValues(func() (*remoteBox, error) { return launchFull(false) })
-	spare.Store(&launched)
-	go launched() //nolint:errcheck // the later call has the result
-}
-
-func launchFull(hostNetwork bool) (*remoteBox, error) {
-	return launchRemote(func(files []*os.File) (*os.Process, error) { return launchInNamespaces(hostNetwork, files) })
-}
-
-func launchFor(mode Mode, hostNetwork bool) (*remoteBox, error) {
-	switch {
-	case mode == Reduced:
-		return launchRemote(launchReduced)
-	case mode != Full:
-		return nil, unavailable(mode, errors.ErrUnsupported)
-	case !hostNetwork:
-		if launched := spare.Swap(nil); launched != nil {
-			return (*launched)()
-		}
-	}
-	return launchFull(hostNetwork)
-}
-
 func startConfined(mode Mode, hostNetwork bool, planned planner) (Box, error) {
-	box, err := launchFor(mode, hostNetwork)
-	if err == nil {
-		err = box.begin(planned)
+	var launch launcher
+	switch mode {
+	case Full:
+		launch = func(files []*os.File) (*os.Process, error) { return launchInNamespaces(hostNetwork, files) }
+	case Reduced:
+		launch = launchReduced
+	default:
+		return nil, unavailable(mode, errors.ErrUnsupported)
 	}
+	box, err := startRemote(planned, launch)
 	if err != nil {
 		return nil, err
 	}
