@@ -38,8 +38,15 @@ func Main(args []string, streams Streams) int {
 	out := &output{Writer: streams.Out}
 	streams.Out = out
 	root := rootCommand(streams)
-	if len(args) > 0 { // or the terminal's first frame would wait for them in vain
-		addCommands(root, streams, args)
+	// Building every command takes a tenth of the start, which the most frequent ones are spared.
+	switch {
+	case len(args) == 0:
+	case args[0] == "run":
+		addCommands(root, runCommand(streams, args))
+	case args[0] == "sandbox":
+		addCommands(root, sandboxCommands(streams)...)
+	default:
+		addCommands(root, allCommands(streams, args)...)
 	}
 	root.SetArgs(args)
 	err := cmp.Or(root.Execute(), out.failure())
@@ -56,7 +63,7 @@ func Main(args []string, streams Streams) int {
 // Commands returns the tree of commands, from which the manual and the completions are made.
 func Commands() *cobra.Command {
 	root := rootCommand(Streams{})
-	addCommands(root, Streams{}, nil)
+	addCommands(root, allCommands(Streams{}, nil)...)
 	return root
 }
 
@@ -76,17 +83,23 @@ func rootCommand(streams Streams) *cobra.Command {
 	return root
 }
 
-func addCommands(root *cobra.Command, streams Streams, args []string) {
-	root.AddCommand(runCommand(streams, args), demoCommand(streams), acpCommand(streams), serveCommand(streams), webCommand(streams), attachCommand(streams), worktreeCommand(streams))
-	root.AddCommand(agentCommand(streams), skillCommand(streams), indexCommand(streams), commitMessageCommand(streams))
-	root.AddCommand(slices.Concat(
+func allCommands(streams Streams, args []string) []*cobra.Command {
+	return slices.Concat(
+		[]*cobra.Command{
+			runCommand(streams, args), demoCommand(streams), acpCommand(streams), serveCommand(streams), webCommand(streams), attachCommand(streams),
+			worktreeCommand(streams), agentCommand(streams), skillCommand(streams), indexCommand(streams), commitMessageCommand(streams),
+		},
 		configCommands(streams),
 		sandboxCommands(streams),
 		providerCommands(streams),
 		mcpCommands(streams),
 		sessionCommands(streams),
 		undoCommands(streams),
-	)...)
+	)
+}
+
+func addCommands(root *cobra.Command, commands ...*cobra.Command) {
+	root.AddCommand(commands...)
 	addCompletions(root)
 	addExamples(root)
 	explainMisuse(root)
