@@ -150,12 +150,35 @@ func price(from entry) catalog.Price {
 	return p
 }
 
+// keepDropped adds the models that only the file has. Whoever still uses one keeps its window and price.
+func keepDropped(path string, models map[string]catalog.Model) error {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	var earlier catalog.Entry
+	if err = errors.Join(err, json.Unmarshal(data, &earlier)); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	for id, model := range earlier.Models {
+		if _, current := models[id]; !current {
+			model.Status = "deprecated"
+			models[id] = model
+		}
+	}
+	return nil
+}
+
 func write(vendor string, models map[string]catalog.Model) error {
+	path := "data/" + vendor + ".json"
+	if err := keepDropped(path, models); err != nil {
+		return err
+	}
 	data, err := json.Marshal(catalog.Entry{Models: models})
 	if err != nil {
 		return err
 	}
 	// One model a line keeps the diff of an update readable.
 	data = regexp.MustCompile(`"[^"]+":\{"name"`).ReplaceAll(data, []byte("\n$0"))
-	return os.WriteFile("data/"+vendor+".json", append(data, '\n'), 0o644)
+	return os.WriteFile(path, append(data, '\n'), 0o644)
 }
