@@ -193,8 +193,8 @@ func TestRunCommandsAndAgentsFromTheConfiguration(t *testing.T) {
 	r.Run("run", "--command", "doc", "api.go new users").OK()
 	r.Run("run", "-c", "--agent", "scrybe", "go on").Fails(`no agent "scrybe"`, "scribe")
 	r.Run("run", "-c", "--agent", "explore", "go on").Fails(`no agent "explore"`)
-	r.Config(`{"agent": {"scribe": {"disable": true}}}`)
-	r.Run("run", "-c", "go on").OK(`no agent "scribe"`, "so code is used")
+	r.Config(`{}`)
+	r.Run("run", "-c", "-m", "fake/model", "go on").OK(`no agent "scribe"`, "so code is used")
 	if requests := model.Requests(); requests[0].Model != "small" || requests[1].Model != "model" {
 		t.Errorf("the models were %s and %s", requests[0].Model, requests[1].Model)
 	}
