@@ -129,6 +129,22 @@ func TestACPShowsATurnAndLoadsItAgain(t *testing.T) {
 	later.saw(&later.updates, "tool_call_update", "failed", "not approved")
 }
 
+func TestACPGoesOnWithASessionWhoseAgentIsGone(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Config(`{"agent": {"scribe": {"prompt": "You keep the manual."}}}`)
+	r.Script("say One.\nsay Two.")
+	r.Run("run", "--agent", "scribe", "go").OK()
+	r.Config(`{}`)
+	editor := acpStart(t, r)
+	listed, err := editor.ListSessions(t.Context(), acp.ListSessionsRequest{Cwd: &r.Dir})
+	editor.must(nil, err)
+	id := listed.Sessions[0].SessionId
+	editor.must(editor.LoadSession(t.Context(), acp.LoadSessionRequest{SessionId: id, Cwd: r.Dir, McpServers: []acp.McpServer{}}))
+	editor.say(id, acp.StopReasonEndTurn, acp.TextBlock("go on"))
+	editor.saw(&editor.updates, "so code is used")
+}
+
 func TestACPModesPlansAndCancellation(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

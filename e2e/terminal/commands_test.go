@@ -29,6 +29,14 @@ func TestMessageForAnUnknownAgentWaits(t *testing.T) {
 	}
 }
 
+func TestASessionWhoseAgentIsGoneGoesOn(t *testing.T) {
+	w := newWindow(t, "say One.\nsay Two.\nsay Three.")
+	w.Config(`{"agent": {"scribe": {"prompt": "You keep the manual."}}}`)
+	w.Run("run", "--agent", "scribe", "go").OK()
+	w.Config(`{}`)
+	w.start("--continue").send("go on").await("Two.", idle).send("more").await("Three.")
+}
+
 func TestNestedCommandWaitsForTheTurn(t *testing.T) {
 	w := newWindow(t, "stall")
 	w.Write(w.Home+"/.config/kilogo/command/git/commit.md", "Commit it.")

@@ -161,6 +161,9 @@ func (s *session) prompt(ctx context.Context, blocks []protocol.ContentBlock) (p
 	}
 	s.mu.Lock()
 	request.Agent, s.inTurn, s.declined = s.agent, s.choice, false
+	if !slices.ContainsFunc(s.agents(), func(agent api.Agent) bool { return agent.Name == s.agent }) {
+		request.Agent = "" // it is the session's last, and to ask for one that is gone would be an error
+	}
 	if s.modelChosen {
 		request.Model = s.model
 	}

@@ -117,7 +117,9 @@ func (a *app) advance() {
 func (a *app) send(next request) {
 	ctx, cancel := context.WithCancel(a.ctx)
 	a.turn.label, a.turn.cancel, a.turn.started, a.turn.legs = working, cancel, time.Now(), 0
-	a.choice.Agent = a.agent()
+	if name := a.agent(); agentPosition(a.primaryAgents(), name) >= 0 { // to ask for one that is gone would be an error
+		a.choice.Agent = name
+	}
 	a.log.Echo(next.Typed)
 	sessionID, prompt := a.session.ID, next.prompt
 	prompt.Agent, prompt.Model, prompt.Variant = a.choice.Agent, a.choice.Model, a.choice.Variant
