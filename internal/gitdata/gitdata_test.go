@@ -25,7 +25,7 @@ func newRepository(t testing.TB, flags ...string) repository {
 
 func (r repository) git(args ...string) string {
 	r.Helper()
-	cmd := exec.Command(r.program, append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.org"}, args...)...)
+	cmd := exec.Command(r.program, append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "maintenance.auto=false"}, args...)...)
 	cmd.Dir, cmd.Env = r.dir, []string{"GIT_CONFIG_NOSYSTEM=1", "HOME=" + r.dir}
 	out, err := cmd.Output()
 	if err != nil {

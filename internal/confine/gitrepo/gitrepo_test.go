@@ -157,7 +157,7 @@ func TestRelativeSubmoduleAddresses(t *testing.T) {
 func TestTipsOfAReftable(t *testing.T) {
 	dir := t.TempDir()
 	script := exec.Command("sh", "-ec", `"$0" init -q --ref-format=reftable
-		"$0" -c user.name=Test -c user.email=test@example.org commit -qm one --allow-empty; "$0" rev-parse HEAD`, testenv.ReftableGit(t))
+		"$0" -c user.name=Test -c user.email=test@example.org -c maintenance.auto=false commit -qm one --allow-empty; "$0" rev-parse HEAD`, testenv.ReftableGit(t))
 	script.Dir, script.Env = dir, []string{"GIT_CONFIG_NOSYSTEM=1", "HOME=" + dir}
 	want, err := script.Output()
 	if got := Tips(filepath.Join(dir, ".git")); err != nil || string(got) != string(want) {
