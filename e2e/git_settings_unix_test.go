@@ -37,6 +37,19 @@ func TestAGlobalFilterIsNotPassedOverSilently(t *testing.T) {
 	}
 }
 
+func TestAMergeStopsAtAGlobalFilterThatIsNotRequired(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	worktreeShell(r, r.Dir, `git config --global filter.seal.clean 'tr a-z A-Z'; echo '*.sealed filter=seal' > .gitattributes; git add .; git commit -qm Filter`)
+	r.Write(filepath.Join(worktreeCreate(r, "w"), "a.sealed"), "plain\n")
+	r.Run("worktree", "merge", "w").Fails("git config --local")
+	r.Git("config", "--local", "filter.seal.clean", "tr a-z A-Z")
+	r.Run("worktree", "merge", "w").OK()
+	if committed := r.Git("show", "HEAD:a.sealed"); committed != "PLAIN\n" {
+		t.Errorf("committed %q", committed)
+	}
+}
+
 func TestChangesAreReadWithTheUsersLineEndings(t *testing.T) {
 	t.Parallel()
 	r := worktreeRepo(t)

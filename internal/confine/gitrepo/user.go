@@ -93,9 +93,12 @@ func (u User) Portable() Config {
 	return portable
 }
 
+// AbsentFilterMark is part of the command of each filter that [User.Portable] leaves out.
+const AbsentFilterMark = "This filter is set in your global git configuration"
+
 // absentFilter stands in for a filter's command, which may hold a passphrase. With no command at all,
 // git would silently commit what the filter is there to encrypt or strip.
-const absentFilter = `echo 'This filter is set in your global git configuration, and the sandbox does not get its command. ` +
+const absentFilter = `echo '` + AbsentFilterMark + `, and the sandbox does not get its command. ` +
 	`Set it in this repository with git config --local, or run git outside the sandbox.' >&2; false`
 
 // Ignores returns the text of the user's global ignore file.
