@@ -68,6 +68,18 @@ func TestInteractiveOutlivesCtrlCButNotSIGTERM(t *testing.T) {
 	}
 }
 
+func TestSIGTERMAtThePromptIsNoSuccess(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Script("say Done.")
+	user := interactiveStart(t, r, "first")
+	user.answer("\n> ", "/agent ask")
+	testenv.Must(t, user.cmd.Process.Signal(syscall.SIGTERM))
+	if err := user.cmd.Wait(); user.cmd.ProcessState.ExitCode() != 1 {
+		t.Errorf("it ended with %v", err)
+	}
+}
+
 func TestInteractiveAlwaysSavesExactlyWhatItShowed(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

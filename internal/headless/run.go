@@ -47,6 +47,9 @@ func Run(ctx context.Context, engine api.Engine, printer *Printer, options Optio
 			prompt.Files = nil
 		}
 		line, more := r.person.ask(ctx, "\n> ")
+		if err == nil && ctx.Err() != nil {
+			return printer.Fail(context.Cause(ctx))
+		}
 		if !more || line == "/exit" {
 			return err
 		}
