@@ -5,12 +5,14 @@ package e2e
 import (
 	"crypto/sha256"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"kilogo/e2e/rig"
 	"kilogo/internal/api"
+	"kilogo/internal/testenv"
 )
 
 func TestAGlobalFilterIsNotPassedOverSilently(t *testing.T) {
@@ -25,10 +27,11 @@ func TestAGlobalFilterIsNotPassedOverSilently(t *testing.T) {
 	if log := r.Git("log", "--all", "-p"); strings.Contains(log, "plain") {
 		t.Errorf("the file was committed unfiltered:\n%s", log)
 	}
-	inside := r.Run("sandbox", "exec", "--", "sh", "-ec", "git config --list; echo 1 > a.nb; git add a.nb; git rm -qf a.nb").OK("git config --local")
+	inside := r.Run("sandbox", "exec", "--", "sh", "-ec", "git config --list; echo 1 > a.nb; ! git add a.nb").OK("git config --local")
 	if strings.Contains(inside.Stdout, "dummy-passphrase") || !strings.Contains(inside.Stderr, "global git configuration") {
 		t.Error(inside)
 	}
+	testenv.Must(t, os.Remove(r.Path("a.nb")))
 
 	worktreeShell(r, r.Dir, `git config --local filter.seal.clean 'tr a-z A-Z'; git config --local filter.seal.smudge 'tr A-Z a-z'`)
 	r.Run("worktree", "merge", "w").OK()
@@ -48,6 +51,7 @@ func TestAMergeStopsAtAGlobalFilterThatIsNotRequired(t *testing.T) {
 	if committed := r.Git("show", "HEAD:a.sealed"); committed != "PLAIN\n" {
 		t.Errorf("committed %q", committed)
 	}
+	r.Run("sandbox", "exec", "--", "sh", "-ec", "rm a.sealed; git checkout a.sealed; cat a.sealed").OK("PLAIN")
 }
 
 func TestChangesAreReadWithTheUsersLineEndings(t *testing.T) {

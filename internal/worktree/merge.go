@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"kilogo/internal/api"
-	"kilogo/internal/confine/gitrepo"
 	"kilogo/internal/unsaved"
 )
 
@@ -91,15 +90,7 @@ unresolved=$({
 	done
 } | sort -u)
 if [ -n "$unresolved" ]; then printf '%s\n' "$unresolved"; exit; fi
-(
-	# Git would go on without a filter that the sandbox lacks, and nobody would read its warning.
-	for key in $(git config --name-only --get-regexp '^filter\..*\.clean$'); do
-		case $(git config "$key") in *'` + gitrepo.AbsentFilterMark + `'*)
-			export GIT_CONFIG_PARAMETERS="${GIT_CONFIG_PARAMETERS:+$GIT_CONFIG_PARAMETERS }'${key%.clean}.required=true'"
-		esac
-	done
-	stage "$@"
-)
+stage "$@"
 git diff --cached --raw --no-renames --ignore-submodules=none "$(git merge-base "$main" HEAD)" -- | grep '^:...... 160000' | cut -f2 | while IFS= read -r folder; do
 	if [ -e "$folder/.git" ] && ! git config --file .gitmodules --get-regexp 'submodule\..*\.path' | sed 's/.*\.path //' | grep -qxF -- "$folder"; then
 		git --literal-pathspecs rm --quiet --cached --force -- "$folder"

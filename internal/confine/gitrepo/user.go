@@ -74,31 +74,35 @@ var portableKeys = []string{
 
 // Portable returns the settings that git needs to act as the user's does. None is a credential.
 func (u User) Portable() Config {
-	var portable Config
+	var portable, first, last Config
 	for _, s := range u.Config {
 		address, err := url.Parse(s.Subsection)
 		signsIn := s.Section == "url" && strings.HasPrefix(s.Subsection, "http") && (err != nil || address.User != nil)
 		switch {
 		case !slices.Contains(portableKeys, s.Key()) || signsIn:
 		case s.Section == "filter" && s.Subsection != "lfs" && s.Name != "required" && s.Value != "":
+			with := func(name, value string) Setting {
+				return Setting{Section: s.Section, Subsection: s.Subsection, Name: name, Value: value}
+			}
 			for _, direction := range []string{"clean", "smudge"} {
 				if s.Name == direction || s.Name == "process" {
-					portable = append(portable, Setting{Section: s.Section, Subsection: s.Subsection, Name: direction, Value: absentFilter})
+					portable = append(portable, with(direction, absentFilter))
 				}
+			}
+			// Git goes on without a failed filter unless it is required, and then it needs both directions.
+			if s.Name != "smudge" {
+				first, last = append(first, with("smudge", "cat")), append(last, with("required", "true"))
 			}
 		default:
 			portable = append(portable, s)
 		}
 	}
-	return portable
+	return slices.Concat(first, portable, last)
 }
-
-// AbsentFilterMark is part of the command of each filter that [User.Portable] leaves out.
-const AbsentFilterMark = "This filter is set in your global git configuration"
 
 // absentFilter stands in for a filter's command, which may hold a passphrase. With no command at all,
 // git would silently commit what the filter is there to encrypt or strip.
-const absentFilter = `echo '` + AbsentFilterMark + `, and the sandbox does not get its command. ` +
+const absentFilter = `echo 'This filter is set in your global git configuration, and the sandbox does not get its command. ` +
 	`Set it in this repository with git config --local, or run git outside the sandbox.' >&2; false`
 
 // Ignores returns the text of the user's global ignore file.
