@@ -23,9 +23,15 @@ const (
 	kib, mib, gib = 1 << 10, 1 << 20, 1 << 30
 	// memoryCap holds for each process. A sparse file of huge bytes cannot be read whole under it.
 	memoryCap, huge = gib, 8 * gib
-	// timeCap only ends a hang.
-	timeCap = 18 * time.Minute
 )
+
+// timeCap only ends a hang.
+func timeCap() time.Duration {
+	if *slow {
+		return 18 * time.Minute
+	}
+	return 8 * time.Minute
+}
 
 func TestMain(m *testing.M) {
 	lsptest.Main()
@@ -76,7 +82,7 @@ func (c crossing) try(t *testing.T) {
 	if c.args == nil {
 		c.args = words{"run", "go"}
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), timeCap)
+	ctx, cancel := context.WithTimeout(t.Context(), timeCap())
 	defer cancel()
 	cmd := capped(ctx, r, c.args...)
 	if c.stdin != "" {

@@ -74,7 +74,7 @@ func TestSlowRequestIsEnded(t *testing.T) {
 	conn, err := net.Dial("tcp", request.URL.Host)
 	testenv.Must(t, err)
 	defer conn.Close()
-	testenv.Must(t, conn.SetDeadline(time.Now().Add(timeCap)))
+	testenv.Must(t, conn.SetDeadline(time.Now().Add(timeCap())))
 	fmt.Fprintf(conn, "POST /session HTTP/1.1\r\nHost: %s\r\nAuthorization: %s\r\nContent-Type: application/json\r\nContent-Length: 9\r\n\r\n{", request.URL.Host, request.Header.Get("Authorization"))
 	if reply, err := io.ReadAll(conn); err != nil || !strings.Contains(string(reply), "timeout") {
 		t.Errorf("got %q, %v", reply, err)

@@ -70,7 +70,7 @@ func TestSlowTranscriptionIsGivenUp(t *testing.T) {
 	r := rig.New(t)
 	server(`{"experimental": {"speech_to_text_base_url": %q}}`, silent(""))(t, r)
 	s := cappedServer(r)
-	s.Client.Timeout = timeCap
+	s.Client.Timeout = timeCap()
 	s.Call("POST /kilo/audio/transcriptions", `{"input_audio": {"data": "c291bmQ=", "format": "webm"}}`).Is(400, "within 10m0s; try again")
 }
 
@@ -84,7 +84,7 @@ func TestSlowSignInThroughTheServerIsGivenUp(t *testing.T) {
 	r := rig.New(t)
 	r.Env = append(r.Env, "KILO_API_URL="+gateway.URL)
 	s := cappedServer(r)
-	s.Client.Timeout = timeCap
+	s.Client.Timeout = timeCap()
 	s.Call("POST /kilogo/provider/kilo/signin", `{"method": "device"}`).OK("AB-12")
 	s.Call("POST /kilogo/provider/kilo/signin/wait", "").Is(400, "within 15 minutes; begin it again")
 }
