@@ -9,7 +9,7 @@ linters:
         front-ends:
           files: ["**/internal/headless/**", "**/internal/tui/**", "**/internal/server/**", "**/internal/acp/**", "**/internal/remote/**", "!$test"]
           list-mode: lax
-          allow: [kilogo/internal/api, kilogo/internal/term, kilogo/internal/i18n, kilogo/internal/programs, kilogo/internal/subtree, kilogo/internal/headless, kilogo/internal/tui, kilogo/internal/server, kilogo/internal/acp]
+          allow: [kilogo/internal/api, kilogo/internal/term, kilogo/internal/markup, kilogo/internal/i18n, kilogo/internal/programs, kilogo/internal/subtree, kilogo/internal/headless, kilogo/internal/tui, kilogo/internal/server, kilogo/internal/acp]
           deny:
             - {pkg: kilogo/, desc: a front end knows only api}
         below-the-engine:
