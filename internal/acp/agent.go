@@ -234,7 +234,6 @@ func (a *agent) Prompt(ctx context.Context, request protocol.PromptRequest) (pro
 		return protocol.PromptResponse{}, err
 	}
 	reason, err := s.prompt(ctx, request.Prompt)
-	context.AfterFunc(ctx, s.offerAgain) // it reads all settings and skills, so the answer goes first
 	return protocol.PromptResponse{StopReason: reason}, err
 }
 

@@ -159,6 +159,7 @@ func (s *session) prompt(ctx context.Context, blocks []protocol.ContentBlock) (p
 	if err != nil {
 		return "", invalid(err)
 	}
+	defer s.offerAgain()
 	s.mu.Lock()
 	request.Agent, s.inTurn, s.declined = s.agent, s.choice, false
 	if !slices.ContainsFunc(s.agents(), func(agent api.Agent) bool { return agent.Name == s.agent }) {
