@@ -162,12 +162,14 @@ func TestNoPrivilegesAndNoStrayDescriptors(t *testing.T) {
 	if os.Geteuid() == 0 {
 		overFiles = "[12389ab]?" // any of CAP_CHOWN, CAP_DAC_OVERRIDE and CAP_FOWNER
 	}
+	// Make leaves the C library's two signals ignored, and nohup or & SIGHUP and SIGINT.
+	const inherited = "0{7}[01][08]0{6}[0-3]"
 	stray, err := unix.Open("/", unix.O_RDONLY, 0)
 	testenv.Must(t, err)
 	defer unix.Close(stray)
 	eachMode(t, confinedModes, func(_ *testing.T, w *world) {
 		w.start()
-		w.prints(`grep -cE '^(Cap(Inh|Amb):.0+|Cap(Prm|Eff):.0+`+overFiles+`|NoNewPrivs:.1|SigIgn:.0+)$' /proc/self/status`, "6")
+		w.prints(`grep -cE '^(Cap(Inh|Amb):.0+|Cap(Prm|Eff):.0+`+overFiles+`|NoNewPrivs:.1|SigIgn:.`+inherited+`)$' /proc/self/status`, "6")
 		w.prints("echo $(ls /proc/self/fd)", "0 1 2 3")
 		for want, calls := range map[string][][]int{
 			"EPERM":        {{unix.SYS_KEYCTL, 0}, {unix.SYS_BPF, 99}, {unix.SYS_UNSHARE, unix.CLONE_NEWUSER}, {unix.SYS_MOUNT}, {unix.SYS_SETNS, 99}},
