@@ -67,9 +67,7 @@ func TestWideTextAndPastesArriveExactly(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWindow(t, "say Got it.").start()
 			w.write("안녕하세요 世界X").press("BSpace", "Left").write("の").press("End").await("안녕하세요 世の界")
-			if x := w.tmux("display", "-p", "#{cursor_x}"); x != "19\n" {
-				t.Errorf("the cursor is in column %s, want 19", x)
-			}
+			w.until("the cursor in column 19", func() bool { return w.tmux("display", "-p", "#{cursor_x}") == "19\n" })
 			w.paste(" first\n\tsecond\n\nlast", marked).await("last")
 			want := "안녕하세요 世の界 first\n\tsecond\n\nlast"
 			if marked {
@@ -180,7 +178,8 @@ think Pondering.
 say Second try.
 say The gist.`).start()
 	w.send("/thinking").await("Reasoning is kept").send("go")
-	w.await("First try.\n\n· That reply broke off, and does not count.\n\n┆ Pondering.\n\nSecond try.\n", idle)
+	// The second paragraph stays too if a frame was drawn before the cut.
+	w.await("First try.\n\n", "\n\n· That reply broke off, and does not count.\n\n┆ Pondering.\n\nSecond try.\n", idle)
 	if shown := w.send("/compact").await("was summarized", idle).history(); strings.Contains(shown, "gist") {
 		t.Errorf("the summary is shown as a reply:\n%s", shown)
 	}

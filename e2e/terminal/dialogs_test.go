@@ -63,9 +63,7 @@ call request_access {"kind": "host", "target": "example.org", "reason": "to fetc
 say Fine.`)
 	w.Config(`{"permission": {"bash": "ask"}}`)
 	w.launch("--auto", "--prompt", "go").await("Widen the sandbox").golden("approve-access")
-	if bell := w.tmux("display", "-p", "#{window_bell_flag}"); bell != "1\n" {
-		t.Error("no bell rang")
-	}
+	w.until("the bell", func() bool { return w.tmux("display", "-p", "#{window_bell_flag}") == "1\n" })
 	w.press("Escape").await("Fine.", "auto-approve")
 }
 
