@@ -128,12 +128,10 @@ func (e *Engine) ToggleSandbox(sessionID string) error {
 	if current.cfg.Sandbox.Locked.Enabled {
 		return errors.New("an administrator's configuration fixes sandbox.enabled")
 	}
-	select {
-	case l.floor <- struct{}{}:
-		defer func() { <-l.floor }()
-	default:
-		return api.ErrInTurn
+	if err := l.takeUnlessInTurn(); err != nil {
+		return err
 	}
+	defer l.release()
 	enabled := new(!l.switched(current).cfg.Sandbox.Enabled)
 	if *enabled == current.cfg.Sandbox.Enabled {
 		enabled = nil

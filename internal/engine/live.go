@@ -37,6 +37,7 @@ type live struct {
 
 	mu       sync.Mutex
 	abort    context.CancelFunc // of the running turn
+	leaving  chan struct{}      // open from the end of a turn until the floor is free, or another begins
 	closing  bool               // no further turn may start
 	steering []string
 	steered  bool // a running turn will still take what is added to steering
@@ -54,10 +55,53 @@ func (l *live) take(ctx context.Context) (release func(), err error) {
 		return nil, context.Canceled
 	}
 	if l.unseen.Store(nil); l.closed {
-		<-l.floor
+		l.release()
 		return nil, fmt.Errorf("session %s was closed", l.id)
 	}
-	return func() { <-l.floor }, nil
+	return l.release, nil
+}
+
+// takeUnlessInTurn waits for a turn only if that has announced its end, which a client may act on at once.
+func (l *live) takeUnlessInTurn() error {
+	for {
+		l.mu.Lock()
+		leaving := l.leaving
+		select {
+		case l.floor <- struct{}{}:
+			l.mu.Unlock()
+			return nil
+		default:
+			l.mu.Unlock()
+		}
+		if leaving == nil {
+			return api.ErrInTurn
+		}
+		<-leaving
+	}
+}
+
+func (l *live) release() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	<-l.floor
+	l.endLeaving()
+}
+
+func (l *live) endLeaving() {
+	if l.leaving != nil {
+		close(l.leaving)
+		l.leaving = nil
+	}
+}
+
+// announce publishes that a turn begins or has ended.
+func (l *live) announce(status api.Status) {
+	l.mu.Lock()
+	if l.endLeaving(); !status.Busy {
+		l.leaving = make(chan struct{})
+	}
+	l.mu.Unlock()
+	l.publish(api.Event{Status: &status})
 }
 
 func (l *live) load() error {

@@ -121,17 +121,15 @@ func (e *Engine) lastTurn(sessionID string) (messageID string, err error) {
 
 // pause lets go of the session's log, so that its conversation can be rewound. resume reads it again.
 func (l *live) pause() (resume func() error, err error) {
-	select {
-	case l.floor <- struct{}{}:
-	default:
-		return nil, api.ErrInTurn
+	if err := l.takeUnlessInTurn(); err != nil {
+		return nil, err
 	}
 	if l.unseen.Store(nil); l.log == nil || l.closed {
-		return func() error { <-l.floor; return nil }, nil
+		return func() error { l.release(); return nil }, nil
 	}
 	err = l.log.Close()
 	return func() error {
-		defer func() { <-l.floor }()
+		defer l.release()
 		failure := l.load()
 		l.unreadable = failure
 		return errors.Join(err, failure)

@@ -107,8 +107,8 @@ func (t *turn) play(caller context.Context) (err error) {
 	ctx, stop := context.WithCancelCause(context.WithoutCancel(caller))
 	defer stop(nil)
 	defer context.AfterFunc(caller, func() { stop(context.Canceled) })()
-	t.publish(api.Event{Status: &api.Status{Busy: true}})
-	defer func() { t.publish(api.Event{Status: &api.Status{Error: t.engine.report(err)}}) }()
+	t.announce(api.Status{Busy: true})
+	defer func() { t.announce(api.Status{Error: t.engine.report(err)}) }()
 	if err := t.prepare(ctx, stop); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
