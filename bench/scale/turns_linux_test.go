@@ -122,10 +122,10 @@ var turns = []turn{
 		return plan{steps: []llmtest.Step{step}, put: question("Carry it out"), result: "Carry out the plan"}
 	}},
 	{"request_access", func(p project) plan {
-		p.Write(p.outside("shared/notes.txt"), p.repeat(100, "Note %d\n"))
+		p.Write(p.outside("beside/notes.txt"), p.repeat(100, "Note %d\n"))
 		steps := []llmtest.Step{
-			use("request_access", object{"kind": "read", "target": p.outside("shared")}),
-			use("bash", object{"command": "tail -1 ../shared/notes.txt"}),
+			use("request_access", object{"kind": "read", "target": p.outside("beside")}),
+			use("bash", object{"command": "tail -1 ../beside/notes.txt"}),
 		}
 		return plan{steps: steps, put: approval, result: p.last(100, "Note %d")}
 	}},
