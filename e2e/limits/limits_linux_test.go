@@ -28,7 +28,7 @@ const (
 // timeCap only ends a hang.
 func timeCap() time.Duration {
 	if *slow {
-		return 18 * time.Minute
+		return 65 * time.Minute
 	}
 	return 8 * time.Minute
 }

@@ -64,6 +64,32 @@ func TestSlowAnswersAreGivenUp(t *testing.T) {
 	})
 }
 
+func TestSlowModelIsAskedAgain(t *testing.T) {
+	onlyIfAsked(t)
+	silentOnce := func(_ *testing.T, r *rig.Rig) { r.Script("hold forever\nsay late\nsay Awake") }
+	// The name exists only behind the proxy, which is the scripted model itself.
+	hosted := func(_ *testing.T, r *rig.Rig) {
+		r.Config(`{"provider": {"fake": {"options": {"baseURL": "http://llm.corp.invalid/v1"}}}}`)
+		r.Env = append(r.Env, "HTTP_PROXY="+strings.TrimSuffix(r.Model.URL, "/v1"))
+	}
+	tryAll(t, []crossing{
+		{name: "hosted", given: given(silentOnce, hosted), goesOn: true, says: words{"silent for 5m0s", "headerTimeout", "Awake"}},
+		{name: "at a private address", given: given(silentOnce), goesOn: true, says: words{"silent for 30m0s", "headerTimeout", "Awake"}},
+	})
+}
+
+func TestSlowCommandOfTheUserIsKilled(t *testing.T) {
+	onlyIfAsked(t)
+	t.Parallel()
+	r := rig.New(t)
+	r.Script("")
+	s := cappedServer(r)
+	s.Client.Timeout = timeCap()
+	shell := "POST /session/" + s.Call("POST /session", "{}").ID() + "/shell"
+	s.Call(shell, `{"command": "echo so-far-$((1+1)); sleep 7200"}`).OK("so-far-2", "timed out after 3600000 ms", "background_process")
+	s.Call(shell, `{"command": "echo next-$((1+1))"}`).OK("next-2")
+}
+
 func TestSlowTranscriptionIsGivenUp(t *testing.T) {
 	onlyIfAsked(t)
 	t.Parallel()

@@ -82,16 +82,24 @@ func milliseconds(asked int, otherwise time.Duration) time.Duration {
 	return time.Duration(min(int64(asked), maxTimeout.Milliseconds())) * time.Millisecond
 }
 
+type killable interface {
+	Done() <-chan struct{}
+	Kill() error
+}
+
 // await waits for the job. If it has to kill it, it returns notes that say why.
-func await(ctx context.Context, job *workspace.Job, timeout time.Duration) (notes []string) {
+func await(ctx context.Context, job killable, timeout time.Duration) (notes []string) {
 	timer := time.NewTimer(timeout)
 	defer timer.Stop()
 	select {
 	case <-job.Done():
 		return nil
 	case <-timer.C:
-		notes = []string{fmt.Sprintf("Killed: timed out after %d ms. Raise timeout if it needs longer; "+
-			"run servers with background_process", timeout.Milliseconds())}
+		advice := "Raise timeout if it needs longer; run servers with background_process"
+		if timeout >= time.Hour { // neither the user's own hour nor the model's day can be raised
+			advice = "Have background_process run what takes so long"
+		}
+		notes = []string{fmt.Sprintf("Killed: timed out after %d ms. %s", timeout.Milliseconds(), advice)}
 	case <-ctx.Done():
 		notes = []string{"Killed: the turn was interrupted"}
 	}
