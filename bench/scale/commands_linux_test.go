@@ -14,7 +14,9 @@ type command struct {
 	name, args string
 	prints     string
 	prepare    func(p project) string
-	check      func(p project, it string)
+	// use, if set, takes the place of running it to its end. What it returns, if anything, ends it untimed.
+	use   func(p project, args []string) (stop func())
+	check func(p project, it string)
 }
 
 var commands = []command{
@@ -51,6 +53,7 @@ var commands = []command{
 	{name: "completion", args: "completion bash", prints: "complete"},
 	{name: "help", args: "--help", prints: "worktree"},
 	{name: "auth-list", args: "auth list", prints: "fake"},
+	{name: "demo", args: "demo", prints: "notes.txt is unchanged"},
 	{name: "doctor", args: "doctor", prints: "fake/model"},
 	{name: "index-build", args: "index build", prepare: func(p project) string { bulk(p, p.Dir); return "" }, check: func(p project, _ string) { p.Run("index", "search", "bound").OK("part0_") }},
 	{name: "index-search", args: "index search order a walrus colony", prints: "needle.py", prepare: func(p project) string { return p.Run("index", "build").OK().Stdout }},
@@ -107,7 +110,17 @@ func (c command) measure(p project) cost {
 	for i := range args {
 		args[i] = strings.NewReplacer("$LONG", p.long(), "$IT", it).Replace(args[i])
 	}
-	spent := p.timed(func() { p.Run(args...).OK(c.prints) })
+	var stop func()
+	spent := p.timed(func() {
+		if c.use != nil {
+			stop = c.use(p, args)
+		} else {
+			p.Run(args...).OK(c.prints)
+		}
+	})
+	if stop != nil {
+		stop()
+	}
 	if c.check != nil {
 		c.check(p, it)
 	}

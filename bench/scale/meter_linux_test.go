@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -66,7 +67,7 @@ func BenchmarkScale(b *testing.B) {
 			row(&ofTurns, turn.name, front.name, func(p project) cost { return turn.measure(p, front.open) })
 		}
 	}
-	for _, command := range commands {
+	for _, command := range slices.Concat(commands, ofAccounts, ofServers) {
 		row(&ofCommands, command.name, "cli", command.measure)
 	}
 	fmt.Print(ofTurns.markdown("Turn"), ofCommands.markdown("Command"))

@@ -137,9 +137,13 @@ func localMCP(p project) plan {
 	return lookUp()
 }
 
-func remoteMCP(p project) plan {
+func (p project) remoteTools() http.Handler {
 	server := mcpServer(p.size)
-	host := p.serve(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
+}
+
+func remoteMCP(p project) plan {
+	host := p.serve(p.remoteTools())
 	p.Config(rig.JSON(object{"mcp": object{"lab": object{"type": "remote", "url": "http://" + host}}}))
 	return lookUp()
 }

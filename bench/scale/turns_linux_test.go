@@ -139,6 +139,7 @@ var turns = []turn{
 		p.Write("shot.png", p.picture())
 		return call("read", object{"filePath": "shot.png"}, "image/png")
 	}},
+	{"read-pdf", readPDFWithPoppler}, {"read-pdf-builtin", readPDFAlone}, {"read-docx", readWord}, {"read-xlsx", readWorkbook},
 	{"webfetch", webfetch}, {"websearch", websearch}, {"browser", browser}, {"generate_image", generateImage},
 	{"lsp", languageServer}, {"mcp-local", localMCP}, {"mcp-remote", remoteMCP}, {"mcp-resource", resourceOfMCP},
 }

@@ -204,27 +204,7 @@ func repository(_ *testing.T, r *rig.Rig) {
 
 // wordFile makes a.docx, whose XML has unit n times after its start.
 func wordFile(start, unit string, n int) maker {
-	return func(t *testing.T, r *rig.Rig) {
-		r.Write("a.docx", officeFile(t, "word/document.xml", map[string]string{"word/document.xml": start + strings.Repeat(unit, n)}))
-	}
-}
-
-func officeFile(t *testing.T, main string, parts map[string]string) string {
-	parts["_rels/.rels"] = relationship("officeDocument", main)
-	var packed bytes.Buffer
-	archive := zip.NewWriter(&packed)
-	for part, content := range parts {
-		entry, err := archive.Create(part)
-		testenv.Must(t, err)
-		_, err = entry.Write([]byte(content))
-		testenv.Must(t, err)
-	}
-	testenv.Must(t, archive.Close())
-	return packed.String()
-}
-
-func relationship(kind, target string) string {
-	return `<Relationships><Relationship Id="a" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/` + kind + `" Target="` + target + `"/></Relationships>`
+	return func(t *testing.T, r *rig.Rig) { r.Write("a.docx", rig.Word(t, start+strings.Repeat(unit, n))) }
 }
 
 // folderArchive makes s.zip, which names one folder n times, which is quick to unpack.

@@ -1,8 +1,6 @@
 package limits_test
 
 import (
-	"bytes"
-	"compress/zlib"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -93,27 +91,5 @@ func noPrograms(_ *testing.T, r *rig.Rig) { r.Env = append(r.Env, "PATH="+r.Path
 
 // pdfFile makes a.pdf, whose one page has unit n times among its instructions.
 func pdfFile(unit string, n int) maker {
-	return func(t *testing.T, r *rig.Rig) {
-		var packed bytes.Buffer
-		level := zlib.NoCompression // which is quick to read
-		if len(unit)*n > 32*mib {
-			level = zlib.BestSpeed
-		}
-		packer, err := zlib.NewWriterLevel(&packed, level)
-		testenv.Must(t, err)
-		_, err = packer.Write([]byte("BT /F 9 Tf " + strings.Repeat(unit, n) + " ET"))
-		testenv.Must(t, err)
-		testenv.Must(t, packer.Close())
-		text, table := "%PDF-1.4\n", "xref\n0 5\n0000000000 65535 f \n"
-		for i, object := range (words{
-			"<< /Type /Catalog /Pages 2 0 R >>",
-			"<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
-			"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] /Contents 4 0 R /Resources << /XObject << /X 4 0 R >> /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Courier >> >> >> >>",
-			fmt.Sprintf("<< /Subtype /Form /Filter /FlateDecode /Length %d >>\nstream\n%s\nendstream", packed.Len(), &packed),
-		}) {
-			table += fmt.Sprintf("%010d 00000 n \n", len(text))
-			text += fmt.Sprintf("%d 0 obj\n%s\nendobj\n", i+1, object)
-		}
-		r.Write("a.pdf", fmt.Sprintf("%s%strailer\n<< /Size 5 /Root 1 0 R >>\nstartxref\n%d\n%%%%EOF\n", text, table, len(text)))
-	}
+	return func(t *testing.T, r *rig.Rig) { r.Write("a.pdf", rig.PDF(t, strings.Repeat(unit, n))) }
 }

@@ -47,12 +47,7 @@ func TestSlowLimitsHoldUnderACap(t *testing.T) {
 		read("a.pdf", "60 s").with("time of a document", file("a.pdf", "%PDF-1.4\n"), program("pdftotext", "sleep 600")),
 		read("a.docx", "Start", "256 MiB").with("XML of a document", wordFile(body+"</w:p>", "<w:p>"+strings.Repeat(" ", mib)+"</w:p>", 257)),
 		read("a.xlsx", "64 MiB").with("strings of a workbook", func(t *testing.T, r *rig.Rig) {
-			const space = ` xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">`
-			r.Write("a.xlsx", officeFile(t, "xl/workbook.xml", map[string]string{
-				"xl/workbook.xml":            "<workbook" + space + "</workbook>",
-				"xl/_rels/workbook.xml.rels": relationship("sharedStrings", "strings.xml"),
-				"xl/strings.xml":             "<sst" + space + strings.Repeat("<si><t>"+strings.Repeat("x", mib)+"</t></si>", 65) + "</sst>",
-			}))
+			r.Write("a.xlsx", rig.Workbook(t, "", strings.Repeat("<si><t>"+strings.Repeat("x", mib)+"</t></si>", 65)))
 		}),
 		{
 			name: "files of the index", args: words{"index", "build"}, says: words{"more than 300000 files"},
