@@ -52,10 +52,9 @@ editor-parts: web/node_modules
 	.ci/real-parts --editor
 	$(MAKE) vsix TARGET=host
 
-# The editor's test is flaky (docs/testing.md), so it gets three tries. Each failure is printed.
 e2e-vscode: editor-parts
 	npm test --prefix vscode
-	for try in 1 2 3; do KILOGO_TEST_STRICT=1 go test -count=1 -tags e2e,$(TAGS) ./e2e/vscode && exit 0; done; exit 1
+	KILOGO_TEST_STRICT=1 go test -count=1 -tags e2e,$(TAGS) ./e2e/vscode
 
 bench-vscode: editor-parts
 	KILOGO_TEST_STRICT=1 go test -tags e2e,$(TAGS) ./e2e/vscode -run '^$$' -bench . -benchtime 1x

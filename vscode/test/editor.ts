@@ -27,18 +27,20 @@ export async function openWindow(page: Page, what: Record<string, string>) {
 }
 
 /**
- * Opens a workspace that is not trusted yet. VS Code 1.114 reads its file and a cached copy at once, and keeps the
- * copy's folders if both arrive together. A first window has no copy, so it then shows no folder, but writes the copy.
+ * Opens a workspace until it shows a folder. VS Code 1.114 reads its file and a cached copy at once, and keeps the
+ * copy's folders if both arrive together. Until a window has written that copy, it then has none.
  */
-export async function openWorkspace(page: Page, workspace: string) {
-  await openWindow(page, { workspace });
-  await restrictedMode(page).waitFor({ timeout: patience });
-  if (await page.getByRole("heading", { name: "No Folder Opened" }).isVisible()) await openWindow(page, { workspace });
+export async function openWorkspace(page: Page, workspace: string, folderName: string) {
+  const folder = page.getByRole("tree", { name: "Files Explorer" }).getByRole("treeitem", { name: folderName, exact: true });
+  await eventually(async () => {
+    await openWindow(page, { workspace });
+    await folder.or(page.getByRole("heading", { name: "No Folder Opened" })).waitFor({ timeout: patience });
+    assert(await folder.isVisible(), "the editor has opened the workspace without its folders");
+  });
 }
 
 export const kilogoIcon = (page: Page) => page.locator(".activitybar").getByRole("tab", { name: /^kilogo/ });
 export const statusItem = (page: Page) => page.locator('[id="kilogo.kilogo.kilogo"]');
-const restrictedMode = (page: Page) => page.locator(".statusbar").getByText("Restricted Mode");
 export const toast = (page: Page, text: string) => page.locator(".notification-toast", { hasText: text });
 export const lines = (page: Page) => page.locator(".editor-group-container.active .view-lines").last();
 
@@ -72,7 +74,7 @@ export async function openFile(page: Page, name: string) {
 }
 
 export async function trust(page: Page) {
-  await restrictedMode(page).click({ timeout: patience });
+  await page.locator(".statusbar").getByText("Restricted Mode").click({ timeout: patience });
   await page
     .getByRole("button", { name: /^Trust\b/ })
     .first()

@@ -317,7 +317,7 @@ step("a server that cannot start says why, and comes back once that is mended", 
 });
 
 step("each folder of a workspace has a server, which ends with the editor", async () => {
-  await openWorkspace(page, join(base, "both.code-workspace"));
+  await openWorkspace(page, join(base, "both.code-workspace"), "second");
   await trust(page);
   await run(page, "kilogo: Switch folder");
   await pick(page, "second");
