@@ -23,10 +23,20 @@ func TestRewriteChangesOnlyWhatDiffers(t *testing.T) {
 	}
 }
 
+func TestABareReferenceKeepsItsBackslashes(t *testing.T) {
+	for _, reference := range []string{`{file:C:\temp\new}`, `{file:C:\Users\key}`, `{file:\\host\share\}`} {
+		got, err := parse(`{"a": ` + reference + `, "b": "\t"}`)
+		if err != nil || got.Get("a").Text != reference || got.Get("b").Text != "\t" {
+			t.Errorf("%s reads as %v, %v", reference, got, err)
+		}
+	}
+}
+
 // Any text that parses can be rewritten to any other, and then reads as that one.
 func FuzzRewrite(f *testing.F) {
 	f.Add("{\"a\": 1, // c\n \"b\": [1, /* d */ {env:X},], \"a\": {\"c\": \"\\u00e9\"},\r\n}", `{"b": [{env:X}], "z": {"y": null}}`)
 	f.Add("\ufeff// only", `{"a": {file:p}}`)
+	f.Add("{}", `{"b": [{env:X\\}]}`)
 	f.Fuzz(func(t *testing.T, before, wanted string) {
 		want, err := parse(wanted)
 		if _, beforeErr := parse(before); err != nil || beforeErr != nil || want == nil {

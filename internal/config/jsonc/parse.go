@@ -99,6 +99,8 @@ func (d *document) prepare(text []byte) error {
 				return d.at(i).Errorf("this reference is never closed with }")
 			}
 			d.bare[i], rest[0], rest[end] = true, '"', '"'
+			// Outside quotes a backslash escapes nothing. The reference is read from the source.
+			copy(rest, bytes.ReplaceAll(rest[:end], []byte(`\`), []byte("/")))
 			i += end
 		case c == '{' || c == '[':
 			if depth++; depth > maxDepth {
@@ -180,7 +182,7 @@ func (d *document) node(value *hujson.Value, repeated func(string, Pos)) (*Node,
 			return nil, err
 		}
 		if n.Bare = d.bare[value.StartOffset]; n.Bare {
-			n.Text = "{" + n.Text + "}"
+			n.Text = string(d.source.text[value.StartOffset:value.EndOffset])
 		}
 	}
 	return n, nil
