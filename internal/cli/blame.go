@@ -64,6 +64,7 @@ func readBlame(cfg *config.Config, subject string) (report blameReport, err erro
 		return report, err
 	}
 	defer ledger.Close()
+	defer func() { report.tooLarge = ledger.TooLarge() }()
 	info, err := os.Stat(subject)
 	if err != nil {
 		// A repository can make git run programs, so git stays in the sandbox.
@@ -73,18 +74,17 @@ func readBlame(cfg *config.Config, subject string) (report blameReport, err erro
 			return report, err
 		}
 		files, added, err := ledger.Commit(func(args ...string) ([]byte, error) { return box.Git(cfg.Root, nil, args...) }, subject)
-		return blameReport{files: files, tooLarge: ledger.TooLarge(), outOf: fmt.Sprintf(" of the %d that the commit adds", added)}, err
+		return blameReport{files: files, outOf: fmt.Sprintf(" of the %d that the commit adds", added)}, err
 	}
 	path, err := workspacePath(cfg, subject)
 	if err != nil {
 		return report, err
 	}
 	if info.IsDir() {
-		files := ledger.Folder(cfg.Root, path)
-		return blameReport{files: files, tooLarge: ledger.TooLarge()}, nil
+		return blameReport{files: ledger.Folder(cfg.Root, path)}, nil
 	}
 	file, err := ledger.File(cfg.Root, path)
-	return blameReport{files: []blame.File{file}, tooLarge: ledger.TooLarge(), wholeFile: true, outOf: fmt.Sprintf(" of %d", len(file.Lines))}, err
+	return blameReport{files: []blame.File{file}, wholeFile: true, outOf: fmt.Sprintf(" of %d", len(file.Lines))}, err
 }
 
 func workspacePath(cfg *config.Config, name string) (string, error) {

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	xterm "golang.org/x/term"
 
 	"kilogo/internal/config"
 	"kilogo/internal/engine"
@@ -94,10 +93,10 @@ func withIndex(streams Streams, flags config.Flags, use func(indexer) error) (er
 	err = eng.WithIndex(func(finder index.Finder, ws *workspace.Dir) error {
 		x := indexer{Finder: finder, ws: ws, streams: streams, clear: func() {}}
 		x.Progress = index.Every(5*time.Second, func(stage string) { fmt.Fprintln(streams.Err, stage) })
-		if file, ok := streams.Err.(*os.File); ok && xterm.IsTerminal(int(file.Fd())) {
+		if isTerminal(streams.Err) {
 			const erase = "\r\x1b[K"
-			x.Progress = index.Every(100*time.Millisecond, func(stage string) { fmt.Fprint(file, erase+stage) })
-			x.clear = func() { fmt.Fprint(file, erase) }
+			x.Progress = index.Every(100*time.Millisecond, func(stage string) { fmt.Fprint(streams.Err, erase+stage) })
+			x.clear = func() { fmt.Fprint(streams.Err, erase) }
 		}
 		return use(x)
 	})

@@ -192,19 +192,25 @@ func (o *runOptions) gatherInput(streams Streams, dir string) (err error) {
 func runUntilTerminated(engine api.Engine, printer *headless.Printer, options headless.Options) error {
 	ctx, stop := untilTerminated()
 	defer stop()
-	options.Turn = untilInterrupted
+	options.Turn = func(whole context.Context) (context.Context, context.CancelFunc) {
+		return untilSignal(whole, os.Interrupt)
+	}
 	return headless.Run(ctx, engine, printer, options)
 }
 
 func untilInterrupted() (context.Context, context.CancelFunc) { return untilTerminated(os.Interrupt) }
 
-// untilTerminated returns a context that the first signal cancels. The second has its usual effect.
 func untilTerminated(orBy ...os.Signal) (context.Context, context.CancelFunc) {
 	signals := append([]os.Signal{syscall.SIGTERM}, orBy...)
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signals = append(signals, syscall.SIGHUP)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	return untilSignal(context.Background(), signals...)
+}
+
+// untilSignal returns a context that the first signal cancels. The second has its usual effect.
+func untilSignal(parent context.Context, signals ...os.Signal) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(parent, signals...)
 	context.AfterFunc(ctx, stop)
 	return ctx, stop
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	terminal "golang.org/x/term"
 
 	"kilogo/internal/config"
 	"kilogo/internal/term"
@@ -66,7 +65,7 @@ func grantTrust(streams Streams, opts config.Options, yes bool) error {
 		fmt.Fprintln(streams.Out, "You have approved this already. To withdraw that: kilogo trust --revoke")
 		return nil
 	case yes:
-	case !terminal.IsTerminal(int(streams.In.Fd())):
+	case !isTerminal(streams.In):
 		return errors.New("nothing was approved: there is no terminal to ask on; pass --yes to approve the above")
 	default:
 		fmt.Fprint(streams.Err, "Trust this configuration? [y/N] ")

@@ -19,7 +19,7 @@ type Options struct {
 	// Person, if set, is where someone types answers and further messages.
 	Person io.Reader
 	// Turn returns the context of one turn, which the first Ctrl-C cancels.
-	Turn func() (context.Context, context.CancelFunc)
+	Turn func(whole context.Context) (context.Context, context.CancelFunc)
 }
 
 // Run carries out the prompt, and then those that the person types until ctx ends. It has reported its error.
@@ -72,9 +72,8 @@ type run struct {
 }
 
 func (r *run) turn(whole context.Context, prompt api.Prompt) error {
-	ctx, stop := r.Turn()
+	ctx, stop := r.Turn(whole)
 	defer stop()
-	defer context.AfterFunc(whole, stop)()
 	defer context.AfterFunc(r.read, stop)()
 	if r.person != nil {
 		r.person.enter(ctx)

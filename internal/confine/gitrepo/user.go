@@ -81,23 +81,28 @@ func (u User) Portable() Config {
 		switch {
 		case !slices.Contains(portableKeys, s.Key()) || signsIn:
 		case s.Section == "filter" && s.Subsection != "lfs" && s.Name != "required" && s.Value != "":
-			with := func(name, value string) Setting {
-				return Setting{Section: s.Section, Subsection: s.Subsection, Name: name, Value: value}
-			}
-			for _, direction := range []string{"clean", "smudge"} {
-				if s.Name == direction || s.Name == "process" {
-					portable = append(portable, with(direction, absentFilter))
-				}
-			}
+			portable = append(portable, standIns(s)...)
 			// Git goes on without a failed filter unless it is required, and then it needs both directions.
 			if s.Name != "smudge" {
-				first, last = append(first, with("smudge", "cat")), append(last, with("required", "true"))
+				first, last = append(first, s.sibling("smudge", "cat")), append(last, s.sibling("required", "true"))
 			}
 		default:
 			portable = append(portable, s)
 		}
 	}
 	return slices.Concat(first, portable, last)
+}
+
+// standIns returns what takes the place of a filter's command.
+func standIns(command Setting) Config {
+	if command.Name == "process" {
+		return Config{command.sibling("clean", absentFilter), command.sibling("smudge", absentFilter)}
+	}
+	return Config{command.sibling(command.Name, absentFilter)}
+}
+
+func (s Setting) sibling(name, value string) Setting {
+	return Setting{Section: s.Section, Subsection: s.Subsection, Name: name, Value: value}
 }
 
 // absentFilter stands in for a filter's command, which may hold a passphrase. With no command at all,
