@@ -128,7 +128,7 @@ func changedPaths(calls []string) (all []string) {
 	changes := regexp.MustCompile(`^(?:open\w*\(.*O_(?:WRONLY|RDWR|CREAT|TMPFILE)|(?:creat|mkdir|mknod|rename|unlink|rmdir|link|symlink|f?chmod|[fl]?chown|truncate|utime|l?setxattr)\w*\()`)
 	operand := regexp.MustCompile(`(?:<([^>]*)>(?:\(deleted\))?, )?"([^"]*)"`)
 	// The kernel names a folder in the sandbox by the place where the sandbox's root was put together.
-	sandboxRoot := regexp.MustCompile(`^.*/kilogo/run/\w+/mounts/\d+/`)
+	sandboxRoot := regexp.MustCompile(`^/proc/fs/\d+/`)
 	for _, call := range calls {
 		if !changes.MatchString(call) || strings.Contains(call, " = -1 ") {
 			continue

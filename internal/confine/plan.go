@@ -62,7 +62,9 @@ func (s *Sandbox) plan() (sandbox.Plan, error) {
 		Env:     addOptions(machine.Environ(s.passedVariables()), caches.Env...),
 		Scratch: s.scratch.dir,
 		Home:    s.cfg.Dirs.Home,
-		Limits:  sandbox.Limits{Processes: settings.Limits.Processes, MemoryBytes: int64(settings.Limits.MemoryMB) << 20},
+		// Making and removing its folders on disk would be a twentieth of a short command's time.
+		InMemory: s.cfg.Dirs.Cache,
+		Limits:   sandbox.Limits{Processes: settings.Limits.Processes, MemoryBytes: int64(settings.Limits.MemoryMB) << 20},
 	}
 	if !s.opts.Direct {
 		plan.Env = append(plan.Env, unattended...)

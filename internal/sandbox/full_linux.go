@@ -168,7 +168,7 @@ func (j *fullJail) confineCommands(streams []*os.File) error {
 	if err := seccomp.Install(fullFilter()); err != nil {
 		return err
 	}
-	return errors.Join(checkThread(rootKeeps()), checkOutOfReach(j.view.blanks))
+	return errors.Join(checkThread(rootKeeps()), checkOutOfReach(blanks))
 }
 
 // enter gives the calling thread the view as its root. The other threads keep the host's, from

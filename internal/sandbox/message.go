@@ -65,7 +65,7 @@ func (m message) rules(rules []Rule) message {
 }
 
 func (m message) plan(p Plan) message {
-	return m.string(string(p.Mode)).rules(p.Rules).strings(p.Env).string(p.Scratch).string(p.Home).
+	return m.string(string(p.Mode)).rules(p.Rules).strings(p.Env).string(p.Scratch).string(p.Home).string(p.InMemory).
 		bool(p.HostNetwork).int(p.Limits.Processes).int(int(p.Limits.MemoryBytes))
 }
 
@@ -141,7 +141,7 @@ func (f *fields) rules() (rules []Rule) {
 func (f *fields) plan() Plan {
 	return Plan{
 		Mode: Mode(f.string()), Rules: f.rules(), Env: f.strings(), Scratch: f.string(), Home: f.string(),
-		HostNetwork: f.bool(), Limits: Limits{Processes: f.int(), MemoryBytes: int64(f.int())},
+		InMemory: f.string(), HostNetwork: f.bool(), Limits: Limits{Processes: f.int(), MemoryBytes: int64(f.int())},
 	}
 }
 

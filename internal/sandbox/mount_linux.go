@@ -263,7 +263,7 @@ func (v *view) mountCache(r Rule) (string, error) {
 	if err := errors.Join(os.MkdirAll(upper, 0o755), os.MkdirAll(work, 0o700)); err != nil {
 		return "", err
 	}
-	merged, err := v.newFolder(v.stage)
+	merged, err := v.newFolder(stage)
 	if err != nil {
 		return "", err
 	}

@@ -55,6 +55,7 @@ type Plan struct {
 	Env         []string // the whole environment of a command
 	Scratch     string   // a host folder of this box alone; its "tmp" and "home" become TMPDIR and HOME
 	Home        string   // where the empty, writable home appears, in modes that can remap paths
+	InMemory    string   // a folder below Home that such modes keep in memory, as it is there for mount points
 	HostNetwork bool     // share the host's network instead of having only a loopback
 	Limits      Limits
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -21,6 +22,14 @@ const (
 	device = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_RDONLY
 )
 
+const (
+	// stage is a private tmpfs that holds the root and all else that is mounted. It covers a folder of the box's
+	// own /proc, which the host cannot remove, and which need not be removed: that would wait for the kernel.
+	stage  = "/proc/fs"
+	blanks = stage + "/blanks" // a tmpfs for the empty folders that the view shows read-only
+	memory = stage + "/memory" // one for those that commands can write, within their limit
+)
+
 // node is something that the view shows at a path.
 type node struct {
 	rule   Rule
@@ -35,8 +44,6 @@ type node struct {
 
 // view is the file system that commands see: an empty root with the rules mounted on it.
 type view struct {
-	stage   string // a private tmpfs that holds the root and all else that is mounted
-	blanks  string // a tmpfs for the empty folders that the view shows read-only
 	scratch string
 	root    int
 	builtin []*node
@@ -58,18 +65,17 @@ type draft struct {
 }
 
 func newView(plan Plan, private, inside privateFolders) (*view, error) {
-	v := &view{stage: filepath.Join(plan.Scratch, "mounts"), scratch: plan.Scratch, pinned: map[[2]uint64]bool{}}
-	v.blanks = v.stage + "/blanks"
-	shm := "mode=1777"
+	v := &view{scratch: plan.Scratch, pinned: map[[2]uint64]bool{}}
+	limited := "mode=700"
 	if plan.Limits.MemoryBytes > 0 {
-		shm += ",size=" + strconv.FormatInt(plan.Limits.MemoryBytes, 10)
+		limited += ",size=" + strconv.FormatInt(plan.Limits.MemoryBytes, 10)
 	}
 	for _, m := range []struct{ kind, at, options string }{
-		{"tmpfs", v.stage, "mode=700"},
-		{"tmpfs", v.blanks, "mode=700"},
-		{"tmpfs", v.stage + "/shm", shm},
-		{"devpts", v.stage + "/pts", "newinstance,ptmxmode=666,mode=620"},
 		{"proc", "/proc", ""},
+		{"tmpfs", stage, "mode=700"},
+		{"tmpfs", blanks, "mode=700"},
+		{"tmpfs", memory, limited},
+		{"devpts", stage + "/pts", "newinstance,ptmxmode=666,mode=620"},
 	} {
 		if err := os.MkdirAll(m.at, 0o700); err != nil {
 			return nil, err
@@ -78,11 +84,11 @@ func newView(plan Plan, private, inside privateFolders) (*view, error) {
 			return nil, fmt.Errorf("mount %s: %w", m.kind, err)
 		}
 	}
-	// A rule for a folder above the scratch folder must not bring the stage along.
-	if err := unix.Mount("", v.stage, "", unix.MS_UNBINDABLE, ""); err != nil {
+	// The view's /proc must not bring the stage along.
+	if err := unix.Mount("", stage, "", unix.MS_UNBINDABLE, ""); err != nil {
 		return nil, fmt.Errorf("make a mount private: %w", err)
 	}
-	if err := v.addBuiltins(private, inside); err != nil {
+	if err := v.addBuiltins(plan, private, inside); err != nil {
 		return nil, err
 	}
 	var err error
@@ -92,7 +98,7 @@ func newView(plan Plan, private, inside privateFolders) (*view, error) {
 	return v, v.show(layout{})
 }
 
-func (v *view) addBuiltins(private, inside privateFolders) error {
+func (v *view) addBuiltins(plan Plan, private, inside privateFolders) error {
 	v.links = map[string]string{
 		"/dev/fd": "/proc/self/fd", "/dev/ptmx": "pts/ptmx",
 		"/dev/stdin": "/proc/self/fd/0", "/dev/stdout": "/proc/self/fd/1", "/dev/stderr": "/proc/self/fd/2",
@@ -107,7 +113,7 @@ func (v *view) addBuiltins(private, inside privateFolders) error {
 		v.builtin = append(v.builtin, &node{rule: Rule{Path: path}, source: source, attr: attr, own: own, fixed: true})
 	}
 	for _, path := range []string{"/", "/dev"} {
-		blank, err := v.newFolder(v.blanks)
+		blank, err := v.newFolder(blanks)
 		if err != nil {
 			return err
 		}
@@ -116,8 +122,12 @@ func (v *view) addBuiltins(private, inside privateFolders) error {
 	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
 		add("/dev/"+name, "/dev/"+name, device, false)
 	}
-	add("/dev/pts", v.stage+"/pts", unix.MOUNT_ATTR_NOSUID, false)
-	add("/dev/shm", v.stage+"/shm", readWrite, true)
+	add("/dev/pts", stage+"/pts", unix.MOUNT_ATTR_NOSUID, false)
+	const shm, inHome = memory + "/shm", memory + "/home"
+	if err := errors.Join(os.Mkdir(shm, 0o700), unix.Chmod(shm, 0o1777), os.Mkdir(inHome, 0o755)); err != nil {
+		return err
+	}
+	add("/dev/shm", shm, readWrite, true)
 	if os.Geteuid() == 0 { // who owns /proc/sys, and needs no capability to write there
 		add("/proc", "/proc", readOnly, false)
 	} else {
@@ -125,6 +135,10 @@ func (v *view) addBuiltins(private, inside privateFolders) error {
 	}
 	add(inside.temp, private.temp, readWrite, true)
 	add(inside.home, private.home, readWrite, true)
+	if plan.InMemory != inside.home && subtree.Has(inside.home, plan.InMemory) {
+		add(plan.InMemory, inHome, readWrite, true)
+		v.builtin[len(v.builtin)-1].rule.Access = Write // which pins the folders above it, for writable paths below
+	}
 	return nil
 }
 
@@ -282,7 +296,7 @@ func (v *view) chooseSource(n *node, inView *unix.Statx_t) (err error) {
 	case n.rule.Access != Hide:
 	case inView.Mode&unix.S_IFMT == unix.S_IFDIR:
 		n.own = true
-		n.source, err = v.newFolder(v.blanks)
+		n.source, err = v.newFolder(blanks)
 	default:
 		// A device that cannot be opened. Reading it is refused, while a program that loads a file
 		// only if it is a regular one, as most do with .env, carries on without.
@@ -300,7 +314,7 @@ func (v *view) newFolder(parent string) (string, error) {
 
 // newHandle returns a new mount point on the stage.
 func (v *view) newHandle() (int, error) {
-	path, err := v.newFolder(v.stage)
+	path, err := v.newFolder(stage)
 	if err != nil {
 		return 0, err
 	}

@@ -11,6 +11,19 @@ import (
 	"kilogo/internal/testenv"
 )
 
+func TestMountPointsCanStayOffTheDisk(t *testing.T) {
+	w := newWorld(t, sandbox.Full)
+	w.plan.InMemory = w.home + "/.cache/program"
+	w.write(w.plan.InMemory+"/projects/one/old", "old")
+	w.write(w.plan.InMemory+"/projects/other/old", "secret")
+	w.rule(sandbox.Write, w.plan.InMemory+"/projects/one").start()
+	w.prints("cd ~/.cache/program && echo a >a && echo b >projects/one/b && ls projects", "one")
+	w.refuses("mv ~/.cache ~/moved", "mv ~/.cache/program/projects ~/.cache/program/moved", "ls /proc/fs/memory")
+	w.holds(w.plan.InMemory+"/projects/one/b", "b\n")
+	w.lacks(w.plan.InMemory + "/a")
+	w.lacks(w.base + "/scratch/home/.cache/program/projects")
+}
+
 func TestOnlyTheRulesExist(t *testing.T) {
 	eachMode(t, confinedModes, func(_ *testing.T, w *world) {
 		w.write(w.home+"/tools/bin/tool", "tool")
