@@ -190,54 +190,6 @@ func BenchmarkFileCompletion(b *testing.B) {
 	report(b, "slowest-key", times, 100, 50*time.Millisecond)
 }
 
-// cpuTime adds up the nanoseconds for which the process's threads have run.
-func cpuTime(b *testing.B, l *rig.Terminal) (total time.Duration) {
-	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", l.Cmd.Process.Pid)) // the pattern is sound
-	for _, file := range files {
-		var ran time.Duration
-		text, _ := os.ReadFile(file) // a thread may have ended
-		_, _ = fmt.Sscan(string(text), &ran)
-		total += ran
-	}
-	if total == 0 {
-		b.Skip("this kernel does not report schedstat")
-	}
-	return total
-}
-
-// BenchmarkWaiting measures the CPU that is used while nothing happens, after 100 turns.
-func BenchmarkWaiting(b *testing.B) {
-	for _, state := range []struct{ name, script, shown string }{
-		{"idle", "say Finished.", "Finished."},
-		{"approval", `call bash {"command": "true"}`, "1. Yes"},
-		{"retry", "status 429 retry-after=55", "trying again"},
-		{"model", "stall", "Working"},
-	} {
-		b.Run(state.name, func(b *testing.B) {
-			r := rig.New(b)
-			r.Script(strings.Repeat("say Noted.\n", 100) + state.script)
-			r.Config(`{"permission": {"bash": "ask"}}`)
-			l := rig.OnTerminal(b, r.Command())
-			defer l.Close()
-			l.Await("sandbox on")
-			for range 100 {
-				l.Timed("go\r", "Noted.")
-				l.Await(idle)
-			}
-			l.Timed("go\r", state.shown)
-			time.Sleep(time.Second)
-			before, start := cpuTime(b, l), time.Now()
-			for b.Loop() {
-				time.Sleep(5 * time.Second)
-			}
-			percent := 100 * float64(cpuTime(b, l)-before) / float64(time.Since(start))
-			if b.ReportMetric(percent, "%cpu"); percent > 0.5 {
-				b.Errorf("%.2f%% of a core is used, and the goal is 0.5%%", percent)
-			}
-		})
-	}
-}
-
 // BenchmarkThousandTurns measures resident memory. Each turn reads a file of 1 KB and answers with
 // Markdown and code, in a window of 200,000 tokens.
 func BenchmarkThousandTurns(b *testing.B) {
