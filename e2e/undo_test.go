@@ -185,6 +185,7 @@ func TestCheckpointsOfAHugeWorkspaceStaySmall(t *testing.T) {
 		t.Errorf("the store began with %d bytes and grew by %d", first, grown)
 	}
 	undoRun(r, "echo tail >> model.bin && rm -r data/7")
+	r.Run("diff").Fails("--- a/data/7/7", "the patch lacks model.bin")
 	if result := r.Run("undo").Fails("model.bin: larger than"); !strings.Contains(result.Stdout, "restored  data/7/") {
 		t.Error(result)
 	}

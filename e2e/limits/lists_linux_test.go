@@ -224,7 +224,7 @@ func TestSlowDiffAndBlameNameWhatIsTooLarge(t *testing.T) {
 	r.Script("call bash {\"command\": \"echo added | tee -a fits over\"}\nsay Done.")
 	run := func(args ...string) rig.Result { return r.Finish(capped(t.Context(), r, args...)) }
 	run("run", "go").OK()
-	run("diff").OK("+added", "Binary files a/over and b/over differ", "over is over 8 MiB")
+	run("diff").OK("+added", "GIT binary patch", "over is over 8 MiB")
 	run("blame", "over").Fails("over is over 8 MiB")
 	const warning = "over is or was over 8 MiB"
 	run("blame").OK("fits:8192-8192", warning)

@@ -324,19 +324,21 @@ func TestAWriteOutsideTheWorkspaceIsNamed(t *testing.T) {
 func TestPatchesApply(t *testing.T) {
 	r := newRig(t, Options{})
 	r.sh("seq 20 > a; echo gone > gone; echo x > mode; ln -s a link; printf 'no newline' > 'odd \"name\"'; echo f > kind")
+	r.sh(`printf 'a\0' | tee old.bin was.bin > kind.bin; echo text > now.bin`)
 	r.turn(`sed -i.bak s/10/ten/ a; rm a.bak gone; chmod 755 mode; ln -sf mode link; echo ! >> odd*; mkdir d; echo new > d/new
-		: > empty; rm kind; ln -s a kind`)
+		: > empty; rm kind; ln -s a kind; rm old.bin; echo text > was.bin; ln -sf a kind.bin; head -c 64 /dev/zero > now.bin
+		for size in 0 1 2 3 40 41 5000; do { printf '\0'; head -c $size /dev/urandom; } > $size.bin; done`)
 	after := r.picture()
 	record, err := r.Read(r.next(r.NextUndo)[0])
 	r.must(err)
 	contents, err := r.Contents()
 	r.must(err)
-	var patch string
+	var patch strings.Builder
 	for _, e := range record.Files() {
-		patch += contents.Patch(e)
+		r.must(contents.WritePatch(&patch, e))
 	}
 	r.must(contents.Close())
-	r.must(os.WriteFile(filepath.Join(r.data, "patch"), []byte(patch), 0o600))
+	r.must(os.WriteFile(filepath.Join(r.data, "patch"), []byte(patch.String()), 0o600))
 	r.undo()
 	r.sh("git apply ../data/patch")
 	r.matches(after)

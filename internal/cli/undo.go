@@ -1,16 +1,10 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-	"io"
-
 	"github.com/spf13/cobra"
 
-	"kilogo/internal/checkpoint"
 	"kilogo/internal/rewind"
 	"kilogo/internal/session"
-	"kilogo/internal/term"
 )
 
 const listedTurns = 30
@@ -102,56 +96,4 @@ func withHistory(streams Streams, sessionID string, work func(rewind.History) er
 		return err
 	}
 	return work(history)
-}
-
-func diffCommand(streams Streams) *cobra.Command {
-	var target rewind.Target
-	cmd := &cobra.Command{
-		Use: "diff", Short: "Show what the last turn changed here, as a patch", Args: cobra.NoArgs,
-		Example: "  kilogo diff\n  kilogo diff --turn 3",
-		RunE: func(*cobra.Command, []string) error {
-			return withHistory(streams, target.Session, func(history rewind.History) error {
-				return printDiff(streams, history, target)
-			})
-		},
-	}
-	addTargetFlags(cmd, &target)
-	return cmd
-}
-
-func printDiff(streams Streams, history rewind.History, target rewind.Target) error {
-	turn, err := history.Find(target)
-	if err != nil {
-		return err
-	}
-	if turn.Record == nil {
-		return errors.New("that turn has no checkpoint: it changed nothing, or its checkpoint made room for newer ones")
-	}
-	contents, err := history.Checkpoints.Contents()
-	if err != nil {
-		return err
-	}
-	defer contents.Close()
-	fmt.Fprintf(streams.Err, "Changes of %s\n", describeTurn(turn))
-	for _, dir := range contents.Repositories(turn.Record) {
-		fmt.Fprintf(streams.Err, "It also changed the repository %s.\n", term.Line(dir))
-	}
-	// A patch that goes to a file or to git has to keep its bytes.
-	escape := isTerminal(streams.Out)
-	for _, edit := range turn.Record.Files() {
-		patch := contents.Patch(edit)
-		if escape {
-			patch = term.Text(patch)
-		}
-		if edit.Unsure {
-			streams.warn(term.Line(edit.Path) + " may have been changed by you, and not by the agent")
-		}
-		if max(edit.Before.Size, edit.After.Size) > checkpoint.MaxTextSize && !edit.Before.SameContent(edit.After) {
-			streams.warn(fmt.Sprintf("%s is over %d MiB, so it counts as binary and its lines are not in the patch", term.Line(edit.Path), checkpoint.MaxTextSize>>20))
-		}
-		if _, err := io.WriteString(streams.Out, patch); err != nil {
-			return err
-		}
-	}
-	return nil
 }

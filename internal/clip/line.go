@@ -174,3 +174,11 @@ func (r *LineReader) Skip() (size int, err error) {
 		}
 	}
 }
+
+// Names lists the first limit of names, and counts the rest.
+func Names(names []string, limit int) string {
+	if len(names) <= limit {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
+}

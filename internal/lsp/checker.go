@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"kilogo/internal/clip"
 )
 
 // Checker is one conversation's use of a pool. It is safe for concurrent use.
@@ -263,11 +265,8 @@ func (c *Checker) describe(check *pending) []string {
 func (c *Checker) names(edits []fileEdit) string {
 	const shown = 5
 	var names []string
-	for _, each := range edits[:min(len(edits), shown)] {
+	for _, each := range edits {
 		names = append(names, c.files.Workspace.Name(each.path))
 	}
-	if len(edits) > shown {
-		names = append(names, fmt.Sprintf("and %d more", len(edits)-shown))
-	}
-	return strings.Join(names, ", ")
+	return clip.Names(names, shown)
 }

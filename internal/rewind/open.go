@@ -12,7 +12,7 @@ import (
 // Open returns the History of the workspace where a session ran, or else the last session in cfg's
 // folder. That need not be cfg's workspace: a turn can move it by making or deleting a repository.
 func Open(cfg *config.Config, sessions *session.Store, sessionID string) (History, error) {
-	h := History{Sessions: sessions, Checkpoints: checkpoint.ForProject(cfg, nil), Directory: cfg.Dir}
+	h := History{Sessions: sessions, Checkpoints: checkpoint.ForProject(cfg, nil), Directory: cfg.Dir, off: !cfg.Snapshot}
 	var err error
 	if sessionID != "" {
 		info, _, err := sessions.Read(sessionID)

@@ -17,6 +17,8 @@ type History struct {
 	Sessions    *session.Store
 	Checkpoints *checkpoint.Store
 	Directory   string // where the user is; a session that is needed and not named is the last one there
+
+	off bool // no checkpoints are being taken
 }
 
 // Target names a turn. The zero Target is the last one in the workspace that changed something and is
@@ -52,7 +54,7 @@ func (h History) Find(target Target) (Turn, error) {
 	if target.Turn == "" {
 		record, err := h.Checkpoints.NextUndo(saved)
 		if err == nil && record == nil {
-			err = errors.New("no turn in this folder has changes left to undo; `kilogo undo --list` shows those that were recorded")
+			err = h.whyNoChanges()
 		}
 		if err != nil {
 			return Turn{}, err
@@ -66,7 +68,7 @@ func (h History) Find(target Target) (Turn, error) {
 		}
 		return h.describe(record)
 	}
-	if target.Session, err = h.sessionOrLatest(target.Session); err != nil {
+	if target.Session, err = h.SessionOrLatest(target.Session); err != nil {
 		return Turn{}, err
 	}
 	turns, err := h.conversation(target.Session)
@@ -85,7 +87,18 @@ func (h History) Find(target Target) (Turn, error) {
 	return Turn{}, fmt.Errorf("session %s has no turn %q; it has %d, numbered from 1", target.Session, target.Turn, len(turns))
 }
 
-func (h History) sessionOrLatest(id string) (string, error) {
+// ErrNoChanges says that the zero Target names no turn.
+var ErrNoChanges = errors.New("no turn in this folder has changes left to undo; `kilogo undo --list` shows those that were recorded")
+
+func (h History) whyNoChanges() error {
+	if h.off {
+		return errors.New(`no changes were recorded, as the setting "snapshot" is false; set it to true for later turns`)
+	}
+	return ErrNoChanges
+}
+
+// SessionOrLatest returns id, or if that is empty the id of the folder's last session.
+func (h History) SessionOrLatest(id string) (string, error) {
 	if id != "" {
 		return id, nil
 	}

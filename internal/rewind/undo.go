@@ -7,10 +7,10 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"kilogo/internal/api"
 	"kilogo/internal/checkpoint"
+	"kilogo/internal/clip"
 	"kilogo/internal/session"
 )
 
@@ -96,7 +96,7 @@ func (h History) choose(request Request) (Turn, error) {
 	if request.Files || request.Turn != "" {
 		return h.Find(request.Target)
 	}
-	id, err := h.sessionOrLatest(request.Session)
+	id, err := h.SessionOrLatest(request.Session)
 	if err != nil {
 		return Turn{}, err
 	}
@@ -268,9 +268,5 @@ func (o Outcome) Caveat() string {
 	if len(o.InCommand) == 0 {
 		return ""
 	}
-	names := strings.Join(o.InCommand[:min(len(o.InCommand), shown)], ", ")
-	if more := len(o.InCommand) - shown; more > 0 {
-		names += fmt.Sprintf(" and %d more", more)
-	}
-	return "Changed while a command ran, so any edit of yours at that time goes too: " + names + "."
+	return "Changed while a command ran, so any edit of yours at that time goes too: " + clip.Names(o.InCommand, shown) + "."
 }

@@ -34,6 +34,17 @@ func newRules(roots Roots) *rules {
 	return &rules{roots: roots, ignores: map[string]*ignore.List{}, indexes: map[string]map[uint64]struct{}{}, seed: maphash.MakeSeed()}
 }
 
+// Ignored returns a test for files that the project's lists ignore, and that no repository tracks.
+func Ignored(roots Roots) func(file string) bool {
+	r := newRules(roots)
+	return func(file string) bool {
+		r.mu.Lock()
+		listed := r.ignoresOf(path.Dir(file)).Covers(file, false)
+		r.mu.Unlock()
+		return listed && !r.tracked(file)
+	}
+}
+
 // dependency reports whether a folder holds installed packages or build output.
 func (r *rules) dependency(folder string) bool {
 	name := path.Base(folder)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"kilogo/internal/clip"
 	"kilogo/internal/policy"
 	"kilogo/internal/tool"
 )
@@ -98,11 +99,8 @@ func score(candidate tool.Tool, query string, words []string) int {
 
 func names(tools []tool.Tool) string {
 	var list []string
-	for _, each := range tools[:min(len(tools), named)] {
+	for _, each := range tools {
 		list = append(list, each.Name)
 	}
-	if len(tools) > named {
-		list = append(list, fmt.Sprintf("and %d more", len(tools)-named))
-	}
-	return strings.Join(list, ", ")
+	return clip.Names(list, named)
 }
