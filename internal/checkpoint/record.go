@@ -24,6 +24,8 @@ type Edit struct {
 
 	// interjected holds the changes that others made in between.
 	interjected [][2]tree.State
+	// replaced is what the latest change found.
+	replaced tree.State
 }
 
 // edits nets changes by path.
@@ -33,10 +35,10 @@ func (m edits) add(path string, before, after tree.State, unsure bool) {
 	e := m[path]
 	switch {
 	case e == nil:
-		m[path] = &Edit{Path: path, Before: before, After: after, Unsure: unsure}
+		m[path] = &Edit{Path: path, Before: before, After: after, Unsure: unsure, replaced: before}
 		return
-	case e.After.Same(after) && !e.After.Same(before):
-		return // the same change, seen once by a tool and once by a scan
+	case e.After.Same(after) && !e.After.Same(before) && (after.Kind != tree.Absent || e.replaced.Same(before)):
+		return // the same change, seen once by a tool and once by a scan; all removals end alike, though
 	case !e.After.SameContent(before) || e.After.Mode != before.Mode && before.Kind != tree.Folder:
 		e.interjected = append(e.interjected, [2]tree.State{e.After, before})
 	}
@@ -45,7 +47,7 @@ func (m edits) add(path string, before, after tree.State, unsure bool) {
 	} else if e.Unsure && !unsure {
 		e.Unsure, e.interjected = false, append(e.interjected, [2]tree.State{e.Before, e.After})
 	}
-	e.After = after
+	e.After, e.replaced = after, before
 }
 
 // sorted returns the edits that amount to something, with each folder before its content.
