@@ -131,17 +131,34 @@ func (p *planner) objection(dir string, steps []step) string {
 			return strings.TrimPrefix(name, dir+"/") + " is new"
 		}
 	}
-	head, _ := p.cursor.ReadFile(dir+"/HEAD", maxRefsSize)
-	branch := strings.TrimSpace(strings.TrimPrefix(string(head), "ref: "))
-	_, movesHead := planned[dir+"/HEAD"]
-	_, movesOwnLog := planned[dir+"/logs/HEAD"]
-	_, movesPacked := planned[dir+"/packed-refs"]
-	_, headAssumed := p.assumed[dir+"/HEAD"]
-	if s, ok := planned[dir+"/"+branch]; ok && s.Before.Kind == tree.Absent && !movesHead && !movesOwnLog && !movesPacked && !headAssumed {
+	if branch := p.strandedBranch(dir, planned); branch != "" {
 		return branch + " is checked out"
 	}
 	return p.prunedRef(dir, steps)
 }
+
+// strandedBranch finds a branch that would be deleted, although a checkout stays on it.
+func (p *planner) strandedBranch(dir string, planned map[string]step) string {
+	checkouts := []string{dir}
+	linked, _ := p.cursor.List(dir + "/worktrees")
+	for _, entry := range linked {
+		checkouts = append(checkouts, dir+"/worktrees/"+entry.Name())
+	}
+	_, movesPacked := planned[dir+"/packed-refs"]
+	for _, checkout := range checkouts {
+		head, _ := p.cursor.ReadFile(checkout+"/HEAD", maxRefsSize)
+		branch := branchIn(string(head))
+		_, movesHead := planned[checkout+"/HEAD"]
+		_, movesOwnLog := planned[checkout+"/logs/HEAD"]
+		_, headAssumed := p.assumed[checkout+"/HEAD"]
+		if s, ok := planned[dir+"/"+branch]; ok && s.Before.Kind == tree.Absent && !movesHead && !movesOwnLog && !movesPacked && !headAssumed {
+			return branch
+		}
+	}
+	return ""
+}
+
+func branchIn(head string) string { return strings.TrimSpace(strings.TrimPrefix(head, "ref: ")) }
 
 func (p *planner) exists(path string) bool {
 	if state, ok := p.assumed[path]; ok {
