@@ -106,12 +106,8 @@ func (t *Turn) catchUp() error {
 func (t *Turn) attribute(changes []tree.Change, written map[string]tree.State, unsure bool) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	changes, refs := t.neighbors.sift(changes)
-	for _, ref := range refs {
-		t.log.add(line{Mark: markNeighbor, Path: rawPath(ref)})
-	}
 	found := false
-	for _, c := range changes {
+	for _, c := range t.neighbors.sift(changes, t.log) {
 		// A tool has recorded the first part of this change.
 		for _, states := range []map[string]tree.State{written, t.written} {
 			if state, ok := states[c.Path]; ok {

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"kilogo/internal/checkpoint/tree"
@@ -38,19 +39,41 @@ func stackOf(dir string, changes []tree.Change, read func(string) string) (s sta
 
 func (s stack) moved(ref string) bool { return s.refs[ref].Update > s.before }
 
-// movedTables reports whether one of the checkouts has had a hand in the changes to the tables of dir.
-func movedTables(dir string, checkouts map[string]bool, changes []tree.Change, read func(string) string) bool {
-	shared := stackOf(dir, changes, read)
-	for checkout := range checkouts {
-		own := shared
-		if checkout != dir {
-			own = stackOf(checkout, changes, read)
-		}
-		if own.moved("HEAD") || shared.moved(own.refs["HEAD"].Target) || shared.moved("refs/stash") {
-			return true
+// claimTables claims all changes to the tables of dir if another checkout has had a hand in them.
+func (s *sifting) claimTables(dir string, work *activity) {
+	if s.changeOf(dir+"/"+gitdata.TableList) == nil || !s.movedTables(dir, work) {
+		return
+	}
+	s.claim(dir + "/" + gitdata.TableList)
+	for name := range s.positions {
+		if strings.HasPrefix(name, dir+"/reftable/") {
+			s.theirs[name] = true
 		}
 	}
-	return false
+}
+
+func (s *sifting) movedTables(dir string, work *activity) bool {
+	checkouts := work.checkouts
+	// The main checkout keeps its HEAD in the shared tables, so no file of its own need have changed.
+	if s.foreign(s.checkoutOf(dir + "/HEAD")) {
+		checkouts = append(checkouts, dir)
+	}
+	if len(checkouts) == 0 {
+		return false
+	}
+	shared := stackOf(dir, s.changes, s.read)
+	if work.fetched || len(work.checkouts) > 0 && shared.moved("refs/stash") {
+		return true
+	}
+	ownBranch := stackOf(s.ownDir, s.changes, s.read).refs["HEAD"].Target // a bare repository's HEAD may name it too
+	return slices.ContainsFunc(checkouts, func(checkout string) bool {
+		own := shared
+		if checkout != dir {
+			own = stackOf(checkout, s.changes, s.read)
+		}
+		branch := own.refs["HEAD"].Target
+		return own.moved("HEAD") || branch != ownBranch && shared.moved(branch)
+	})
 }
 
 // restoredRefs returns the refs that the steps would give the git folder whose list of tables is list,

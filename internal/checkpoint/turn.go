@@ -47,7 +47,7 @@ type Turn struct {
 	log       logFile
 	edits     edits
 	outside   []Note
-	neighbors neighbors
+	neighbors *neighbors
 	elsewhere map[string]time.Time  // the age of files outside, before a tool writes them
 	announced map[string][]line     // by the path that a tool is writing
 	written   map[string]tree.State // by tools, since the last scan
@@ -78,12 +78,11 @@ func (s *Store) Begin(label Label, background func() bool) *Turn {
 		baselineDone: make(chan struct{}),
 		cancel:       cancel,
 		edits:        edits{},
-		neighbors:    neighbors{s.roots, map[string]bool{}},
 		elsewhere:    map[string]time.Time{},
 		announced:    map[string][]line{},
 		written:      map[string]tree.State{},
 	}
-	t.log = s.appendLog(t.info, 0)
+	t.log, t.neighbors = s.appendLog(t.info, 0), s.newNeighbors(s.roots, t.blobs)
 	go func() {
 		defer close(t.baselineDone)
 		select {

@@ -244,8 +244,7 @@ func (s *Store) recoverSlot(slot string) error {
 	if err != nil {
 		return err
 	}
-	changes, _ = (&neighbors{roots, map[string]bool{}}).sift(changes)
-	for _, c := range changes {
+	for _, c := range s.newNeighbors(roots, blobs).sift(changes, log) {
 		if state, ok := written[c.Path]; !ok || !state.Same(c.After) {
 			log.add(changeLine(c.Path, c.Before, c.After, c.Time.After(lastSeen.Add(afterKill))))
 		}
