@@ -8,7 +8,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
+	"kilogo/internal/checkpoint/blob"
 	"kilogo/internal/checkpoint/tree"
 	"kilogo/internal/gitdata"
 )
@@ -65,6 +67,10 @@ func (p *planner) planRepository(dir string, steps []step) []step {
 		}
 	}
 	together = append(together, p.inRemovedRepositories(objects, together)...)
+	if ref := p.packedSince(dir, together); ref != "" {
+		p.result.Failed = append(p.result.Failed, Note{dir, "git has since packed " + ref + "; move it back with git"})
+		return always
+	}
 	if !slices.ContainsFunc(together, func(s step) bool { return !s.settled() }) {
 		return always
 	}
@@ -85,6 +91,26 @@ func (p *planner) planRepository(dir string, steps []step) []step {
 		return always
 	}
 	return append(always, together...)
+}
+
+// packedSince finds a ref that only seems to be as before: its new file is gone, but its value is in packed-refs.
+func (p *planner) packedSince(dir string, steps []step) string {
+	list := dir + "/packed-refs"
+	if slices.ContainsFunc(steps, func(s step) bool { return s.Path == list }) {
+		return "" // it goes back too, or is a conflict
+	}
+	packed := sync.OnceValue(func() gitdata.PackedRefs {
+		seen, _ := p.look(list) // what cannot be read holds no ref
+		text, _ := p.contents.Read(list, seen.State)
+		return gitdata.ParsePackedRefs(string(text))
+	})
+	for _, s := range steps {
+		ref := strings.TrimPrefix(s.Path, dir+"/")
+		if strings.HasPrefix(ref, "refs/") && s.Before.Kind == tree.Absent && s.settled() && packed()[ref] != "" && blob.Sum([]byte(packed()[ref]+"\n")) == s.After.ID {
+			return ref
+		}
+	}
+	return ""
 }
 
 // clearIndex discounts what `git status` did to an index, and reports whether that leaves nothing to do.

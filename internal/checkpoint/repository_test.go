@@ -5,6 +5,7 @@ package checkpoint
 import (
 	"errors"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"kilogo/internal/checkpoint/blob"
@@ -20,6 +21,19 @@ func newRepository(t *testing.T) *rig {
 		echo stashed >> a; git stash -q
 		echo staged >> a; git add a; echo unstaged >> a; echo untracked > untracked; echo ignored > ignored`)
 	return r
+}
+
+func TestARefThatWasPackedSinceIsNamed(t *testing.T) {
+	for script, ref := range map[string]string{"git commit -qam new": "refs/heads/main", "git tag v1": "refs/tags/v1"} {
+		r := newRepository(t)
+		r.turn(script)
+		r.sh("git pack-refs --all")
+		after := r.picture()
+		if result, _ := r.tryUndo(RestoreOptions{}); len(result.Failed) != 1 || !strings.Contains(result.Failed[0].Reason, ref) {
+			t.Errorf("%s: %+v", script, result)
+		}
+		r.matches(after)
+	}
 }
 
 func TestGitDisasters(t *testing.T) {
