@@ -47,7 +47,8 @@ func Formatters() Access { return Access{Permission: permFormat, Subject: "*"} }
 // Glob is the access of searching the names of the files under dir.
 func Glob(pattern, dir string) Access { return Access{Permission: "glob", Subject: pattern, Dir: dir} }
 
-// Repeat is the access of calling a tool the same way for the third time in a row.
+// Repeat is the access of going on with a turn whose calls repeat. Nobody is asked: unless a rule
+// allows it, the turn ends.
 func Repeat(tool string) Access { return Access{Permission: permLoop, Subject: tool} }
 
 // Widen is the access of adding a path or host to the sandbox. A rule can deny it but not allow it.

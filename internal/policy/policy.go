@@ -165,7 +165,7 @@ func (p *Policy) checks(rules *ruleset, a Access, resolved map[string][]string) 
 	case (a.Permission == permServers || a.Permission == permFormat) && !p.opts.Sandboxed:
 		c.asks = "these programs run the project's code, and there is no sandbox"
 	case a.Permission == permLoop:
-		c.asks = "the same call was made three times in a row"
+		c.asks = "only a rule lets a turn go on that repeats its calls"
 	case a.Permission == "recall", strings.HasPrefix(a.Permission, "kilo_memory_"):
 		c.asks = "reaches beyond this session"
 	}

@@ -32,8 +32,6 @@ func approvalTitle(approval *api.Approval) string {
 		return i18n.T("Let a command connect to this host?")
 	case approval.Tool == "request_access":
 		return i18n.T("Widen the sandbox for this session?")
-	case approval.Permission == "doom_loop":
-		return i18n.T("The agent keeps making the same call. Let it go on?")
 	case approval.Permission == "external_directory":
 		return i18n.T("Reach outside the workspace?")
 	}
