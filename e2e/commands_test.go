@@ -119,3 +119,20 @@ func TestAnAgentNamedLikeABuiltInOneHasItsLimits(t *testing.T) {
 		t.Error("it wrote")
 	}
 }
+
+func TestAnUnknownCommandIsSentWithAWarning(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Write(".kilo/skills-ask/own/SKILL.md", "---\ndescription: For one agent\n---\nBe brief.")
+	for message, warnings := range map[string]int{"/nonesuch": 1, "/nonesuch the staged files": 1, "/review": 0, "/own": 0, "/tmp is full": 0, "/api/users returns 500": 0} {
+		r.Script("say Noted.")
+		result := r.Run("run", "--agent", "ask", message).OK("Noted.")
+		if strings.Count(result.Stderr, "there is no command") != warnings || warnings > 0 && !strings.Contains(result.Stderr, "/nonesuch, so it was sent as a message") {
+			t.Errorf("%s: %s", message, result)
+		}
+	}
+	r.Script("say Noted.")
+	r.Git("init", "-q")
+	r.Git("commit", "-qm", "Start", "--allow-empty")
+	r.Run("run", "--attempts", "1", "--check", "true", "/nonesuch").OK("there is no command /nonesuch")
+}

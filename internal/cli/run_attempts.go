@@ -44,7 +44,9 @@ func runAttempts(streams Streams, cfg *config.Config, printer *headless.Printer,
 		if err != nil {
 			return nil, nil, err
 		}
-		headless.Unattended(sessions, headless.Printer{Err: streams.Err}, o.Auto)
+		warnings := headless.Printer{Err: streams.Err}
+		headless.Unattended(sessions, warnings, o.Auto)
+		warnings.WarnOfUnknownCommand(sessions, o.Prompt.Text)
 		return sessions, func() {
 			if err := sessions.Close(); err != nil {
 				streams.warn(err.Error())

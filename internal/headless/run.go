@@ -78,6 +78,9 @@ func (r *run) turn(whole context.Context, prompt api.Prompt) error {
 	if r.person != nil {
 		r.person.enter(ctx)
 	}
+	if prompt.Command == "" {
+		defer r.printer.WarnOfUnknownCommand(r.engine, prompt.Text)()
+	}
 	if err := r.engine.Prompt(ctx, r.sessionID, prompt); err != nil && r.read.Err() == nil {
 		return r.printer.Fail(err)
 	}
