@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -149,6 +150,24 @@ func TestMistakesInTheSetUpAreNotRetried(t *testing.T) {
 	wantFailure(t, ask(t.Context(), Endpoint{BaseURL: "localhost:8080/v1"}, nil), llm.Rejected, "http://")
 	expired := func(*http.Request) error { return errors.New("the sign-in has expired") }
 	wantFailure(t, ask(t.Context(), Endpoint{BaseURL: server.URL, Authorize: expired}, nil), llm.Auth, "expired")
+}
+
+func TestAServerWithoutTLSIsNotRetried(t *testing.T) {
+	for _, answer := range []string{"HTTP/1.1 400 Bad Request\r\n\r\n", "<!DOCTYPE HTML>"} {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		go func() {
+			if conn, err := listener.Accept(); err == nil {
+				defer conn.Close()
+				_, _ = io.WriteString(conn, answer)
+				_, _ = io.Copy(io.Discard, conn)
+			}
+		}()
+		wantFailure(t, ask(t.Context(), Endpoint{BaseURL: "https://" + listener.Addr().String()}, nil), llm.Rejected, "baseURL with http://")
+		listener.Close()
+	}
 }
 
 func TestAddress(t *testing.T) {

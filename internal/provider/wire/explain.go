@@ -23,6 +23,13 @@ func neverConnected(err error) bool {
 	return ok && (op.Op == "dial" || op.Op == "proxyconnect")
 }
 
+// speaksNoTLS holds for a server's first answer alone, the one whose error has a Conn. Damage to a
+// later record may pass.
+func speaksNoTLS(err error) bool {
+	record, ok := errors.AsType[tls.RecordHeaderError](err)
+	return ok && record.Conn != nil || errors.Is(err, http.ErrSchemeMismatch)
+}
+
 // explain returns err as the user reads it: short, with the model's name and without credentials.
 // request is nil if there was none.
 func (e *Endpoint) explain(err error, request *http.Request) *llm.Error {
@@ -38,7 +45,7 @@ func (e *Endpoint) explain(err error, request *http.Request) *llm.Error {
 		failure.Message = fmt.Sprintf("cannot reach %s (%v). Check that the server is running, the provider's baseURL and the network", request.URL.Host, err)
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		failure = llm.Error{Message: text + ". If your network uses its own certificate authority, name its file in SSL_CERT_FILE"}
-	case errors.Is(err, http.ErrSchemeMismatch):
+	case speaksNoTLS(err):
 		failure = llm.Error{Message: text + ". Start the provider's baseURL with http://"}
 	case strings.Contains(text, "invalid header field"):
 		failure = llm.Error{Message: text + ". Look for a line break in the API key and the provider's headers"}
