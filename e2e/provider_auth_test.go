@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -78,6 +79,18 @@ func (p *providerRig) wantKeys(want ...string) {
 		got = append(got, strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer "))
 	}
 	p.equal("keys", got, want)
+}
+
+func TestProviderNamesTheUnsetVariableOfItsKey(t *testing.T) {
+	p := newProviderRig(t)
+	p.configure(`{"model": "lab/tiny", "provider": {"xai": {"options": {"apiKey": "{env:OWN_KEY}"}},
+		"lab": {"options": {"baseURL": "$URL", "apiKey": "{env:LAB_KEY}"}, "models": {"tiny": {}}}}}`)
+	p.mux.HandleFunc("POST /chat/completions", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
+	p.Run("run", "hi").Fails("No key was sent", "set LAB_KEY")
+	p.Run("run", "-m", "xai/grok-4.5", "hi").Fails("there is no key", "set OWN_KEY")
+	p.Run("doctor").OK("note     lab is set up", "LAB_KEY, which is not set")
+	p.setenv("LAB_KEY=lab-dummy-key")
+	p.Run("doctor").OK("ok       lab is set up")
 }
 
 func TestProviderProfilesKeepCredentialsApart(t *testing.T) {

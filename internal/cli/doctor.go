@@ -126,7 +126,11 @@ func (d *doctor) model(cfg *config.Config) {
 		return
 	}
 	for _, each := range connections {
-		d.say(fine, "%s is set up, through %s", each.Provider, each.Through)
+		v, caveat := fine, ""
+		if variable := cfg.UnsetKeyVariable(each.Provider); variable != "" {
+			v, caveat = notable, ", but its apiKey refers to the variable "+variable+", which is not set"
+		}
+		d.say(v, "%s is set up, through %s%s", each.Provider, each.Through, caveat)
 	}
 	id, _, _ := strings.Cut(cfg.Model, "/")
 	switch {

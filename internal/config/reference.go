@@ -149,3 +149,15 @@ func (s *substituter) follow(ref reference) (string, error) {
 const maxPulled = 16 << 20
 
 var errPulledTooMuch = errors.New("references pull in more than 16 MiB in all; name smaller files")
+
+// UnsetKeyVariable returns the variable that a provider's apiKey refers to, if that has left it empty.
+func (c *Config) UnsetKeyVariable(provider string) string {
+	if key := c.tree.Get("provider").Get(provider).Get("options").Get("apiKey"); key != nil && strings.TrimSpace(key.Text) == "" {
+		for ref := range references(key.Written) {
+			if ref.kind == "env" {
+				return ref.target
+			}
+		}
+	}
+	return ""
+}

@@ -85,6 +85,9 @@ func (r *Registry) howToSignIn(s source) string {
 }
 
 func (s source) orSetKey() string {
+	if s.unsetKey != "" {
+		return ", or set " + s.unsetKey + ", which its apiKey refers to"
+	}
 	if len(s.Keys) == 0 {
 		return ""
 	}

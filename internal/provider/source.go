@@ -20,6 +20,7 @@ type source struct {
 	settings   config.Provider
 	custom     bool            // only the configuration knows it
 	moved      bool            // the user has given its address
+	unsetKey   string          // the variable that its apiKey refers to in vain
 	credential auth.Credential // set by connect
 }
 
@@ -48,7 +49,7 @@ func (r *Registry) source(id string) (source, error) {
 		vendor = driverDefaults(settings.NPM)
 		vendor.ID, vendor.Name = id, id
 	}
-	s := source{Vendor: vendor, settings: settings, custom: !known}
+	s := source{Vendor: vendor, settings: settings, custom: !known, unsetKey: r.cfg.UnsetKeyVariable(id)}
 	s.Name, s.Keys = cmp.Or(settings.Name, s.Name), slices.Concat(settings.Env, s.Keys)
 	if address != "" {
 		s.moveTo(address)
