@@ -106,3 +106,11 @@ func TestProviderProfilesKeepCredentialsApart(t *testing.T) {
 	p.Run("run", "--profile", "work", "-m", "groq", "hi").Fails("kilogo auth login groq --profile work")
 	p.Run("auth", "list").OK("belongs to the profile work")
 }
+
+func TestProviderUnknownProfileSaysHowToMakeOne(t *testing.T) {
+	p := newProviderRig(t)
+	p.Run("debug", "config", "--profile", "zz").Fails("it has none", "kilogo auth login PROVIDER --profile NAME", "kilogo config set profiles.NAME.model")
+	p.setenv("KILOGO_PROFILE=zz")
+	p.Run("config", "set", "profiles.zz.model", "lab/tiny").OK()
+	p.Run("debug", "config").OK("lab/tiny")
+}

@@ -68,7 +68,8 @@ func (l *loader) chosenProfile(flag string, admin *jsonc.Node) (*jsonc.Node, err
 				names = append(names, key)
 			}
 		}
-		return nil, name.Pos.Errorf("there is no such entry in profiles; it has %s", cmp.Or(strings.Join(names, ", "), "none"))
+		return nil, name.Pos.Errorf("there is no such entry in profiles; it has %s. To make one, run `kilogo auth login PROVIDER --profile NAME`, "+
+			"or `kilogo config set profiles.NAME.model PROVIDER/MODEL`", cmp.Or(strings.Join(names, ", "), "none"))
 	}
 	profile.Set("profile", name)
 	return profile, nil
