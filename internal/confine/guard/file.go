@@ -164,6 +164,10 @@ func (g *Guard) settle(git Git) (findings Findings) {
 			f.stamp.unsure = true
 			findings.Failed = append(findings.Failed, fmt.Errorf("the change to %s could not be taken back: %w", f.path, err))
 		}
+		if slices.ContainsFunc(held, func(each Held) bool { return each.Replacement.Mode&opaque != 0 }) {
+			findings.Failed = append(findings.Failed, fmt.Errorf(
+				"%s could not be put back, as it was over %d MiB or unreadable; restore it from git or a backup", f.path, maxFileBytes>>20))
+		}
 		findings.Held = append(findings.Held, held...)
 		if !f.content.exists() && f.stamp == (stamp{}) && stampOf(f.owner) == (stamp{}) {
 			delete(g.files, f.path) // it is found again if it comes back
@@ -299,7 +303,7 @@ func (g *Guard) lockable(f *file) bool {
 	switch {
 	case !f.content.exists() || f.content.isLink():
 		return false
-	case f.included:
+	case f.included, f.content.Mode&opaque != 0: // of which there is no copy to put back
 		return true
 	case f.kind == pointer:
 		return f.owner == g.opts.Workspace || g.isOwnGitDir(f.owner)

@@ -110,6 +110,17 @@ func TestWhatTheKernelProtectsOnlyTheUserCanHaveChanged(t *testing.T) {
 	f.want(f.after(g, "put .vscode/tasks.json y; put nested/.git/hooks/pre-commit"), ".vscode/tasks.json nested/.git/hooks/pre-commit")
 }
 
+func TestAFileWithoutACopyIsLockedOrNamedAsLost(t *testing.T) {
+	f := newFixture(t, "head -c 9000000 /dev/zero > kilo.json; save")
+	g := f.scan(false)
+	f.want(f.paths(g.Rules(true), sandbox.Read), ".git/config .git/hooks kilo.json")
+	g = f.scan(false)
+	f.run("put kilo.json")
+	if failed := fmt.Sprint(g.Check(Command, nil).Failed); !strings.Contains(failed, "kilo.json could not be put back") {
+		t.Errorf("got %s", failed)
+	}
+}
+
 func TestApproval(t *testing.T) {
 	f := newFixture(t, "")
 	g := f.scan(false)
