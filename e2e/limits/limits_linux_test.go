@@ -57,7 +57,7 @@ type crossing struct {
 }
 
 func TestEachLimitHoldsUnderACap(t *testing.T) {
-	tryAll(t, slices.Concat(ofSettings(), ofInstructions(), ofUsers(), ofTools(), ofServers(), ofIgnoreLists(), ofSubagents(), ofLanguageServers(), ofPDFs(), ofLists()))
+	tryAll(t, slices.Concat(ofSettings(), ofInstructions(), ofUsers(), ofTools(), ofServers(), ofIgnoreLists(), ofSubagents(), ofLanguageServers(), ofPDFs(), ofLists(), ofNames(), ofLargeFiles()))
 }
 
 func tryAll(t *testing.T, all []crossing) {

@@ -17,12 +17,15 @@ const maxProblems = 100
 func (c *Checker) Problems(ctx context.Context) (string, error) {
 	ctx, cancel := c.pool.forAnswer(ctx)
 	defer cancel()
-	found, _ := scan(ctx, c.pool.Root, c.pool.serves)
+	found, whole := scan(ctx, c.pool.Root, c.pool.serves)
 	latest := slices.SortedFunc(maps.Keys(found), func(a, b string) int {
 		return cmp.Or(cmp.Compare(found[b].modified, found[a].modified), cmp.Compare(a, b))
 	})
 	var servers []*server
 	var failures []string
+	if !whole && ctx.Err() == nil {
+		failures = append(failures, tooManyEntries)
+	}
 	chosen, count := map[*server][]string{}, 0
 	for _, path := range latest[:min(len(latest), 100*maxOpen)] {
 		if count == maxOpen || !c.files.allows(path) {

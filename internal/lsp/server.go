@@ -170,7 +170,11 @@ func (s *server) start(ctx context.Context) error {
 		conn: newConn(), definition: s.definition, tuning: s.tuning(box.PrivateTemp()), root: s.root, patience: s.pool.Patience,
 		warn: s.pool.Warn, heard: make(chan struct{}, 1), documents: map[string]*document{}, published: map[string][]diagnostic{}, working: map[string]bool{},
 	}
-	c.disk, _ = scan(ctx, s.root, s.watches) // before the server reads them, so that no change falls between
+	var whole bool
+	// Before the server reads them, so that no change falls between.
+	if c.disk, whole = scan(ctx, s.root, s.watches); !whole && ctx.Err() == nil {
+		c.warn(fmt.Sprintf("the language server %s is not told of every change on disk: %s; move generated files to a folder whose name starts with a dot", s.name, tooManyEntries))
+	}
 	if c.process, err = spawn(box, s.root, append([]string{path}, s.Command[1:]...), c.env); err != nil {
 		return fmt.Errorf("%w; if it is installed outside the folders on PATH, add its folder to sandbox.readable_paths", err)
 	}

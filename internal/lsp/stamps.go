@@ -10,7 +10,10 @@ import (
 )
 
 // maxEntries bounds one look at the disk.
-const maxEntries = 500_000
+const (
+	maxEntries     = 500_000
+	tooManyEntries = "only the first 500,000 files and folders are looked at"
+)
 
 // stamps are the files that concern a server, by path, as it last heard of them. They are taken past
 // the sandbox, but only to compare.

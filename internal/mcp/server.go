@@ -24,6 +24,8 @@ const (
 	maxRestarts = 5                      // in a row
 	steadyAfter = time.Minute            // a connection that lasted this long ends the row
 	restPeriod  = 30 * time.Second       // after which a new turn tries a failed server again
+
+	maxWatched = 2000 // files and folders, which are looked at before each call
 )
 
 // server is one entry of the configuration, from its start until it is stopped or changed.
@@ -32,7 +34,7 @@ type server struct {
 	name     string
 	cfg      *config.Config
 	settings config.MCPServer
-	watched  string
+	watched  fingerprint
 	began    time.Time
 	stop     context.CancelFunc
 	ended    chan struct{}
@@ -67,22 +69,29 @@ func (s *server) fits(cfg *config.Config) bool {
 		(!s.settings.Local() || reflect.DeepEqual(s.cfg.Sandbox, cfg.Sandbox))
 }
 
-func stamp(paths []string) string {
-	const maxFiles = 2000
-	var files, sum int64
+// fingerprint changes with the first maxWatched entries at or below some paths.
+type fingerprint struct {
+	entries, sum int64
+	partial      bool
+}
+
+func stamp(paths []string) (f fingerprint) {
 	for _, path := range paths {
 		path, _ = filepath.EvalSymlinks(path) // one that is missing counts as no file
 		_ = filepath.WalkDir(path, func(_ string, entry fs.DirEntry, _ error) error {
-			if entry == nil || files == maxFiles {
+			if entry == nil {
+				return fs.SkipAll
+			}
+			if f.partial = f.entries == maxWatched; f.partial {
 				return fs.SkipAll
 			}
 			if info, err := entry.Info(); err == nil {
-				files, sum = files+1, sum+info.ModTime().UnixNano()+info.Size()
+				f.entries, f.sum = f.entries+1, f.sum+info.ModTime().UnixNano()+info.Size()
 			}
 			return nil
 		})
 	}
-	return fmt.Sprint(files, sum)
+	return f
 }
 
 func (s *server) dueAnotherTry() bool {
@@ -147,6 +156,9 @@ func (s *server) unavailable(cause error) error {
 
 // supervise keeps the server connected until ctx ends, or until trying again would not help.
 func (s *server) supervise(ctx context.Context) {
+	if s.watched.partial {
+		s.hub.options.Warn(fmt.Sprintf("the watchPaths of the MCP server %s hold more than %d files and folders, and the rest are not watched; name fewer", s.name, maxWatched))
+	}
 	worked := false
 	for restarts := 0; ; restarts++ {
 		began := time.Now()
