@@ -49,16 +49,16 @@ func runner(t *testing.T, r *rig.Rig) func(args ...string) rig.Result {
 	return func(args ...string) rig.Result { return r.Finish(capped(t.Context(), r, args...)) }
 }
 
-func TestAGitConfigurationThatIsTooLargeIsNotRead(t *testing.T) {
+func TestHooksStayProtectedWithALargeGitConfiguration(t *testing.T) {
 	t.Parallel()
-	for padding, protected := range map[int]bool{4*mib - kib: true, 4 * mib: false} {
+	for padding, says := range map[int]string{4*mib - kib: "took the change back", 4 * mib: "config is over 4 MiB"} {
 		r := rig.New(t)
 		r.Write("hooks/keep", "")
 		committed(t, r)
 		r.Git("config", "core.hooksPath", "hooks")
 		filled(".git/config", r.Read(".git/config"), "#", padding, "\n")(t, r)
-		result := runner(t, r)("sandbox", "exec", "--", "touch", "hooks/pre-commit").OK()
-		if _, err := os.Stat(r.Path("hooks/pre-commit")); (err != nil) != protected {
+		result := runner(t, r)("sandbox", "exec", "--", "touch", "hooks/pre-commit")
+		if _, err := os.Stat(r.Path("hooks/pre-commit")); err == nil || !strings.Contains(result.Stderr, says) {
 			t.Errorf("with %d more bytes: %s", padding, result)
 		}
 	}
@@ -88,18 +88,14 @@ func TestSlowUndoPastTheSizeOfAnIndex(t *testing.T) {
 		r.Script("call bash {\"command\": \"echo after >node_modules/tracked\"}\nsay Done.")
 		run := runner(t, r)
 		run("run", "go").OK()
-		if result := run("undo"); size == 0 {
-			result.OK("restored  node_modules/tracked")
-		} else {
-			result.Fails("no turn in this folder has changes left")
-		}
+		run("undo").OK("restored  node_modules/tracked")
 	}
 }
 
 func TestSlowUndoPastTheSizeOfRefs(t *testing.T) {
 	onlyIfAsked(t)
 	t.Parallel()
-	for _, n := range []int{1, 64 * kib} {
+	for n, says := range map[int]string{1: "which git has pruned", 64 * kib: "over 64 MiB"} {
 		r := rig.New(t)
 		repository(t, r)
 		head := strings.TrimSpace(r.Git("rev-parse", "HEAD"))
@@ -110,11 +106,7 @@ func TestSlowUndoPastTheSizeOfRefs(t *testing.T) {
 		run := runner(t, r)
 		run("run", "go").OK()
 		r.Git("prune")
-		if result := run("undo"); n == 1 {
-			result.Fails("which git has pruned")
-		} else if result.OK(); !strings.Contains(r.Read(".git/packed-refs"), side) {
-			t.Error("the branch has not come back")
-		}
+		run("undo").Fails(says, "--force-git")
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -228,6 +229,9 @@ func (p *planner) prunedRef(dir string, steps []step) string {
 	defer closeAll()
 	for _, s := range steps {
 		rel := strings.TrimPrefix(s.Path, dir+"/")
+		if rel == "packed-refs" && s.Before.Size > maxRefsSize && !s.settled() {
+			return fmt.Sprintf("packed-refs is over %d MiB, and may name commits that git has pruned", maxRefsSize>>20)
+		}
 		for _, name := range p.restoredTips(rel, s, steps) {
 			id, err := hex.DecodeString(name)
 			if err != nil || len(id) != sha1.Size && len(id) != sha256.Size || slices.ContainsFunc(packs, func(holds func([]byte) bool) bool { return holds(id) }) {

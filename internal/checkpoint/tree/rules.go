@@ -28,10 +28,11 @@ type rules struct {
 	ignores map[string]*ignore.List
 	indexes map[string]map[uint64]struct{} // by folder: the hashes of tracked paths and their folders
 	seed    maphash.Seed
+	unknown map[string]bool // folders whose index is too large to read, so that all in them may be tracked
 }
 
 func newRules(roots Roots) *rules {
-	return &rules{roots: roots, ignores: map[string]*ignore.List{}, indexes: map[string]map[uint64]struct{}{}, seed: maphash.MakeSeed()}
+	return &rules{roots: roots, ignores: map[string]*ignore.List{}, indexes: map[string]map[uint64]struct{}{}, seed: maphash.MakeSeed(), unknown: map[string]bool{}}
 }
 
 // Ignored returns a test for files that the project's lists ignore, and that no repository tracks.
@@ -88,7 +89,7 @@ func (r *rules) tracked(target string) bool {
 	defer r.mu.Unlock()
 	for folder := target; folder != "."; {
 		folder = path.Dir(folder)
-		if _, ok := r.indexOf(folder)[maphash.String(r.seed, strings.TrimPrefix(target, folder+"/"))]; ok {
+		if _, ok := r.indexOf(folder)[maphash.String(r.seed, strings.TrimPrefix(target, folder+"/"))]; ok || r.unknown[folder] {
 			return true
 		}
 	}
@@ -108,13 +109,16 @@ func (r *rules) indexOf(folder string) map[uint64]struct{} {
 			set[maphash.Bytes(r.seed, name)] = struct{}{}
 		}
 	}
-	// A folder without a readable index tracks nothing.
 	gitDir := r.gitDirOf(folder)
-	extensions, _ := gitdata.ReadIndex(r.read(join(gitDir, "index")), add)
-	if link := extensions["link"]; len(link) > 0 {
+	read := func(name string) map[string][]byte {
+		data, err := r.readUpTo(join(gitDir, name), MaxIndexSize)
+		r.unknown[folder] = r.unknown[folder] || errors.Is(err, ErrTooLarge)
+		extensions, _ := gitdata.ReadIndex(data, add)
+		return extensions
+	}
+	if link := read("index")["link"]; len(link) > 0 {
 		for _, hashSize := range []int{20, 32} {
-			shared := "sharedindex." + hex.EncodeToString(link[:min(hashSize, len(link))])
-			_, _ = gitdata.ReadIndex(r.read(join(gitDir, shared)), add)
+			read("sharedindex." + hex.EncodeToString(link[:min(hashSize, len(link))]))
 		}
 	}
 	r.indexes[folder] = set

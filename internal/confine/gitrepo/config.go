@@ -175,11 +175,16 @@ type Loader struct {
 
 	// Included are the files named by includes so far, whether or not they exist.
 	Included []string
+	// Err is set once a file was too large to be read.
+	Err error
 }
 
 // Load returns the settings of a file. One that is missing has none.
 func (l *Loader) Load(file string) Config {
-	text, _ := readFile(file, maxConfigBytes)
+	text, err := readFile(file, maxConfigBytes)
+	if errors.Is(err, errTooLarge) {
+		l.Err = fmt.Errorf("%s is over %d MiB, so the hooks that it names cannot be guarded; shorten it", file, maxConfigBytes>>20)
+	}
 	own, _ := ParseConfig(text) // git itself tells the user of a broken file
 	var all Config
 	for _, s := range own {

@@ -111,6 +111,8 @@ func Tips(gitDir string) []byte {
 	return tips
 }
 
+var errTooLarge = errors.New("too large")
+
 // readFile is os.ReadFile for a path at which there may be a pipe, a device or a huge file.
 func readFile(path string, limit int64) ([]byte, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -119,8 +121,11 @@ func readFile(path string, limit int64) ([]byte, error) {
 	}
 	defer file.Close()
 	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() || info.Size() > limit {
-		return nil, errors.New("not a regular file of a usual size")
+	if err != nil || !info.Mode().IsRegular() {
+		return nil, errors.New("not a regular file")
+	}
+	if info.Size() > limit {
+		return nil, errTooLarge
 	}
 	text := make([]byte, info.Size())
 	_, err = io.ReadFull(file, text)

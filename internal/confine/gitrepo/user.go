@@ -17,6 +17,7 @@ import (
 type User struct {
 	Config
 	Files []string // where it came from, or would if they existed
+	Err   error    // see Loader
 
 	home, xdg string
 }
@@ -35,7 +36,7 @@ func LoadUser(home string, getenv func(string) string, repo *Repo) User {
 	for _, file := range files {
 		u.Config = append(u.Config, loader.Load(file)...)
 	}
-	u.Files = slices.Concat(files, loader.Included)
+	u.Files, u.Err = slices.Concat(files, loader.Included), loader.Err
 	return u
 }
 

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -78,6 +79,7 @@ func (g *Guard) protectNamed(r *repo) {
 			}
 		}
 	}
+	g.unread = cmp.Or(g.unread, loader.Err)
 	for _, path := range loader.Included {
 		if f := g.protectTarget(path); f != nil {
 			f.included = true

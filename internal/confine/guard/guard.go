@@ -57,6 +57,7 @@ type Guard struct {
 	free    subtree.Set     // released to commands
 	author  Author          // of what is being found
 	began   time.Time       // the current check
+	unread  error           // why a configuration of git is not known
 
 	locked     bool        // the kernel enforces Rules
 	lockedDirs subtree.Set // protected as a whole by Rules

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -208,5 +209,5 @@ func (g *Guard) withinLimits() error {
 	if len(g.hidden) > maxHidden {
 		return fmt.Errorf("%s matches more than %d untracked files, too many to hide one by one; list their folders there instead", ignore.KiloFile, maxHidden)
 	}
-	return nil
+	return cmp.Or(g.opts.UserGit.Err, g.unread)
 }
