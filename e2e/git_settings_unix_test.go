@@ -64,6 +64,32 @@ func TestChangesAreReadWithTheUsersLineEndings(t *testing.T) {
 	r.Serve().Call("GET /vcs/diff?mode=git", "").OK("+new").Lacks("-kept", "other.txt")
 }
 
+func TestAChangeIsWhatGitDiffShowsWhateverTheLineEndings(t *testing.T) {
+	t.Parallel()
+	for _, setting := range []string{
+		"true", "git config --global core.autocrlf true", "git config core.autocrlf input",
+		"echo '* text eol=crlf' > .git/info/attributes", "echo '* text=auto' > .git/info/attributes",
+	} {
+		t.Run(setting, func(t *testing.T) {
+			t.Parallel()
+			r := worktreeRepo(t)
+			worktreeShell(r, r.Dir, `for now in lf crlf mixed same; do printf 'a\nb\nc\n' > lf-$now; printf 'a\r\nb\r\nc\r\n' > crlf-$now; done
+				git add .; git commit -qm More; mkdir -p .git/info; `+setting+`
+				for was in lf crlf; do printf 'a\nB\nc\n' > $was-lf; printf 'a\r\nB\r\nc\r\n' > $was-crlf; printf 'a\r\nB\nc\n' > $was-mixed; done
+				printf 'a\r\nb\r\nc\r\n' > lf-same; printf 'a\nb\nc\n' > crlf-same`)
+			var diffs []api.FileDiff
+			r.Serve().Call("GET /vcs/diff?mode=git", "").Into(&diffs)
+			var got strings.Builder
+			for _, diff := range diffs {
+				fmt.Fprintf(&got, "%d\t%d\t%s\n", diff.Additions, diff.Deletions, diff.File)
+			}
+			if want := r.Git("-c", "core.safecrlf=false", "diff", "--numstat"); got.String() != want {
+				t.Errorf("got\n%sand git has\n%s", &got, want)
+			}
+		})
+	}
+}
+
 func TestACommitHookGetsAMessageForWhatIsCommitted(t *testing.T) {
 	t.Parallel()
 	r := worktreeRepo(t)

@@ -209,7 +209,7 @@ func (e *Engine) Changes() (diffs []api.FileDiff, err error) {
 	return diffs, err
 }
 
-// patch returns how a file differs from the last commit, or "" if it may not be shown.
+// patch returns how a file differs from the last commit, or "" if it may not be shown or git sees no change.
 func (l lookout) patch(git func(args ...string) ([]byte, error), name string, committed bool) (string, error) {
 	path, heading := filepath.Join(l.cfg.Root, name), fmt.Sprintf("diff --git a/%s b/%[1]s\n", name)
 	from, to := "a/"+name, "b/"+name
@@ -227,13 +227,20 @@ func (l lookout) patch(git func(args ...string) ([]byte, error), name string, co
 	var before []byte
 	if !committed {
 		from, heading = "/dev/null", heading+"new file mode 100644\n"
-	} else if before, err = git("cat-file", "--filters", "HEAD:"+name); err != nil { // with the line endings of a checkout
+	} else if before, err = git("cat-file", "--filters", "HEAD:"+name); err != nil { // as a checkout would write it
 		return "", fmt.Errorf("cannot read the committed %s: %w", name, err)
 	}
 	oldText, wasText := clip.Text(before)
 	newText, isText := clip.Text(after)
 	if !wasText || !isText {
 		return fmt.Sprintf("%sBinary files %s and %s differ\n", heading, from, to), nil
+	}
+	// Only git knows which line endings it converts, by its settings, the attributes and the index.
+	if crlf := []byte("\r\n"); committed && (bytes.Contains(before, crlf) || bytes.Contains(after, crlf)) {
+		shown, err := git("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--text", "--unified=3", "--src-prefix=a/", "--dst-prefix=b/", "HEAD", "--", name)
+		if patch, ok := clip.Text(shown); ok && err == nil {
+			return patch, nil
+		}
 	}
 	_, hunks, _ := bytes.Cut(diff.Diff(from, []byte(oldText), to, []byte(newText)), []byte("\n"))
 	return heading + string(hunks), nil
