@@ -54,6 +54,42 @@ func TestAMergeStopsAtAGlobalFilterThatIsNotRequired(t *testing.T) {
 	r.Run("sandbox", "exec", "--", "sh", "-ec", "rm a.sealed; git checkout a.sealed; cat a.sealed").OK("PLAIN")
 }
 
+func TestACheckoutLosesNoFileToAGlobalFilter(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	worktreeShell(r, r.Dir, `git config --global filter.seal.clean 'sed s/^/sealed:/'; git config --global filter.seal.smudge 'sed s/^sealed://'
+		git config --global filter.strip.clean 'sed /output/d'; git config --global filter.strip.smudge cat
+		printf '*.sealed filter=seal\n*.nb filter=strip\n' > .gitattributes
+		echo one | tee "it's.sealed" > a.nb; git add .; git commit -qm One; git branch one
+		echo two | tee "it's.sealed" > a.nb; git commit -qam Two; touch -t 200001010000 *; git status`)
+	inside := func(script string) rig.Result { return r.Run("sandbox", "exec", "--", "sh", "-ec", script) }
+	if result := inside("git checkout -q one").OK("it's.sealed is left as git stores it"); strings.Contains(result.Stderr, "a.nb") {
+		t.Error(result)
+	}
+	inside("touch *; git status; echo more >> other.txt; git add .; git commit -qam More").OK()
+	if changed := r.Git("show", "--format=", "--name-only"); changed != "other.txt\n" || r.Read("a.nb") != "one\n" || r.Read("it's.sealed") != "sealed:one\n" {
+		t.Errorf("a file is lost, or the commit has too much:\n%s", changed)
+	}
+	inside("echo plain | tee *.sealed; ! git commit -am Plain").OK("it's.sealed is refused")
+}
+
+func TestAMergeFiltersNoFileTwice(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	const filter = `git config $scope filter.seal.clean 'sed s/^/sealed:/'; git config $scope filter.seal.smudge 'sed s/^sealed://'`
+	worktreeShell(r, r.Dir, "scope=--global; "+filter+"; echo '*.sealed filter=seal' > .gitattributes; git add .; git commit -qm Filter")
+	dir := worktreeCreate(r, "w")
+	worktreeShell(r, r.Dir, "echo one > a.sealed; git add .; git commit -qm One")
+	r.Run("worktree", "merge", "w").OK()
+	worktreeShell(r, dir, "scope=--local; "+filter+"; touch -t 200001010000 a.sealed; echo two > other.txt")
+	r.Run("worktree", "merge", "w").Fails("a.sealed is as git stores it")
+	worktreeShell(r, dir, "rm a.sealed; git checkout a.sealed")
+	r.Run("worktree", "merge", "w").OK()
+	if committed := r.Git("show", "HEAD:a.sealed"); committed != "sealed:one\n" {
+		t.Errorf("committed %q", committed)
+	}
+}
+
 func TestChangesAreReadWithTheUsersLineEndings(t *testing.T) {
 	t.Parallel()
 	r := worktreeRepo(t)

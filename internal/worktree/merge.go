@@ -66,7 +66,8 @@ func (r *Repo) Changes(ctx context.Context, tree Tree) ([]api.FileDiff, error) {
 // in conflict, or else an empty name and the commit.
 //
 // A file counts as resolved once it is staged, or if both sides have it as text and it has been edited;
-// in either case it must have lost its markers.
+// in either case it must have lost its markers. A file that was checked out while the sandbox lacked its
+// filter stops the merge, since staging it would encrypt it twice.
 const mergeScript = stageScript + `
 git() { command git -c core.hooksPath=/dev/null -c commit.gpgSign=false -c core.quotePath=false "$@"; }
 main=$1 message=$2
@@ -90,6 +91,13 @@ unresolved=$({
 	done
 } | sort -u)
 if [ -n "$unresolved" ]; then printf '%s\n' "$unresolved"; exit; fi
+git ls-files --stage --modified -- . ':(exclude,attr:!filter)' ':(exclude,attr:filter=lfs)' | while read -r _ id _ file; do
+	digest() { printf '%s\n' "$file" | git hash-object --stdin-paths "$@" 2>/dev/null; }
+	if [ "$(digest --no-filters)" = "$id" ] && [ "$(digest)" != "$id" ]; then
+		echo "$file is as git stores it, so its filter might run on it twice; delete it and check it out again, or stage it if the filter is new" >&2
+		exit 1
+	fi
+done
 stage "$@"
 git diff --cached --raw --no-renames --ignore-submodules=none "$(git merge-base "$main" HEAD)" -- | grep '^:...... 160000' | cut -f2 | while IFS= read -r folder; do
 	if [ -e "$folder/.git" ] && ! git config --file .gitmodules --get-regexp 'submodule\..*\.path' | sed 's/.*\.path //' | grep -qxF -- "$folder"; then

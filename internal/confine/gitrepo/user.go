@@ -81,35 +81,37 @@ func (u User) Portable() Config {
 		signsIn := s.Section == "url" && strings.HasPrefix(s.Subsection, "http") && (err != nil || address.User != nil)
 		switch {
 		case !slices.Contains(portableKeys, s.Key()) || signsIn:
-		case s.Section == "filter" && s.Subsection != "lfs" && s.Name != "required" && s.Value != "":
-			portable = append(portable, standIns(s)...)
-			// Git goes on without a failed filter unless it is required, and then it needs both directions.
-			if s.Name != "smudge" {
-				first, last = append(first, s.sibling("smudge", "cat")), append(last, s.sibling("required", "true"))
-			}
-		default:
+		case s.Section != "filter" || s.Subsection == "lfs" || s.Name == "required" || s.Value == "" || s.Value == "cat":
 			portable = append(portable, s)
+		case s.Name == "smudge":
+			portable = append(portable, s.sibling("smudge", absentSmudge))
+		case s.Name == "clean":
+			// Git goes on without a failed filter unless it is required, and then it needs both directions.
+			first, last = append(first, s.sibling("smudge", "cat")), append(last, s.sibling("required", "true"))
+			portable = append(portable, s.sibling("clean", absentClean))
+		default: // a process, which outranks both
+			last = append(last, s.sibling("clean", absentClean), s.sibling("smudge", absentSmudge), s.sibling("required", "true"))
 		}
 	}
 	return slices.Concat(first, portable, last)
-}
-
-// standIns returns what takes the place of a filter's command.
-func standIns(command Setting) Config {
-	if command.Name == "process" {
-		return Config{command.sibling("clean", absentFilter), command.sibling("smudge", absentFilter)}
-	}
-	return Config{command.sibling(command.Name, absentFilter)}
 }
 
 func (s Setting) sibling(name, value string) Setting {
 	return Setting{Section: s.Section, Subsection: s.Subsection, Name: name, Value: value}
 }
 
-// absentFilter stands in for a filter's command, which may hold a passphrase. With no command at all,
-// git would silently commit what the filter is there to encrypt or strip.
-const absentFilter = `echo 'This filter is set in your global git configuration, and the sandbox does not get its command. ` +
-	`Set it in this repository with git config --local, or run git outside the sandbox.' >&2; false`
+// These stand in for a filter's commands, which may hold a passphrase.
+const (
+	absentFilter = `say() { printf '%%s %%s\n' %f "$1 The sandbox does not get a filter of your global git configuration; ` +
+		`set it with git config --local, or run git outside." >&2; }; `
+	warnAsStored = `say 'is left as git stores it. If it is encrypted, delete it and check it out again with its filter.'; `
+	// absentSmudge must not fail: git has deleted the old file by then, and would leave it so.
+	absentSmudge = absentFilter + warnAsStored + `cat`
+	// absentClean refuses new content, which is what the filter is there to encrypt or strip. It passes
+	// what the index has already, or `git status` would fail on each file that absentSmudge wrote.
+	absentClean = absentFilter + `id=$(git hash-object --stdin); [ "$id" = "$(git rev-parse -q --verify :0:%f)" ] || { say 'is refused.'; exit 1; }; ` +
+		warnAsStored + `git cat-file blob "$id"`
+)
 
 // Ignores returns the text of the user's global ignore file.
 func (u User) Ignores() []byte { return u.read("core.excludesfile", "ignore") }
