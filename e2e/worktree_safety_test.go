@@ -228,6 +228,51 @@ func TestWorktreeMergeNamesWhatItLeavesBehind(t *testing.T) {
 	r.Run("worktree", "merge", "w").OK("left behind", "deploy/ci.env")
 }
 
+func TestWorktreeMergeTurnsNoRenamedEnvFileIntoADeletion(t *testing.T) {
+	t.Parallel()
+	const secret = "; echo TOKEN=dummy-value >> "
+	for _, c := range []struct{ name, flag, work, stopsAt, remedy, tracked, warning string }{
+		{name: "git mv", work: "git mv dev.env local.env", tracked: "conf/ci.env local.env"},
+		{name: "mv", work: "mv dev.env local.env; mv conf etc", tracked: "etc/ci.env local.env"},
+		{name: "CRLF", work: `git config core.autocrlf true; rm dev.env; printf 'PORT=1\r\n' > local.env`, tracked: "conf/ci.env local.env"},
+		{name: "committed in half", work: "mv dev.env local.env; git commit -qam Half", tracked: "conf/ci.env local.env"},
+		{name: "beside a secret", flag: "--no-sandbox", work: "mv dev.env local.env" + secret + "conf/new.env", tracked: "conf/ci.env local.env",
+			warning: "conf/new.env (an untracked .env file"},
+		{name: "to a template", work: "mv dev.env env.txt" + secret + "new.env", tracked: "conf/ci.env", warning: "new.env (an untracked .env file"},
+		{name: "deleted", work: "rm dev.env", tracked: "conf/ci.env"},
+		{name: "git mv and edit", work: "git mv dev.env local.env" + secret + "local.env", stopsAt: "local.env",
+			remedy: "git add -f local.env; git commit -qm Rename", tracked: "conf/ci.env local.env"},
+		{name: "mv and edit", work: "mv conf etc" + secret + "etc/ci.env", stopsAt: "etc/ci.env", remedy: "rm etc/ci.env", tracked: "dev.env"},
+		{name: "ignored", work: "mv dev.env local.env; echo local.env > .gitignore", stopsAt: "local.env", remedy: "rm local.env", tracked: "conf/ci.env"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			r := worktreeRepo(t)
+			worktreeShell(r, r.Dir, "mkdir conf; echo CI=1 > conf/ci.env; echo PORT=1 > dev.env; git add .; git commit -qm Env; cp dev.env .env")
+			dir := worktreeCreate(r, "w")
+			worktreeShell(r, dir, c.work)
+			r.Git("commit", "-qm", "Meanwhile", "--allow-empty")
+			run := func(verb string) rig.Result { return r.Run(strings.Fields("worktree " + verb + " w " + c.flag)...) }
+			diff := run("diff").OK().Stdout
+			if c.stopsAt != "" {
+				run("merge").Fails(c.stopsAt, "git add -f")
+			} else if strings.Contains(diff, "+PORT=1") != (c.name != "deleted") {
+				t.Errorf("the diff is not what the merge takes:\n%s", diff)
+			}
+			worktreeShell(r, dir, c.remedy)
+			if result := run("merge").OK(c.warning); c.warning == "" && result.Stderr != "" {
+				t.Error(result)
+			}
+			if tracked := strings.Join(strings.Fields(r.Git("ls-files", "*.env")), " "); tracked != c.tracked {
+				t.Errorf("the checkout tracks %s", tracked)
+			}
+			if !strings.Contains(c.remedy, "git add") && strings.Contains(diff+r.Git("log", "--all", "-p"), "dummy-value") {
+				t.Error("a secret was shown or committed")
+			}
+		})
+	}
+}
+
 func TestWorktreeOfAMovedCheckoutCanBeFound(t *testing.T) {
 	t.Parallel()
 	r := worktreeRepo(t)

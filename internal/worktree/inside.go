@@ -112,17 +112,6 @@ func (r *Repo) runSetup(ctx context.Context, tree Tree, saved []byte) error {
 	return err
 }
 
-// envFiles returns the names of the .env files at the top of a worktree.
-func envFiles(tree Tree) (names []string) {
-	entries, _ := os.ReadDir(tree.Root) // git reports a folder that cannot be read
-	for _, entry := range entries {
-		if entry.Type().IsRegular() && ignore.EnvFile(entry.Name()) {
-			names = append(names, entry.Name())
-		}
-	}
-	return names
-}
-
 func copyEnvFiles(checkout *os.Root, tree Tree) error {
 	entries, err := fs.ReadDir(checkout.FS(), ".")
 	for _, entry := range entries {

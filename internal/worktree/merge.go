@@ -1,35 +1,48 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"kilogo/internal/api"
 	"kilogo/internal/unsaved"
 )
 
-// stageScript defines a function that stages everything but the .env files, given as arguments, that
-// git does not track. The sandbox keeps git from those, but it may be off.
+// stageScript defines functions whose arguments are the entries of envFiles. stage stages everything but
+// the .env files that git does not track: the sandbox keeps git from those, but it may be off. rehearse
+// does so in an index of its own, so that new files count and the worktree's index stays as it is.
 const stageScript = `
+git() { command git -c core.hooksPath=/dev/null -c commit.gpgSign=false -c core.quotePath=false "$@"; }
+settle() {
+	for entry; do
+		file=${entry#*,*,}
+		case $entry in
+		,,*) git cat-file -e "HEAD:$file" 2>/dev/null || git cat-file -e "MERGE_HEAD:$file" 2>/dev/null ||
+			git --literal-pathspecs rm --quiet --cached --force --ignore-unmatch -- "$file" ;;
+		*) git update-index --add --cacheinfo "$entry" ;;
+		esac
+	done
+}
 stage() {
 	git add --all --no-warn-embedded-repo
-	for file; do
-		git cat-file -e "HEAD:$file" 2>/dev/null || git cat-file -e "MERGE_HEAD:$file" 2>/dev/null ||
-			git --literal-pathspecs rm --quiet --cached --force --ignore-unmatch -- "$file"
-	done
-}`
+	settle "$@"
+}
+rehearse() {
+	index=$(git rev-parse --git-path index)
+	export GIT_INDEX_FILE="$(mktemp -d)/index"
+	cp -p "$index" "$GIT_INDEX_FILE"
+	stage "$@"
+}
+`
 
-// changesScript stages everything in an index of its own, so that new files count and the
-// worktree's index stays as it is.
 const changesScript = stageScript + `
 base=$(git merge-base "$1" HEAD)
 shift
-index=$(git rev-parse --git-path index)
-export GIT_INDEX_FILE="$(mktemp -d)/index"
-cp -p "$index" "$GIT_INDEX_FILE"
-stage "$@"
+rehearse "$@"
 options="--cached --no-renames --no-ext-diff --no-textconv --no-color"
 git diff $options --name-only -z "$base"
 printf '\0'
@@ -41,7 +54,11 @@ func (r *Repo) Changes(ctx context.Context, tree Tree) ([]api.FileDiff, error) {
 	if err != nil {
 		return nil, err
 	}
-	output, err := r.inside(ctx, tree, changesScript, append([]string{head}, envFiles(tree)...)...)
+	env, err := r.envFiles(ctx, tree, head)
+	if err != nil {
+		return nil, err
+	}
+	output, err := r.inside(ctx, tree, changesScript, slices.Concat([]string{head}, env.untracked, env.renamed)...)
 	names, patches, changed := strings.Cut(output, "\x00\x00")
 	if err != nil || !changed {
 		return nil, err
@@ -69,7 +86,6 @@ func (r *Repo) Changes(ctx context.Context, tree Tree) ([]api.FileDiff, error) {
 // in either case it must have lost its markers. A file that was checked out while the sandbox lacked its
 // filter stops the merge, since staging it would encrypt it twice.
 const mergeScript = stageScript + `
-git() { command git -c core.hooksPath=/dev/null -c commit.gpgSign=false -c core.quotePath=false "$@"; }
 main=$1 message=$2
 shift 2
 git var GIT_COMMITTER_IDENT >/dev/null
@@ -128,7 +144,7 @@ func (r *Repo) Merge(ctx context.Context, tree Tree, message string) (conflicts 
 	if err != nil {
 		return nil, err
 	}
-	output, err := r.inside(ctx, tree, mergeScript, append([]string{head, message}, envFiles(tree)...)...)
+	output, err := r.mergeInside(ctx, tree, head, message)
 	if err != nil {
 		return nil, fmt.Errorf("cannot merge in worktree %s: %w", tree.Name, err)
 	}
@@ -143,6 +159,19 @@ func (r *Repo) Merge(ctx context.Context, tree Tree, message string) (conflicts 
 		return nil, fmt.Errorf("your checkout is unchanged; commit or stash your own changes, and merge again. %w", err)
 	}
 	return nil, nil
+}
+
+func (r *Repo) mergeInside(ctx context.Context, tree Tree, head, message string) (output string, err error) {
+	env, err := r.envFiles(ctx, tree, head)
+	if err = cmp.Or(err, env.doubt); err != nil {
+		return "", err
+	}
+	if len(env.renamed) > 0 { // in a sandbox of its own, so that the next one finds them tracked and hides none
+		if _, err := r.inside(ctx, tree, stageScript+`settle "$@"`, env.renamed...); err != nil {
+			return "", err
+		}
+	}
+	return r.inside(ctx, tree, mergeScript, slices.Concat([]string{head, message}, env.untracked, env.renamed)...)
 }
 
 // checkSaved fails if moving the checkout to commit would change a file that is unsaved in an editor.

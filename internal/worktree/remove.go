@@ -82,19 +82,27 @@ func (r *Repo) Unmerged(ctx context.Context, tree Tree) (string, error) {
 	}
 	var unsaved []string
 	for entry := range strings.SplitSeq(output, "\x00") {
-		kind, name := entry[:min(len(entry), 3)], entry[min(len(entry), 3):]
+		kind, name := splitStatus(entry)
 		switch {
 		case name == "", (kind == "!! " || kind == "?? ") && r.inCheckoutToo(tree, name):
-		case kind != "!! ":
+		case kind != "!! " && (kind != "?? " || !isEnvFile(tree, name)):
 			unsaved = append(unsaved, name)
 		case !slices.ContainsFunc(strings.Split(path.Dir(name), "/"), ignore.DependencyDir) && !isLinkedDependency(tree, name):
-			unsaved = append(unsaved, name+" (ignored, so no merge takes it)")
+			reason := "ignored"
+			if isEnvFile(tree, name) { // which git in the sandbox ignores, whatever the user's rules say
+				reason = "an untracked .env file"
+			}
+			unsaved = append(unsaved, name+" ("+reason+", so no merge takes it)")
 		}
 	}
 	if len(unsaved) > shown {
 		unsaved = append(unsaved[:shown], fmt.Sprintf("and %d more", len(unsaved)-shown))
 	}
 	return strings.Join(unsaved, ", "), nil
+}
+
+func splitStatus(entry string) (kind, name string) {
+	return entry[:min(len(entry), 3)], entry[min(len(entry), 3):]
 }
 
 // isLinkedDependency reports whether name is a link that stands in for a folder such as node_modules.
@@ -106,17 +114,17 @@ func isLinkedDependency(tree Tree, name string) bool {
 // inCheckoutToo reports whether the checkout has a file of the same name and content, as it has of a
 // copied .env file.
 func (r *Repo) inCheckoutToo(tree Tree, name string) bool {
+	own, isOwn := readSmall(filepath.Join(tree.Root, name))
+	other, isOther := readSmall(filepath.Join(r.cfg.Root, name))
+	return isOwn && isOther && bytes.Equal(own, other)
+}
+
+func readSmall(file string) (content []byte, ok bool) {
 	const largest = 16 << 20
-	var contents [2][]byte
-	for i, top := range []string{tree.Root, r.cfg.Root} {
-		file := filepath.Join(top, name)
-		info, err := os.Lstat(file)
-		if err != nil || !info.Mode().IsRegular() || info.Size() > largest {
-			return false
-		}
-		if contents[i], err = os.ReadFile(file); err != nil {
-			return false
-		}
+	info, err := os.Lstat(file)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+		return nil, false
 	}
-	return bytes.Equal(contents[0], contents[1])
+	content, err = os.ReadFile(file)
+	return content, err == nil
 }

@@ -23,13 +23,18 @@ type Entry struct {
 func (e Entry) ID() string { return hex.EncodeToString(e.id) }
 
 // Holds reports whether content is what git has for the entry.
-func (e Entry) Holds(content []byte) bool {
-	hash := sha1.New()
-	if len(e.id) == sha256.Size {
-		hash = sha256.New()
-	}
-	fmt.Fprintf(hash, "blob %d\x00%s", len(content), content)
-	return bytes.Equal(hash.Sum(nil), e.id)
+func (e Entry) Holds(content []byte) bool { return BlobHolds(e.ID(), content) }
+
+// BlobHolds reports whether content is that of the blob called id, as it is or checked out with CRLF.
+func BlobHolds(id string, content []byte) bool {
+	return slices.ContainsFunc([][]byte{content, bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))}, func(stored []byte) bool {
+		hash := sha1.New()
+		if len(id) == hex.EncodedLen(sha256.Size) {
+			hash = sha256.New()
+		}
+		fmt.Fprintf(hash, "blob %d\x00%s", len(stored), stored)
+		return hex.EncodeToString(hash.Sum(nil)) == id
+	})
 }
 
 // Index is the tracked paths, sorted.
