@@ -203,6 +203,29 @@ func TestJobIsAnOrdinarySessionInItsWorktree(t *testing.T) {
 	s.Call("DELETE /kilogo/job/one", "").OK()
 }
 
+func TestJobNeedsItsAgentToStartButNotToGoOn(t *testing.T) {
+	r, s, _ := start(t, "expect You audit.\nsay Audited.\nexpect You are now the code agent\nsay Done.\nsay Done.", "")
+	r.Git("init")
+	r.Git("commit", "--allow-empty", "-m", "start")
+	events := s.Follow("/event")
+	s.Call("POST /kilogo/job", `{"name": "one", "prompt": "look", "agent": "auditor"}`).Is(400, "there is no agent", "plan")
+	s.Call("GET /kilogo/job", "").OK().Lacks("one")
+
+	r.Config(`{"agent": {"auditor": {"prompt": "You audit.", "permission": {"edit": "deny"}}}}`)
+	s.Call("POST /kilogo/job", `{"name": "one", "prompt": "look", "agent": "auditor"}`).OK()
+	events.Await("kilogo.job", `"state":"done"`)
+	r.Config(`{}`)
+	s.Call("POST /kilogo/job/one/continue", `{"text": "go on"}`).OK()
+	events.Await("kilogo.job", `"state":"done"`, "there is no agent", "or else with code")
+
+	// A worktree lacks a kilo.json that is not committed.
+	r.Write("kilo.json", `{"agent": {"draft": {"prompt": "You draft."}}}`)
+	s.Call("POST /kilogo/job", `{"name": "two", "prompt": "look", "agent": "draft"}`).OK()
+	events.Await("kilogo.job", `"name":"two"`, `"state":"failed"`, "there is no agent")
+	s.Call("POST /kilogo/job/two/continue", `{}`).OK()
+	events.Await("kilogo.job", `"name":"two"`, `"state":"done"`, "or else with code")
+}
+
 func TestRuleFilesInForceAreListed(t *testing.T) {
 	r, s, _ := start(t, "", `{"instructions": ["gone.md"]}`)
 	r.Write("AGENTS.md", "Be brief.")

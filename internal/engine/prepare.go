@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"kilogo/internal/agent"
@@ -74,19 +73,16 @@ func (t *turn) prepare(ctx context.Context, fail context.CancelCauseFunc) (err e
 // Only a session whose own agent is gone goes on with the default.
 func (t *turn) chooseRole() (roles.Role, error) {
 	name := cmp.Or(t.request.Agent, t.lastRequest().Standing().Agent, t.cfg.DefaultAgent)
-	if found, ok := roles.Find(t.cfg, name); ok && (found.Primary() || t.parentID != "") {
+	if found, ok := roles.Find(t.cfg, name); ok && t.parentID != "" {
 		return found, nil
 	}
-	var names []string
-	for _, each := range roles.All(t.cfg) {
-		if each.Primary() {
-			names = append(names, each.Name)
-		}
+	found, problem := roles.FindPrimary(t.cfg, name)
+	if problem == nil {
+		return found, nil
 	}
-	problem := fmt.Sprintf("there is no agent %q to talk to (the agents are %s)", name, strings.Join(names, ", "))
 	fallback, ok := roles.Find(t.cfg, t.cfg.DefaultAgent)
 	if !ok || t.request.Agent != "" {
-		return fallback, fmt.Errorf("%s; choose one with --agent", problem)
+		return fallback, fmt.Errorf("%w; choose one with --agent", problem)
 	}
 	t.warn(fmt.Sprintf("%s, so %s is used", problem, fallback.Name))
 	return fallback, nil

@@ -30,6 +30,8 @@ type record struct {
 type job struct {
 	record
 	tree worktree.Tree
+	// agentGone is the Detail of a job that goes on without its agent, unless there is more to say.
+	agentGone string
 
 	cancel  context.CancelFunc // set while it is queued or running
 	ended   chan struct{}
@@ -85,7 +87,7 @@ func (j *job) claim() (release func(), err error) {
 	return func() { _ = lock.Unlock() }, nil // the lock ends with the process at the latest
 }
 
-func (m *Manager) enqueue(j *job, text string) error {
+func (m *Manager) enqueue(j *job, text, agentGone string) error {
 	release, err := j.claim()
 	if err != nil {
 		return err
@@ -101,7 +103,8 @@ func (m *Manager) enqueue(j *job, text string) error {
 		case text == "":
 			err = errors.New("the prompt is empty; say what the agent should do")
 		default:
-			j.Pending, j.State, j.Detail, j.cancel, j.ended = text, api.JobQueued, "", cancel, make(chan struct{})
+			j.Pending, j.State, j.Detail, j.cancel, j.ended = text, api.JobQueued, agentGone, cancel, make(chan struct{})
+			j.agentGone = agentGone
 			m.running.Add(1)
 		}
 	})
@@ -122,9 +125,9 @@ func (m *Manager) enqueue(j *job, text string) error {
 func (j *job) conclude(err error) {
 	switch {
 	case err == nil:
-		j.State, j.Detail = api.JobDone, ""
+		j.State, j.Detail = api.JobDone, j.agentGone
 	case api.AsError(err).Name == api.AbortedError:
-		j.State, j.Detail = api.JobStopped, ""
+		j.State, j.Detail = api.JobStopped, j.agentGone
 	default:
 		j.State, j.Detail = api.JobFailed, err.Error()
 	}
@@ -137,8 +140,8 @@ func (m *Manager) run(ctx context.Context, j *job, text string) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	var unprepared bool
-	m.update(j, func() { unprepared, j.State = j.Unprepared, api.JobPreparing })
+	var unprepared, agentGone bool
+	m.update(j, func() { unprepared, agentGone, j.State = j.Unprepared, j.agentGone != "", api.JobPreparing })
 	if unprepared {
 		err := m.repo.Prepare(ctx, j.tree)
 		if ctx.Err() != nil {
@@ -154,6 +157,9 @@ func (m *Manager) run(ctx context.Context, j *job, text string) error {
 	}
 	prompt := m.Template
 	prompt.Text, prompt.Agent, prompt.Model, prompt.Check = text, state.Agent, state.Model, state.Check
+	if agentGone {
+		prompt.Agent = ""
+	}
 	return bench.Prompt(ctx, state.SessionID, prompt)
 }
 
@@ -200,7 +206,7 @@ func (m *Manager) follow(j *job, event api.Event) {
 	case event.Status != nil && own && event.Status.Busy, event.Settled != nil:
 		m.update(j, func() {
 			if event.Settled == nil || j.State == api.JobWaiting {
-				j.State, j.Detail = api.JobWorking, ""
+				j.State, j.Detail = api.JobWorking, j.agentGone
 			}
 		})
 	case event.Status != nil && own:

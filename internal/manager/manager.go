@@ -12,6 +12,7 @@ import (
 
 	"kilogo/internal/api"
 	"kilogo/internal/config"
+	"kilogo/internal/roles"
 	"kilogo/internal/session"
 	"kilogo/internal/worktree"
 )
@@ -89,6 +90,15 @@ func (m *Manager) Start(request api.JobRequest) (api.Job, error) {
 	if strings.TrimSpace(request.Prompt) == "" {
 		return api.Job{}, errors.New("the prompt is empty; say what the agent should do")
 	}
+	if request.Agent != "" {
+		cfg, err := m.Load(m.Config.Dir) // agents may have changed since the manager was made
+		if err != nil {
+			return api.Job{}, err
+		}
+		if _, err := roles.FindPrimary(cfg, request.Agent); err != nil {
+			return api.Job{}, fmt.Errorf("%w; choose one of those", err)
+		}
+	}
 	m.starting.Lock()
 	defer m.starting.Unlock()
 	if request.Name == "" {
@@ -106,7 +116,7 @@ func (m *Manager) Start(request api.JobRequest) (api.Job, error) {
 	}
 	job := api.Job{JobRequest: request, Directory: j.tree.Dir, Branch: j.tree.Branch, Created: api.Now(), State: api.JobQueued}
 	started := m.update(j, func() { j.record = record{Job: job, Unprepared: true} })
-	return started, m.enqueue(j, request.Prompt)
+	return started, m.enqueue(j, request.Prompt, "")
 }
 
 // Continue implements api.Manager.
@@ -115,7 +125,25 @@ func (m *Manager) Continue(name, text string) error {
 	if err != nil {
 		return err
 	}
-	return m.enqueue(j, text)
+	return m.enqueue(j, text, m.agentGone(j))
+}
+
+// agentGone returns a warning if the job's worktree lacks its agent, since another may do more.
+func (m *Manager) agentGone(j *job) string {
+	m.mu.Lock()
+	state := j.Job
+	m.mu.Unlock()
+	if state.Agent == "" {
+		return ""
+	}
+	cfg, err := m.Load(j.tree.Enter(state.Directory))
+	if err != nil {
+		return "" // the turn fails on it too
+	}
+	if _, err := roles.FindPrimary(cfg, state.Agent); err != nil {
+		return fmt.Sprintf("%v, so the job goes on with its session's last agent, or else with %s", err, cfg.DefaultAgent)
+	}
+	return ""
 }
 
 // Stop implements api.Manager.

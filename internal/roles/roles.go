@@ -86,6 +86,20 @@ func Find(cfg *config.Config, name string) (Role, bool) {
 	return found, (builtin || configured) && !settings.Disable && !slices.Contains(jobs, name)
 }
 
+// FindPrimary returns the agent called name, if the user can talk to it.
+func FindPrimary(cfg *config.Config, name string) (Role, error) {
+	if found, ok := Find(cfg, name); ok && found.Primary() {
+		return found, nil
+	}
+	var names []string
+	for _, each := range All(cfg) {
+		if each.Primary() {
+			names = append(names, each.Name)
+		}
+	}
+	return Role{}, fmt.Errorf("there is no agent %q to talk to (the agents are %s)", name, strings.Join(names, ", "))
+}
+
 // spelling returns the name of the agent that name means. Letter case does not count.
 func spelling(cfg *config.Config, name string) string {
 	if _, own := cfg.Agent[name]; own {
