@@ -211,3 +211,15 @@ func TestMigrateCarriesASettingsExportAndKeepsKeysOutOfConfiguration(t *testing.
 		t.Error("the mode's fileRegex does not hold")
 	}
 }
+
+func TestMigrateChoosesTheCurrentProfileUnlessACredentialIsUsable(t *testing.T) {
+	t.Parallel()
+	for kind, chosen := range map[string]bool{"wellknown": true, "api": false} {
+		r := rig.New(t)
+		r.Write(filepath.Join(r.Home, ".local/share/kilo/auth.json"), fmt.Sprintf(`{"lab": {"type": %q, "key": "dummy-key"}}`, kind))
+		r.Write("export.json", sessionsFixture(t, "testdata/migrate/kilo5-settings.json"))
+		if out := r.Run("migrate", "export.json").OK().Stdout; strings.Contains(out, "setting profile") != chosen {
+			t.Errorf("with a credential of type %s:\n%s", kind, out)
+		}
+	}
+}

@@ -31,7 +31,8 @@ func (m *migration) settingsExport(path string) error {
 	}
 	// Choosing a profile would hide the model and the credentials that the user has.
 	stored, err := m.credentials(auth.DefaultProfile).List()
-	unchosen := err == nil && len(stored) == 0 && m.Config.Model == "" && m.Config.Profile == ""
+	usable := slices.ContainsFunc(stored, func(entry auth.Entry) bool { return auth.Known(entry.Type) })
+	unchosen := err == nil && !usable && m.Config.Model == "" && m.Config.Profile == ""
 	for _, name := range slices.Sorted(maps.Keys(profiles.Configs)) {
 		if m.profile(name, profiles.Configs[name]) && name == profiles.Current && unchosen {
 			m.set("setting", "profile", false, name, "profile")
