@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"kilogo/internal/api"
+	"kilogo/internal/clip"
 	"kilogo/internal/ignore"
 )
 
@@ -95,10 +96,7 @@ func (r *Repo) Unmerged(ctx context.Context, tree Tree) (string, error) {
 			unsaved = append(unsaved, name+" ("+reason+", so no merge takes it)")
 		}
 	}
-	if len(unsaved) > shown {
-		unsaved = append(unsaved[:shown], fmt.Sprintf("and %d more", len(unsaved)-shown))
-	}
-	return strings.Join(unsaved, ", "), nil
+	return clip.Names(unsaved, shown), nil
 }
 
 func splitStatus(entry string) (kind, name string) {
