@@ -118,7 +118,7 @@ const toolsBusy = "exec 9>lock; flock 9; echo so far; setsid sleep 600 & (yes | 
 func TestToolsTimeoutKillsEveryDescendant(t *testing.T) {
 	testenv.Program(t, "flock")
 	toolsWithAndWithoutSandbox(t, func(_ *testing.T, r *rig.Rig) {
-		r.Script(toolsStep("bash", toolsArgs{"command": toolsBusy + "yes | wc", "timeout": 5000}, "so far\n[Killed: timed out after 2000 ms") +
+		r.Script(toolsStep("bash", toolsArgs{"command": toolsBusy + "yes | wc", "timeout": 2000}, "so far\n[Killed: timed out after 2000 ms") +
 			toolsBash("flock -n lock echo free", "free") + "say done")
 		r.Run("run", "--auto", "spin").OK("done")
 	})
