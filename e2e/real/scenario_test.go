@@ -72,7 +72,11 @@ func outgrow(t *testing.T, u *user, p protocol) {
 	u.Script("say Noted.")
 	u.Run("run", "Remember this:\n"+digits).OK()
 
-	done := u.ask(p, "--continue", u.model(), question)
+	// One reply is enough. The model may copy the example of a call in each, and never answer.
+	done := u.observe("--continue", "--max-steps=1", u.model(), question)
+	if len(done.steps) != 1 || done.steps[0].Output == 0 || done.exchanges[0].path != p.path {
+		t.Fatalf("want a reply from %s, got %s", p.path, done.Result)
+	}
 	if got := done.statuses(); !slices.Equal(slices.Compact(slices.Clone(got)), []int{http.StatusBadRequest, http.StatusOK}) {
 		t.Errorf("the server answered %v, want a refusal and then replies", got)
 	}
