@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 )
 
@@ -189,6 +190,7 @@ func FuzzProjectFile(f *testing.F) {
 	for _, setting := range append(needingTrust, widenings...) {
 		f.Add("{" + setting + "}")
 	}
+	f.Add(`{"model": "local"}`)
 	m := hostileMachine(f)
 	own := m.load()
 	f.Fuzz(func(t *testing.T, text string) {
@@ -201,10 +203,11 @@ func FuzzProjectFile(f *testing.F) {
 		}
 		fixed := func(c *Config) []any {
 			rules, _, _ := c.Rules("review")
+			provider, _, _ := strings.Cut(c.Model, "/")
 			return []any{
 				rules, c.Shell, c.Provider, c.Profiles, c.DefaultAgent, c.Snapshot, c.Retention, c.AllowedCommands, c.DeniedCommands, c.Secrets(),
 				c.Sandbox.Enabled, c.Sandbox.WritablePaths, len(c.Sandbox.ReadablePaths) + len(c.Sandbox.Env), c.Sandbox.Network == NetworkAllow,
-				c.MaxSteps > 0 && c.MaxSteps <= own.MaxSteps, c.Model[:len("local/")],
+				c.MaxSteps > 0 && c.MaxSteps <= own.MaxSteps, provider,
 			}
 		}
 		equal(t, fixed(cfg), fixed(own))
