@@ -144,3 +144,11 @@ func TestToolsInterruptKillsEveryDescendant(t *testing.T) {
 		r.Run("run", "--auto", "--continue", "go on").OK("done")
 	})
 }
+
+func TestToolsGetACacheFolderWhereTheUsersIsALink(t *testing.T) {
+	r := toolsRig(t, "")
+	r.Write(r.Base+"/disk/cache/private", "")
+	testenv.Must(t, os.Symlink(r.Base+"/disk/cache", r.Home+"/.cache"))
+	r.Script(toolsBash(`cache=${XDG_CACHE_HOME:-~/.cache}; mkdir -p $cache/tool && echo "[$(ls $cache)]"`, "[tool]") + "say done")
+	r.Run("run", "--auto", "go").OK("done")
+}

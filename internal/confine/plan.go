@@ -71,6 +71,9 @@ func (s *Sandbox) plan() (sandbox.Plan, error) {
 	}
 	if s.mode != sandbox.Full { // Java ignores HOME and TMPDIR
 		plan.Env = addOptions(plan.Env, "JAVA_TOOL_OPTIONS=-Duser.home='"+s.scratch.home()+"' -Djava.io.tmpdir='"+s.scratch.temp()+"'")
+	} else if _, err := os.Readlink(filepath.Join(plan.Home, ".cache")); err == nil {
+		// The rules for caches bring that link into the private home, where it leads to nothing writable.
+		plan.Env = append(plan.Env, "XDG_CACHE_HOME=/tmp/.cache")
 	}
 	plan.Env = append(plan.Env, "GIT_CONFIG_NOSYSTEM=1") // what it needs of that file is in the private home
 	return plan, s.furnish(machine, caches, slices.Concat(shown, granted))
