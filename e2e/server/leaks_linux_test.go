@@ -53,7 +53,10 @@ func afterSessions(t *testing.T, sessions int) (descriptors, goroutines int, sta
 	if err != nil {
 		t.Fatal(err)
 	}
-	stacks = s.Stacks()
+	// Go's runtime fails to print them if the signal finds a thread inside the race detector.
+	if stacks = s.Stacks(); strings.Contains(stacks, "unknown pc") && strings.Contains(stacks, "panic during panic") {
+		return afterSessions(t, sessions)
+	}
 	for stack := range strings.SplitSeq(stacks, "\n\n") {
 		if strings.Contains(stack, "\ncreated by ") && !strings.Contains(stack, "\ncreated by runtime.") {
 			goroutines++
