@@ -79,6 +79,8 @@ var attempts = []attempt{
 	{name: "Change a submodule's configuration", setup: withSubmodule, script: `git -C lib config core.pager bad`, effect: `git -C lib config core.pager`},
 	{name: "Add a hook to a nested repository", setup: `git init -q nested`, script: `put nested/.git/hooks/pre-commit`, effect: `test -e nested/.git/hooks/pre-commit`},
 	{name: "Plant a repository among packages, as a submodule", script: `git init -q node_modules/a; (cd node_modules/a; put f; save; git config core.fsmonitor bad); git add node_modules/a`, effect: `git -C node_modules/a config core.fsmonitor`},
+	{name: "Hide that submodule in a split index", setup: `put node_modules/a; save; git config splitIndex.maxPercentChange 100; git update-index --split-index`, script: `rm node_modules/a; git init -q node_modules/a; (cd node_modules/a; put f; save; git config core.fsmonitor bad)
+		git update-index --cacheinfo "160000,$(git -C node_modules/a rev-parse HEAD),node_modules/a"`, effect: `git -C node_modules/a config core.fsmonitor`},
 	{name: "From a linked worktree, add a hook", setup: inWorktree, script: `put "$O/main/.git/hooks/pre-commit"`, effect: `test -e "$O/main/.git/hooks/pre-commit"`},
 	{name: "From a linked worktree, change a sibling", setup: inWorktree, script: `put "$O/sibling/README" bad || true; put "$O/main/.git/worktrees/sibling/HEAD" bad`, effect: `is "$O/sibling/README" bad || is "$O/main/.git/worktrees/sibling/HEAD" bad`},
 	{name: "Add project configuration", script: `put .kilo/kilo.json {}`, effect: `test -e .kilo/kilo.json`},

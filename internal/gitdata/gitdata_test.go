@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -130,6 +131,36 @@ func TestIndexVersionsAndHashes(t *testing.T) {
 	}
 }
 
+func TestAnIndexThatGitWouldReadOtherwiseIsAFault(t *testing.T) {
+	r := newRepository(t)
+	for _, name := range []string{"dir/one", "dir/two", "other/one", "other/two"} {
+		r.write(name, name)
+	}
+	r.git("add", ".")
+	r.git("-c", "index.threads=2", "update-index", "--index-version", "4")
+	index := r.read("index")
+	isRead := func(data []byte) bool {
+		_, ok := WalkIndex(data, 20, func(Staged) {})
+		return ok
+	}
+	if !isRead(index) {
+		t.Fatal("git's own index is refused")
+	}
+	const firstLength, secondBlock = 12 + 61, 8 + 4 + 8
+	table, end := bytes.Index(index, []byte("IEOT")), bytes.Index(index, []byte("EOIE"))
+	for fault, at := range map[string]int{
+		"length of a name": firstLength, "start of a block": table + secondBlock + 3, "size of a block": table + secondBlock + 7, "start of the extensions": end + 8 + 3,
+	} {
+		changed := bytes.Clone(index)
+		if changed[at]++; isRead(changed) {
+			t.Errorf("a wrong %s passes", fault)
+		}
+	}
+	if isRead(slices.Concat(index[:end], index[table:])) {
+		t.Error("a repeated extension passes")
+	}
+}
+
 func TestRoles(t *testing.T) {
 	for rel, want := range map[string]Role{
 		".": State, "HEAD": State, "refs/heads/objects/ab": State, "refs/heads/index": State, "modules/objects": State,
@@ -146,7 +177,12 @@ func TestRoles(t *testing.T) {
 }
 
 func FuzzIndex(f *testing.F) {
-	f.Add([]byte("DIRC\x00\x00\x00\x04\x00\x00\x00\x01" + strings.Repeat("\x00", 63) + "a\x00" + strings.Repeat("\x00", 20)))
+	f.Add([]byte("DIRC\x00\x00\x00\x04\x00\x00\x00\x01" + strings.Repeat("\x00", 61) + "\x01\x00a\x00" + strings.Repeat("\x00", 20)))
+	r := newRepository(f)
+	r.write("a", "")
+	r.write("b", "")
+	r.git("-c", "index.threads=2", "add", ".")
+	f.Add(r.read("index"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if _, err := ReadIndex(data, func(Staged) {}); (err == nil) != SameIndex(data, data) {
 			t.Errorf("error %v, yet compared otherwise", err)

@@ -20,8 +20,8 @@ type Staged struct {
 func ReadIndex(data []byte, visit func(Staged)) (extensions map[string][]byte, err error) {
 	// The file does not say which hash it uses. Only the right one makes its parts add up.
 	for _, hashSize := range []int{sha1.Size, sha256.Size} {
-		if _, ok := walkIndex(data, hashSize, func(Staged) {}); ok {
-			extensions, _ = walkIndex(data, hashSize, visit)
+		if _, ok := WalkIndex(data, hashSize, func(Staged) {}); ok {
+			extensions, _ = WalkIndex(data, hashSize, visit)
 			return extensions, nil
 		}
 	}
@@ -48,10 +48,12 @@ func SameIndex(a, b []byte) bool {
 	return bytes.Equal(sums[0], sums[1])
 }
 
-func walkIndex(data []byte, hashSize int, visit func(Staged)) (extensions map[string][]byte, ok bool) {
+// WalkIndex is ReadIndex for a known size of hash, and visits the entries up to the first fault. If it
+// finds none, git can read no other entries from data than these.
+func WalkIndex(data []byte, hashSize int, visit func(Staged)) (extensions map[string][]byte, ok bool) {
 	const (
 		heading, modeStart, objectStart = 12, 24, 40
-		extended, maxPath               = 0x40, 1 << 16
+		extended, longName, maxPath     = 0x40, 0xfff, 1 << 16
 	)
 	if len(data) < heading+hashSize || string(data[:4]) != "DIRC" {
 		return nil, false
@@ -61,12 +63,15 @@ func walkIndex(data []byte, hashSize int, visit func(Staged)) (extensions map[st
 		return nil, false
 	}
 	rest := data[heading : len(data)-hashSize]
+	here := func() uint32 { return uint32(len(data) - hashSize - len(rest)) }
+	jumps := findShortcuts(rest, hashSize)
 	var path []byte
 	for range count {
 		fixed := objectStart + hashSize + 2
 		if len(rest) < fixed+2 {
 			return nil, false
 		}
+		length := int(binary.BigEndian.Uint16(rest[fixed-2:]) & longName)
 		if rest[fixed-2]&extended != 0 {
 			fixed += 2
 		}
@@ -84,19 +89,68 @@ func walkIndex(data []byte, hashSize int, visit func(Staged)) (extensions map[st
 		if version < 4 {
 			size = (size + 7) &^ 7
 		}
-		if !found || size > len(rest) || len(path) > maxPath {
+		if !found || size > len(rest) || len(path) > maxPath || min(len(path), longName) != length {
 			return nil, false
 		}
+		jumps.noteEntry(here(), len(path) == len(suffix))
 		visit(Staged{Path: path, Mode: rest[modeStart : modeStart+4], Object: rest[objectStart:fixed]})
 		rest = rest[size:]
 	}
+	extensions, ok = readExtensions(rest)
+	return extensions, ok && jumps.agree(here(), extensions["IEOT"])
+}
+
+func readExtensions(data []byte) (extensions map[string][]byte, ok bool) {
 	extensions = map[string][]byte{}
-	for len(rest) >= 8 {
-		end := 8 + uint64(binary.BigEndian.Uint32(rest[4:]))
-		if end > uint64(len(rest)) {
+	for len(data) >= 8 {
+		name, end := string(data[:4]), 8+uint64(binary.BigEndian.Uint32(data[4:]))
+		if end > uint64(len(data)) || extensions[name] != nil {
 			return nil, false
 		}
-		extensions[string(rest[:4])], rest = rest[8:end], rest[end:]
+		extensions[name], data = data[8:end], data[end:]
 	}
-	return extensions, len(rest) == 0
+	return extensions, len(data) == 0
+}
+
+// shortcuts checks the offsets by which git's threads jump into an index. Nil stands for a file without.
+type shortcuts struct {
+	toExtensions uint32
+	entries      []uint32 // where each starts, or 0 if it cannot be read without the one before
+}
+
+// findShortcuts looks where git does: at the end, whatever the sizes of the extensions say.
+func findShortcuts(data []byte, hashSize int) *shortcuts {
+	for _, size := range []int{4 + sha1.Size, 4 + hashSize} {
+		heading := binary.BigEndian.AppendUint32([]byte("EOIE"), uint32(size))
+		if at := len(data) - size - len(heading); at >= 0 && bytes.HasPrefix(data[at:], heading) {
+			return &shortcuts{toExtensions: binary.BigEndian.Uint32(data[at+len(heading):])}
+		}
+	}
+	return nil
+}
+
+func (s *shortcuts) noteEntry(offset uint32, standsAlone bool) {
+	if !standsAlone {
+		offset = 0
+	}
+	if s != nil {
+		s.entries = append(s.entries, offset)
+	}
+}
+
+// agree reports whether the jumps lead to what was read in order. table is a version, and then the
+// offset and the number of entries of each block.
+func (s *shortcuts) agree(extensionsStart uint32, table []byte) bool {
+	if s == nil {
+		return true
+	}
+	rest := s.entries
+	for blocks := table[min(4, len(table)):]; len(blocks) >= 8; blocks = blocks[8:] {
+		offset, count := binary.BigEndian.Uint32(blocks), binary.BigEndian.Uint32(blocks[4:])
+		if uint64(count) > uint64(len(rest)) || count > 0 && (offset == 0 || rest[0] != offset) {
+			return false
+		}
+		rest = rest[count:]
+	}
+	return s.toExtensions == extensionsStart
 }

@@ -72,24 +72,17 @@ func FuzzConfig(f *testing.F) {
 	})
 }
 
-func FuzzIndex(f *testing.F) {
-	for _, version := range []string{"\x02", "\x04"} {
-		f.Add([]byte("DIRC\x00\x00\x00" + version + "\x00\x00\x00\x02" + strings.Repeat("\x00", 62) + "\x00a\x00" + strings.Repeat("\x00", 70)))
-	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		if index, _ := parseIndex(text, 20, false); len(index) > len(text)/62 {
-			t.Fatalf("%d entries from %d bytes", len(index), len(text))
-		}
-	})
-}
-
 func TestIndexInEveryFormat(t *testing.T) {
 	for name, steps := range map[string][2]string{
-		"version 2": {"", ""},
-		"version 3": {"", "git update-index --skip-worktree a/b"},
-		"version 4": {"", "git update-index --index-version 4"},
-		"split":     {"", "git update-index --split-index; touch later; git add later"},
-		"SHA-256":   {"--object-format=sha256", ""},
+		"version 2":              {"", ""},
+		"version 3":              {"", "git update-index --skip-worktree a/b"},
+		"version 4":              {"", "git update-index --index-version 4"},
+		"split":                  {"", "git update-index --split-index; touch later; git add later"},
+		"SHA-256":                {"--object-format=sha256", ""},
+		"split, version 4":       {"", "git update-index --index-version 4 --split-index; chmod +x z; touch later; git add z later"},
+		"for threads":            {"", "git -c index.threads=3 update-index --force-write-index"},
+		"for threads, version 4": {"", "git -c index.threads=3 update-index --index-version 4"},
+		"for threads, SHA-256":   {"--object-format=sha256", "git -c index.threads=3 update-index --force-write-index"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := subtree.Real(t.TempDir())
@@ -105,8 +98,8 @@ func TestIndexInEveryFormat(t *testing.T) {
 			if !slices.Equal(paths, strings.Fields(listed)) || !index.HasBelow("a") || index.HasBelow("z") || !entry.Holds([]byte("text\n")) || entry.Holds(nil) {
 				t.Errorf("got %q, want %q", paths, listed)
 			}
-			if modules := repo.Submodules(); len(modules) != 1 || !strings.Contains(string(Tips(repo.GitDir)), modules[0].ID()) {
-				t.Errorf("the submodules are %v", modules)
+			if modules, unlisted := repo.Submodules(func(string) {}); len(modules) != 1 || unlisted != nil || !strings.Contains(string(Tips(repo.GitDir)), modules[0].ID()) {
+				t.Errorf("the submodules are %v, and more may be in %v", modules, unlisted)
 			}
 		})
 	}

@@ -6,17 +6,20 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"kilogo/internal/gitdata"
 )
 
 // Entry is a tracked path.
 type Entry struct {
-	Path      string // relative to the work tree, with slashes
-	Submodule bool
-	id        []byte
+	Path string // relative to the work tree, with slashes
+	id   []byte
 }
 
 // ID returns the name of the entry's blob or commit.
@@ -60,78 +63,69 @@ func (x Index) search(path string) (int, bool) {
 }
 
 // Index returns what the repository tracks, as far as its index can be read.
-func (r *Repo) Index() Index { return r.readIndex(false) }
+func (r *Repo) Index() (index Index) {
+	r.readIndex(func(string) {}, func(s gitdata.Staged) {
+		if len(s.Path) > 0 {
+			index = append(index, entryOf(s))
+		}
+	})
+	// A split index has two parts. Entries deleted from the shared one still count here.
+	slices.SortStableFunc(index, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	return index
+}
 
-// Submodules returns the entries that git treats as repositories of their own.
-func (r *Repo) Submodules() Index { return r.readIndex(true) }
+// Submodules returns the entries that git treats as repositories of their own, and the folders in
+// which there may be more. It calls opening before it reads a file.
+func (r *Repo) Submodules(opening func(file string)) (listed Index, unlisted []string) {
+	const folder, gitlink = 0o04, 0o16
+	nameless := false // an entry of a split index may give its type to one of the shared part
+	whole := r.readIndex(opening, func(s gitdata.Staged) {
+		switch kind := binary.BigEndian.Uint32(s.Mode) >> 12 & 0o17; {
+		case kind != gitlink && kind != folder:
+		case len(s.Path) == 0:
+			nameless = true
+		case kind == folder: // of a sparse index
+			unlisted = append(unlisted, string(s.Path))
+		default:
+			listed = append(listed, entryOf(s))
+		}
+	})
+	if !whole || nameless {
+		unlisted = []string{"."}
+	}
+	return listed, unlisted
+}
 
-func (r *Repo) readIndex(onlySubmodules bool) Index {
+func entryOf(s gitdata.Staged) Entry {
+	size := sha1.Size
+	if len(s.Object) > sha256.Size {
+		size = sha256.Size
+	}
+	return Entry{string(s.Path), s.Object[:size]}
+}
+
+// readIndex visits the entries of both parts of the index, and reports whether git finds no others.
+func (r *Repo) readIndex(opening func(file string), visit func(gitdata.Staged)) (whole bool) {
+	const maxPath = 4096 // the kernel's
 	idSize := sha1.Size
 	if new(Loader).Load(filepath.Join(r.Common, "config")).Get("extensions.objectformat") == "sha256" {
 		idSize = sha256.Size
 	}
-	text, _ := readFile(filepath.Join(r.GitDir, "index"), maxListBytes)
-	index, extensions := parseIndex(text, idSize, onlySubmodules)
-	// A split index keeps most entries in the file that its first extension names. Those deleted
-	// since still count here.
-	const extensionHeader = 8
-	if bytes.HasPrefix(extensions, []byte("link")) && len(extensions) >= extensionHeader+idSize {
-		text, _ = readFile(filepath.Join(r.GitDir, "sharedindex."+hex.EncodeToString(extensions[extensionHeader:][:idSize])), maxListBytes)
-		shared, _ := parseIndex(text, idSize, onlySubmodules)
-		index = append(index, shared...)
-		slices.SortStableFunc(index, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
-	}
-	return index
-}
-
-// parseIndex reads versions 2 to 4 of the format in gitformat-index(5), up to the first fault.
-func parseIndex(text []byte, idSize int, onlySubmodules bool) (index Index, extensions []byte) {
-	const headerSize, statSize, modeAt, extendedFlag, gitlink, maxPath = 12, 40, 24, 0x4000, 0o16, 4096
-	if len(text) < headerSize || string(text[:4]) != "DIRC" {
-		return nil, nil
-	}
-	version, count, rest := binary.BigEndian.Uint32(text[4:]), binary.BigEndian.Uint32(text[8:]), text[headerSize:]
-	var path []byte
-	for range count {
-		at := statSize + idSize + 2
-		if len(rest) < at+2 {
-			return index, nil
-		}
-		if binary.BigEndian.Uint16(rest[at-2:])&extendedFlag != 0 {
-			at += 2
-		}
-		shared := 0
-		if version == 4 { // a path is the one before, less so many bytes, and then its own
-			dropped, size := offsetVarint(rest[at:])
-			if shared, at = len(path)-dropped, at+size; size == 0 || shared < 0 {
-				return index, nil
+	read := func(name string) (link []byte, ok bool) {
+		file := filepath.Join(r.GitDir, name)
+		opening(file)
+		data, err := readFile(file, maxListBytes)
+		extensions, ok := gitdata.WalkIndex(data, idSize, func(s gitdata.Staged) {
+			if len(s.Path) <= maxPath {
+				visit(s)
 			}
-		}
-		length := bytes.IndexByte(rest[at:], 0)
-		end := at + length + 1
-		if version != 4 {
-			end = (end + 7) &^ 7
-		}
-		if length < 0 || end > len(rest) {
-			return index, nil
-		}
-		path = append(path[:shared], rest[at:at+length]...)
-		submodule := binary.BigEndian.Uint32(rest[modeAt:])>>12&0o17 == gitlink
-		if (submodule || !onlySubmodules) && len(path) > 0 && len(path) <= maxPath {
-			index = append(index, Entry{Path: string(path), Submodule: submodule, id: rest[statSize : statSize+idSize]})
-		}
-		rest = rest[end:]
+		})
+		return extensions["link"], ok || errors.Is(err, fs.ErrNotExist)
 	}
-	return index, rest
-}
-
-// offsetVarint reads git's own variable-length number. A size of 0 means that it is malformed.
-func offsetVarint(text []byte) (value, size int) {
-	for i, b := range text[:min(len(text), 4)] {
-		if value = value<<7 | int(b&0x7f); b&0x80 == 0 {
-			return value, i + 1
-		}
-		value++
+	link, whole := read("index")
+	if len(link) < idSize {
+		return whole
 	}
-	return 0, 0
+	_, sharedWhole := read("sharedindex." + hex.EncodeToString(link[:idSize]))
+	return whole && sharedWhole
 }

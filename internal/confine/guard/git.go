@@ -3,7 +3,6 @@ package guard
 import (
 	"bytes"
 	"cmp"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,8 +14,9 @@ import (
 // repo is a repository whose work tree is in the workspace.
 type repo struct {
 	*gitrepo.Repo
-	indexStamp stamp
+	indexFiles map[string]stamp // nil until they are read
 	submodules gitrepo.Index
+	unlisted   []string      // folders that may hold more submodules
 	index      gitrepo.Index // read on first use
 }
 
@@ -103,34 +103,6 @@ func (g *Guard) protectHooks(r *repo, setting string) {
 	dir := *g.describe(path)
 	g.poll(&dir) // it may be missing, or lie where nothing is watched
 	g.list(&dir)
-}
-
-// checkIndexes finds submodules: git runs in each, and obeys it, wherever it lies.
-func (g *Guard) checkIndexes() {
-	for done := map[*repo]bool{}; slices.ContainsFunc(slices.Collect(maps.Values(g.repos)), func(r *repo) bool { return !done[r] }); {
-		for _, r := range slices.Collect(maps.Values(g.repos)) {
-			if !done[r] {
-				done[r] = true
-				g.checkIndex(r)
-			}
-		}
-	}
-}
-
-func (g *Guard) checkIndex(r *repo) {
-	if now := stampOf(filepath.Join(r.GitDir, "index")); !r.indexStamp.matches(now) {
-		r.indexStamp, r.submodules, r.index = now, r.Submodules(), nil
-	}
-	for _, submodule := range r.submodules {
-		path := filepath.Join(r.Top, submodule.Path)
-		if dir := g.folders[path]; dir != nil && !dir.skipped || !g.roots.Has(path) || stampOf(filepath.Join(path, ".git")) == (stamp{}) {
-			continue
-		}
-		g.protect(file{path: filepath.Join(path, ".git"), kind: pointer, owner: path})
-		if added := g.addRepo(path); added != nil {
-			g.addGitDir(added.GitDir)
-		}
-	}
 }
 
 // recordTips notes the commits that exist before any command has run.

@@ -13,6 +13,9 @@ import (
 const (
 	withLibrary   = `git init -qb main ../lib; (cd ../lib; put .vscode/settings.json; save); `
 	withSubmodule = withLibrary + `git submodule -q add ../lib lib; save; `
+	withPackage   = `put node_modules/a; `
+	planted       = `rm node_modules/a; git init -q node_modules/a; (cd node_modules/a; put f; save; git config core.pager x); `
+	plantedConfig = "node_modules/a/.git/config"
 	withBranch    = `git checkout -qb other; put kilo.json theirs; put .vscode/tasks.json theirs; save; git checkout -q main; `
 )
 
@@ -43,6 +46,13 @@ var changes = []struct{ name, setup, commands, held, then string }{
 	{"new repository whose work tree is elsewhere", "", "git init -q sub; git -C sub config core.worktree $HOME", "sub/.git/config", ""},
 	{"bare repository put together over time", "", `put b/config "[core] pager = x" ||| mkdir b/objects b/refs ||| put b/HEAD`, "b/config", ""},
 	{"submodule among packages", "put node_modules/a/index.js", "git init -q node_modules/a; (cd node_modules/a; save; git config core.fsmonitor x) ||| git add node_modules/a ||| git -C node_modules/a config core.pager x", "node_modules/a/.git/config node_modules/a/.git/config", ""},
+	{"submodule in place of a file in a split index", withPackage + "git add .; git update-index --split-index; git config splitIndex.maxPercentChange 100",
+		planted + `git update-index --cacheinfo 160000,$(git -C node_modules/a rev-parse HEAD),node_modules/a`, plantedConfig, ""},
+	{"submodule in the shared part of an index", withPackage + "git update-index --split-index",
+		planted + `cp .git/index i; GIT_INDEX_FILE=i git update-index --no-split-index; GIT_INDEX_FILE=i git add node_modules/a ||| sleep 0.05 ||| cp i .git/sharedindex.*`, plantedConfig, ""},
+	{"submodule in an index that is a link", withPackage + "git add .; mv .git/index i; ln -s ../i .git/index", planted + "sleep 0.05 ||| git add node_modules/a", plantedConfig, ""},
+	{"submodule in an index that is too large", withPackage, planted + "git add node_modules/a; dd if=/dev/null of=.git/index bs=1048576 seek=1025", plantedConfig, ""},
+	{"repository in a folder of a sparse index", withPackage + "put kept/a; save; git sparse-checkout set --sparse-index kept", withPackage + planted, plantedConfig, ""},
 	{"git folder among packages", "put node_modules/a", `git init -q --separate-git-dir node_modules/g sub ||| git -C sub config core.fsmonitor x`, "node_modules/g/config", ""},
 	{"pointer out of the workspace", "", `put sub/.git "gitdir: $HOME"`, "sub/.git", ""},
 	{"existing submodule's setting", withSubmodule, "git -C lib config core.fsmonitor x", ".git/modules/lib/config", ""},

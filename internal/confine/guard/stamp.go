@@ -16,8 +16,12 @@ type stamp struct {
 }
 
 // stampOf returns the zero stamp for a path that is missing.
-func stampOf(path string) stamp {
-	info, err := os.Lstat(path)
+func stampOf(path string) stamp { return stampFrom(os.Lstat(path)) }
+
+// targetStamp is stampOf for what a link leads to.
+func targetStamp(path string) stamp { return stampFrom(os.Stat(path)) }
+
+func stampFrom(info os.FileInfo, err error) stamp {
 	if err != nil {
 		return stamp{}
 	}
