@@ -2,6 +2,8 @@ package limits_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -33,6 +35,12 @@ func ofLargeFiles() []crossing {
 			name: "a file of a commit message", args: words{"commit-message"}, goesOn: true,
 			given: given(repository, filled("large", "", "filler\n", 37*kib, ""), func(_ *testing.T, r *rig.Rig) { r.Git("add", ".") }),
 			model: []llmtest.Step{{Expect: words{"A large"}, Reject: words{"filler"}, Say: "Add a file"}},
+		},
+		{
+			name: "styles of a document", goesOn: true, model: calls("read", `{"filePath": "a.docx"}`, "over 100000 styles"),
+			given: given(func(t *testing.T, r *rig.Rig) {
+				r.Write("a.docx", rig.StyledWord(t, body, strings.Replace(body, "<w:body>", numbered(`<w:style w:styleId="%d"/>`, 100_001), 1)))
+			}),
 		},
 		{
 			name: "cells of a notebook", goesOn: true, given: given(filled("a.ipynb", `{"cells": [`, "{},\n", mib, "{}]}")),
@@ -124,4 +132,17 @@ func TestSlowLanguageServersLookAtTheFirstEntries(t *testing.T) {
 	toyServers(1, lsptest.Command("pull")...)(t, r)
 	r.Script("", llmtest.Options{Steps: []llmtest.Step{{Expect: words{"a.toy:1", "Not checked: only the first 500,000"}, Reject: words{"z.toy"}, Say: "Noted."}}})
 	runner(t, r)("run", "fix @problems").OK("toy0 is not told of every change")
+}
+
+func TestSlowAnswersOfAServerToAttachTo(t *testing.T) {
+	onlyIfAsked(t)
+	t.Parallel()
+	for path, says := range map[string]string{"/global/event": "event of over 128 MiB", "/{rest...}": "over 1 GiB"} {
+		routes := http.NewServeMux()
+		routes.Handle("GET "+path, endless(200, `{"a": "`, "x"))
+		routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") })
+		s := httptest.NewServer(routes)
+		t.Cleanup(s.Close)
+		rig.New(t).Run("run", "--attach", s.URL, "go").Fails(says, "may be no kilogo server") // the cap is below the limit
+	}
 }

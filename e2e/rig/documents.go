@@ -55,6 +55,15 @@ func Word(t testing.TB, document string) string {
 	return office(t, "word/document.xml", map[string]string{"word/document.xml": document})
 }
 
+// StyledWord is Word with the XML of its styles.
+func StyledWord(t testing.TB, document, styles string) string {
+	t.Helper()
+	return office(t, "word/document.xml", map[string]string{
+		"word/document.xml": document, "word/styles.xml": styles,
+		"word/_rels/document.xml.rels": "<Relationships>" + relationship("styles", "styles.xml") + "</Relationships>",
+	})
+}
+
 // Workbook returns an XLSX file with one sheet, from the XML of its rows and of its shared strings.
 func Workbook(t testing.TB, rows, shared string) string {
 	t.Helper()

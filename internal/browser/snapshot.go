@@ -106,7 +106,11 @@ func (o *outline) tree(nodes []node, indent int) {
 	var walk func(id, said string, indent, depth int)
 	walk = func(id, said string, indent, depth int) {
 		n := unvisited[id]
-		if delete(unvisited, id); n == nil || depth > maxDepth {
+		if delete(unvisited, id); n == nil {
+			return
+		}
+		if depth > maxDepth {
+			o.line(indent, "(What is nested deeper shows only in a screenshot.)")
 			return
 		}
 		role, name := n.Role.String(), n.Name.String()

@@ -44,6 +44,17 @@ func TestReftablesReadAsGitListsThem(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFirstThousandTablesAreRead(t *testing.T) {
+	reads := 0
+	ReadRefs(func(string) []byte {
+		reads++
+		return []byte(strings.Repeat("table\n", 5000))
+	})
+	if reads != 1+1000 {
+		t.Errorf("%d files were read", reads)
+	}
+}
+
 func FuzzReftable(f *testing.F) {
 	f.Add([]byte("REFT\x01\x00\x10\x00" + strings.Repeat("\x00", 16) + "r\x00\x00\x2a\x00\x23HEAD\x00\x01a\x00\x00\x1c\x00\x01"))
 	f.Fuzz(func(t *testing.T, table []byte) {

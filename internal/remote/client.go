@@ -141,7 +141,11 @@ func call[Out any](ctx context.Context, c *Client, method, path string, query ur
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusNoContent {
-		if err = json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes)).Decode(&out); err != nil {
+		err = json.NewDecoder(http.MaxBytesReader(nil, response.Body, maxReplyBytes)).Decode(&out)
+		if errors.As(err, new(*http.MaxBytesError)) {
+			err = fmt.Errorf("it is over %d GiB", maxReplyBytes>>30)
+		}
+		if err != nil {
 			err = fmt.Errorf("cannot read the answer of %s, which may be no kilogo server: %w", c.URL, err)
 		}
 	}

@@ -136,6 +136,9 @@ func (c *Client) follow(place *string, heard func(name string)) error {
 		}
 		c.handle(event.Directory, event.Payload.Type, properties.Elem().Interface())
 	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("%s sent an event of over %d MiB, so it may be no kilogo server", c.URL, maxEventBytes>>20)
+	}
 	return errors.Join(fmt.Errorf("the server at %s hung up", c.URL), lines.Err())
 }
 

@@ -149,7 +149,7 @@ func (t *tokens) issue(ticket bool, life time.Duration) string {
 	defer t.mu.Unlock()
 	text := rand.Text()
 	t.issued = slices.DeleteFunc(t.issued, func(each token) bool { return time.Now().After(each.expires) })
-	t.issued = append(t.issued[max(len(t.issued)-maxTokens, 0):], token{sha256.Sum256([]byte(text)), ticket, time.Now().Add(life)})
+	t.issued = append(t.issued[max(len(t.issued)+1-maxTokens, 0):], token{sha256.Sum256([]byte(text)), ticket, time.Now().Add(life)})
 	return text
 }
 

@@ -192,6 +192,15 @@ func TestDocumentsKeepTheModelsFormatting(t *testing.T) {
 	}
 }
 
+func TestALongReplyIsShownAsItIs(t *testing.T) {
+	parsed := saying(t, "**bold** "+strings.Repeat("[", maxProse))
+	page, _ := parsed.HTML()
+	document, _ := parsed.Markdown()
+	if want := "**bold** " + strings.Repeat("[", maxProse); !strings.Contains(page, want) || !strings.Contains(document, want) {
+		t.Errorf("got\n%.300s\n%.300s", page, document)
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add([]byte(sample))
 	f.Fuzz(func(t *testing.T, data []byte) {

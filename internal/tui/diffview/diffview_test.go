@@ -37,6 +37,16 @@ func TestReplacement(t *testing.T) {
 	}
 }
 
+func TestALongDiffIsHighlightedAtItsStart(t *testing.T) {
+	diff := Parse("--- a/x.py\n+++ b/x.py\n@@ -1,2000 +1,2000 @@\n" + strings.Repeat(" return\n", 2000))
+	theme := style.Colored(style.Dark, false)
+	rows, _ := diff.Rows(&theme, 60, 3000)
+	keyword := string(theme.Keyword.Paint("return"))
+	if first, last := rows[0], rows[len(rows)-1]; len(rows) != 2000 || !strings.Contains(string(first), keyword) || strings.Contains(string(last), keyword) {
+		t.Errorf("%d rows, from %q to %q", len(rows), first, last)
+	}
+}
+
 func FuzzAnyPatchIsText(f *testing.F) {
 	f.Add("@@ -1 +1 @@\n-\x1b[2J a\n+\x1b[2J b\n")
 	f.Add("***: x\n@@ - + @@\n")

@@ -50,6 +50,13 @@ func TestLayout(t *testing.T) {
 	}
 }
 
+func TestDeepNestingIsNotIndentedFurther(t *testing.T) {
+	theme := style.Colored(style.Dark, false)
+	if got := shown(whole(&theme, strings.Repeat("> ", 500)+"deep", 80)); strings.Count(got, "│") > maxDepth+1 || !strings.HasSuffix(got, "deep") {
+		t.Errorf("got %q", got)
+	}
+}
+
 // stream gives source in pieces, with a frame after each.
 func stream(theme *style.Theme, source string, width int, size func() int) (rows []style.Row) {
 	s := NewStream(theme)
