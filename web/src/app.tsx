@@ -28,12 +28,14 @@ function View() {
   return view === "settings" ? <SettingsPage /> : <NewChat />;
 }
 
-function Notices() {
+/** News floats above the page. Problems stay until they are dismissed, so they get room of their own. */
+function Notices({ problems }: { problems: boolean }) {
+  const shown = notices.value.filter((notice) => notice.problem === problems);
   return (
-    <div class="notices" role="status">
-      {notices.value.map((notice) => (
+    <div class={problems ? "problems" : "notices"} role="status">
+      {shown.map((notice) => (
         <div key={notice.text} class="notice">
-          <p class={notice.problem ? "grows bad" : "grows"}>{notice.text}</p>
+          <p class={notice.problem ? "grows bad verbatim" : "grows"}>{notice.text}</p>
           <IconButton icon="close" label={t("Dismiss the notice")} onClick={() => dismiss(notice)} />
         </div>
       ))}
@@ -65,7 +67,8 @@ export function App() {
           </p>
         )}
         <View key={view} />
-        <Notices />
+        <Notices problems={false} />
+        <Notices problems />
       </main>
       {narrow.value && drawerOpen.value && (
         <Dialog title="kilogo" kind="drawer" onClose={() => (drawerOpen.value = false)}>

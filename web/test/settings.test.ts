@@ -128,6 +128,7 @@ test("models, agents, MCP servers and rules are saved", async () => {
   await field("URL or program").fill("false");
   await button(page, "Add a server").click();
   await sees(page.locator(".badge"), "failed");
+  await sees(page.getByRole("status"), "the MCP server broken is not available"); // it stays, and must cover no tab
   await audit(page, "mcp");
 
   await tab("Rules and skills");

@@ -39,7 +39,7 @@ export function McpServers({ editor }: { editor: Editor }) {
             <li key={name}>
               <div class="grows">
                 <strong>{name}</strong> <Badge state={status} />
-                <p class="hint">{problem}</p>
+                <p class="hint verbatim">{problem}</p>
               </div>
               {status === "needs_auth" && button(t("Sign in"), name, signIn, t("Sign in to {name}", { name }))}
               {status === "connected" && button(t("Disconnect"), name, api.disconnectMcp)}
