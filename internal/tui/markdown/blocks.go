@@ -72,14 +72,13 @@ func (r renderer) children(parent ast.Node, width int, spaced bool) (rows []styl
 
 func isText(node ast.Node) bool { return node.Kind() == ast.KindParagraph }
 
-func isBlock(node ast.Node) bool {
-	_, ok := node.(ast.BlockNode)
-	return ok
+func isContainer(node ast.Node) bool {
+	return node.Kind() == ast.KindBlockquote || node.Kind() == ast.KindList || node.Kind() == ast.KindListItem
 }
 
 func (r renderer) block(node ast.Node, width int) []style.Row {
-	for r.depth > maxDepth && node.ChildCount() == 1 && isBlock(node.FirstChild()) {
-		node = node.FirstChild()
+	if r.depth > maxDepth && isContainer(node) {
+		return r.children(node, width, false)
 	}
 	switch node := node.(type) {
 	case *ast.Heading:

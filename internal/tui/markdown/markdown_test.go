@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 
@@ -52,8 +53,17 @@ func TestLayout(t *testing.T) {
 
 func TestDeepNestingIsNotIndentedFurther(t *testing.T) {
 	theme := style.Colored(style.Dark, false)
-	if got := shown(whole(&theme, strings.Repeat("> ", 500)+"deep", 80)); strings.Count(got, "│") > maxDepth+1 || !strings.HasSuffix(got, "deep") {
-		t.Errorf("got %q", got)
+	quotes, list := "", ""
+	for level := range 30 {
+		quotes += strings.Repeat("> ", level+1) + "word\n"
+		list += strings.Repeat("  ", level) + "- word\n"
+	}
+	for _, source := range []string{strings.Repeat("> ", 5000) + "word", quotes, list} {
+		got := shown(whole(&theme, source, 80))
+		tooLong := func(row string) bool { return utf8.RuneCountInString(row) > 2*maxDepth+len("word") }
+		if strings.Count(got+"\n", "word\n") != strings.Count(source, "word") || slices.ContainsFunc(strings.Split(got, "\n"), tooLong) {
+			t.Errorf("got\n%s", got)
+		}
 	}
 }
 
