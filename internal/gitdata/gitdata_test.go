@@ -187,6 +187,15 @@ func FuzzIndex(f *testing.F) {
 		if _, err := ReadIndex(data, func(Staged) {}); (err == nil) != SameIndex(data, data) {
 			t.Errorf("error %v, yet compared otherwise", err)
 		}
+		var places []uint64
+		for place := range Replaced(data) {
+			if places = append(places, place); len(places) == 1000 {
+				break
+			}
+		}
+		if !slices.IsSorted(places) {
+			t.Errorf("replaced entries are out of order: %v", places)
+		}
 	})
 }
 

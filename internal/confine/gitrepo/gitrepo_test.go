@@ -105,6 +105,24 @@ func TestIndexInEveryFormat(t *testing.T) {
 	}
 }
 
+func TestASplitIndexGivesItsChangesToTheSharedEntries(t *testing.T) {
+	dir := subtree.Real(t.TempDir())
+	// Runs of unchanged entries and of changed ones, and single changes.
+	listed := run(t, dir, `git init -q; git config splitIndex.maxPercentChange 100; touch $(seq 1000 1599); git add .; git commit -qm m
+		git update-index --split-index; for f in 1001 $(seq 1200 1400) 1598; do echo $f > $f; done; git add .
+		git update-index --cacheinfo 160000,$(git rev-parse HEAD),1500; git ls-files --stage | cut -c 8-47,50-`)
+	repo, got := Open(dir), ""
+	for _, entry := range repo.Index() {
+		got += entry.ID() + "\t" + entry.Path + "\n"
+	}
+	if strings.TrimSpace(got) != strings.TrimSpace(listed) {
+		t.Errorf("got\n%s\nwant\n%s", got, listed)
+	}
+	if modules, unlisted := repo.Submodules(func(string) {}); len(modules) != 1 || modules[0].Path != "1500" || unlisted != nil {
+		t.Errorf("the submodules are %v, and more may be in %v", modules, unlisted)
+	}
+}
+
 func TestOnlyAWorkTreeThatIsPointedBackAtIsVouchedFor(t *testing.T) {
 	dir := subtree.Real(t.TempDir())
 	run(t, dir, `for r in main lib; do git init -q $r; git -C $r commit -qm m --allow-empty; done

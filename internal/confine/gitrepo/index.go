@@ -64,11 +64,7 @@ func (x Index) search(path string) (int, bool) {
 
 // Index returns what the repository tracks, as far as its index can be read.
 func (r *Repo) Index() (index Index) {
-	r.readIndex(func(string) {}, func(s gitdata.Staged) {
-		if len(s.Path) > 0 {
-			index = append(index, entryOf(s))
-		}
-	})
+	r.readIndex(func(string) {}, func(s gitdata.Staged) { index = append(index, entryOf(s)) })
 	// A split index has two parts. Entries deleted from the shared one still count here.
 	slices.SortStableFunc(index, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
 	return index
@@ -78,19 +74,15 @@ func (r *Repo) Index() (index Index) {
 // which there may be more. It calls opening before it reads a file.
 func (r *Repo) Submodules(opening func(file string)) (listed Index, unlisted []string) {
 	const folder, gitlink = 0o04, 0o16
-	nameless := false // an entry of a split index may give its type to one of the shared part
 	whole := r.readIndex(opening, func(s gitdata.Staged) {
-		switch kind := binary.BigEndian.Uint32(s.Mode) >> 12 & 0o17; {
-		case kind != gitlink && kind != folder:
-		case len(s.Path) == 0:
-			nameless = true
-		case kind == folder: // of a sparse index
+		switch binary.BigEndian.Uint32(s.Mode) >> 12 & 0o17 {
+		case folder: // of a sparse index
 			unlisted = append(unlisted, string(s.Path))
-		default:
+		case gitlink:
 			listed = append(listed, entryOf(s))
 		}
 	})
-	if !whole || nameless {
+	if !whole {
 		unlisted = []string{"."}
 	}
 	return listed, unlisted
@@ -111,21 +103,42 @@ func (r *Repo) readIndex(opening func(file string), visit func(gitdata.Staged)) 
 	if new(Loader).Load(filepath.Join(r.Common, "config")).Get("extensions.objectformat") == "sha256" {
 		idSize = sha256.Size
 	}
-	read := func(name string) (link []byte, ok bool) {
+	read := func(name string, each func(gitdata.Staged)) (link []byte, ok bool) {
 		file := filepath.Join(r.GitDir, name)
 		opening(file)
 		data, err := readFile(file, maxListBytes)
-		extensions, ok := gitdata.WalkIndex(data, idSize, func(s gitdata.Staged) {
-			if len(s.Path) <= maxPath {
-				visit(s)
-			}
-		})
-		return extensions["link"], ok || errors.Is(err, fs.ErrNotExist)
+		extensions, ok := gitdata.WalkIndex(data, idSize, each)
+		nothingForGit := errors.Is(err, fs.ErrNotExist) || err == nil && !bytes.HasPrefix(data, []byte("DIRC"))
+		return extensions["link"], ok || nothingForGit
 	}
-	link, whole := read("index")
+	named := func(s gitdata.Staged) {
+		if len(s.Path) > 0 && len(s.Path) <= maxPath {
+			visit(s)
+		}
+	}
+	var nameless []gitdata.Staged
+	link, whole := read("index", func(s gitdata.Staged) {
+		if named(s); len(s.Path) == 0 {
+			nameless = append(nameless, s)
+		}
+	})
 	if len(link) < idSize {
 		return whole
 	}
-	_, sharedWhole := read("sharedindex." + hex.EncodeToString(link[:idSize]))
+	replacements := map[uint64]gitdata.Staged{}
+	for place := range gitdata.Replaced(link[idSize:]) {
+		if len(replacements) == len(nameless) {
+			break
+		}
+		replacements[place] = nameless[len(replacements)]
+	}
+	var place uint64
+	_, sharedWhole := read("sharedindex."+hex.EncodeToString(link[:idSize]), func(s gitdata.Staged) {
+		if newer, ok := replacements[place]; ok {
+			s.Mode, s.Object = newer.Mode, newer.Object
+		}
+		place++
+		named(s)
+	})
 	return whole && sharedWhole
 }

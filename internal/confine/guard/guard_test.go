@@ -76,6 +76,8 @@ var changes = []struct{ name, setup, commands, held, then string }{
 	{"stash of the user's edit", "put kilo.json a; save; put kilo.json b", "git stash -q ||| git stash pop -q", "", "is kilo.json b"},
 	{"worktree", withBranch, "git worktree add -q wt other ||| git worktree remove wt ||| git worktree add -q .kilo/worktrees/w other", "", "cd .kilo/worktrees/w; clean"},
 	{"submodule update", withSubmodule + "git submodule -q deinit -f lib; rm -rf .git/modules", "git submodule -q update --init ||| git submodule -q update", "", "clean; is lib/.vscode/settings.json x"},
+	{"user's repository among packages, with a split index", withSubmodule + withPackage + planted + "git update-index --split-index", "(cd lib; put new; save); git add lib", "", ""},
+	{"user's repository among packages, with no valid index", withPackage + planted, "put .git/index ||| : > .git/index", "", ""},
 	{"folder moved or removed with its files", "put a/.vscode/tasks.json; put c/kilo.json; git init -q r; git -C r config core.pager less", "mv a b; rm -r c; mv r s", "", "is b/.vscode/tasks.json x; git -C s config core.pager"},
 }
 
