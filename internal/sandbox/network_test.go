@@ -95,3 +95,13 @@ func TestDevServer(t *testing.T) {
 		fails(t, err, syscall.ECONNREFUSED)
 	})
 }
+
+func TestDevServerIsKilledWithoutItsMainThread(t *testing.T) {
+	eachMode(t, allModes, func(t *testing.T, w *world) {
+		server := w.start().spawn("exec $SELF probe serve-without-main-thread")
+		address := netip.MustParseAddrPort(server.line())
+		testenv.Must(t, server.Kill())
+		_, err := w.Dial(t.Context(), int(address.Port()))
+		fails(t, err, syscall.ECONNREFUSED)
+	})
+}

@@ -3,12 +3,15 @@
 package sandbox_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/netip"
 	"os"
+	"runtime"
+	"slices"
 	"strconv"
 	"unsafe"
 
@@ -26,6 +29,13 @@ func probe(action string, args []string) {
 		fmt.Println("ok")
 	}
 	os.Exit(0)
+}
+
+// Only here is the goroutine of TestMain sure to be on the main thread.
+func init() {
+	if slices.Contains(os.Args, "serve-without-main-thread") {
+		runtime.LockOSThread()
+	}
 }
 
 var probes = map[string]func(args []string) error{
@@ -108,6 +118,20 @@ var probes = map[string]func(args []string) error{
 		fmt.Println(listener.Addr())
 		greet(listener, "inside")
 		return nil
+	},
+	"serve-without-main-thread": func([]string) error {
+		listener, err := net.Listen("tcp4", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		go func() {
+			for stat := []byte{}; !bytes.Contains(stat, []byte(") Z ")); {
+				stat, _ = os.ReadFile("/proc/self/stat")
+			}
+			fmt.Println(listener.Addr())
+			greet(listener, "inside")
+		}()
+		return errnoError(unix.Syscall(unix.SYS_EXIT, 0, 0, 0))
 	},
 	"fetch": func(args []string) error {
 		conn, err := net.Dial(args[0], args[1])

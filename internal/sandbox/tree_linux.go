@@ -44,7 +44,9 @@ func readProcess(pid int) (listedProcess, bool) {
 	}
 	// The name comes first, and may hold anything. Then: state, parent, group, session, terminal.
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) < 5 || fields[0] == "Z" || fields[0] == "X" {
+	// The state is the main thread's. Others may outlive it, and keep the files open.
+	const threads = 17
+	if len(fields) <= threads || fields[0] == "Z" && fields[threads] == "1" || fields[0] == "X" {
 		return listedProcess{}, false
 	}
 	parent, _ := strconv.Atoi(fields[1])

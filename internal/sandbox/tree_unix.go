@@ -77,14 +77,15 @@ func signalGroup(group int, sig syscall.Signal) error {
 
 func (t *tree) Kill() error { return killTrees(t) }
 
-func anyAlive(trees []*tree) bool { return len(trees) > 0 && len(members(trees)) > 0 }
+func anyAlive(trees []*tree) bool { return len(trees) > 0 && len(members(trees, nil)) > 0 }
 
 func killTrees(trees ...*tree) error {
 	if len(trees) == 0 {
 		return nil
 	}
+	var pids []int
 	return untilGone(func() bool {
-		pids := members(trees)
+		pids = members(trees, pids)
 		killTogether(pids)
 		return len(pids) > 0
 	})
@@ -101,9 +102,12 @@ func killTogether(pids []int) {
 }
 
 // members finds the processes of trees by tag, by session and by descent. Only one that has shed
-// all three is missed.
-func members(trees []*tree) []int {
-	tags, sessions := map[string]bool{}, map[int]bool{}
+// all three is missed. Those of dying count while they last, since their tag goes before their files.
+func members(trees []*tree, dying []int) []int {
+	tags, sessions, isDying := map[string]bool{}, map[int]bool{}, map[int]bool{}
+	for _, pid := range dying {
+		isDying[pid] = true
+	}
 	for _, t := range trees {
 		tags[t.tag] = true
 		sessions[t.pid] = sessions[t.pid] || !t.ended()
@@ -115,7 +119,7 @@ func members(trees []*tree) []int {
 		before = len(found)
 		for _, p := range all {
 			tagged := func(entry string) bool { return tags[entry] }
-			if !isFound[p.pid] && (sessions[p.session] || isFound[p.parent] || slices.ContainsFunc(p.env, tagged)) {
+			if !isFound[p.pid] && (isDying[p.pid] || sessions[p.session] || isFound[p.parent] || slices.ContainsFunc(p.env, tagged)) {
 				found, isFound[p.pid], sessions[p.session] = append(found, p.pid), true, true
 			}
 		}
