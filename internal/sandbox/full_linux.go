@@ -207,8 +207,8 @@ func (j *fullJail) enter(streams []*os.File) error {
 
 func (*fullJail) listen(socket, port int) error { return listenOnLoopback(socket, port) }
 
+// release keeps j.mu: watchMounts would make the mount points again while the agent removes them.
 func (j *fullJail) release() {
 	j.mu.Lock()
-	defer j.mu.Unlock()
 	closeAll(j.view.locks)
 }

@@ -24,7 +24,7 @@ type jail interface {
 	confineCommands(streams []*os.File) error
 	// listen binds socket so that commands reach it at port.
 	listen(socket, port int) error
-	// release gives up what the next session may want at once.
+	// release gives up what the next session may want at once. No other call may follow.
 	release()
 }
 
