@@ -88,7 +88,8 @@ func (p *Page) read(body []byte, contentType string, request Request) error {
 		p.Binary = body
 		return nil
 	}
-	p.Text = strings.TrimPrefix(string(text), "\uFEFF")
+	// What the library took for UTF-8 by its start, it has not checked.
+	p.Text = strings.TrimPrefix(strings.ToValidUTF8(string(text), "\uFFFD"), "\uFEFF")
 	if p.MIME == "text/html" || p.MIME == "application/xhtml+xml" {
 		return p.readHTML(p.Text, request)
 	}
