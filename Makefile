@@ -78,7 +78,7 @@ cross:
 	GOOS=linux GOARCH=arm64 go vet ./internal/sandbox/... ./internal/index/...
 
 # Linux only. FLAGS=-help lists the choices. It measures a copy, as users have: the linker's own
-# output lies in the page cache in small pieces, and starts a millisecond slower.
+# output lies differently in the page cache, which changes the start and the resident memory.
 .PHONY: compare
 compare: build
 	install -D bin/kilogo .cache/installed/kilogo
