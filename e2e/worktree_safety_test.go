@@ -184,6 +184,20 @@ func TestWorktreeAttemptsStartAfreshAndAreNotRemovedWhileQueued(t *testing.T) {
 	}
 }
 
+func TestWorktreeAttemptsEndInOrderAtAClosedPipe(t *testing.T) {
+	t.Parallel()
+	r := worktreeRepo(t)
+	r.Script("", llmtest.Options{Next: func(*llmtest.Request) llmtest.Step { return llmtest.Step{Say: "Done."} }})
+	attempts := r.Command("run", "--attempts", "2", "--check", "true", "task")
+	attempts.Stderr = rig.UnreadPipe(t)
+	if err := attempts.Run(); attempts.ProcessState.ExitCode() != 1 {
+		t.Errorf("it ended with %v", err)
+	}
+	if listed := r.Run("worktree", "list").OK("task"); strings.Contains(listed.Stdout, "task-2") {
+		t.Errorf("it went on: %s", listed)
+	}
+}
+
 func TestWorktreeSetupRunsAgainAfterAStopAndNothingStartsAfterClose(t *testing.T) {
 	t.Parallel()
 	r := worktreeRepo(t)

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"kilogo/e2e/rig"
 	"kilogo/internal/sandbox"
 	"kilogo/internal/sandbox/sandboxtest"
 	"kilogo/internal/testenv"
@@ -63,6 +64,20 @@ func TestExecPassesSignalsAndStillChecks(t *testing.T) {
 		w := newWorld(t, c, "")
 		cmd, _ := w.running(`trap 'put kilo.json; exit 9' TERM; echo up; while :; do sleep 1 || true; done`)
 		_ = cmd.Process.Signal(syscall.SIGTERM)
+		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 9 {
+			t.Error(err)
+		}
+		w.outside("clean")
+	})
+}
+
+func TestExecStillChecksWhenItsNoticesAreUnread(t *testing.T) {
+	testenv.Program(t, "curl")
+	inBothModes(t, func(t *testing.T, c column) {
+		w := newWorld(t, c, "")
+		cmd := w.asUser(w.Command(w.execArgs(`put kilo.json; curl -s http://refused.invalid/ || true; exit 9`)...))
+		cmd.Stderr = rig.UnreadPipe(t)
+		w.start(cmd.Start)
 		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 9 {
 			t.Error(err)
 		}

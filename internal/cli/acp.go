@@ -21,7 +21,7 @@ func acpCommand(streams Streams) *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			ctx, stop := untilInterrupted()
 			defer stop()
-			defer outliveBrokenPipes()()
+			outliveBrokenPipes()
 			slog.SetLogLoggerLevel(slog.LevelWarn) // the protocol's library would log each ordinary end
 			open := func(dir string, servers map[string]any) (acp.Bench, error) {
 				return openBench(config.Options{Dir: cmp.Or(dir, defaultDir), Env: os.Environ(), Flags: flags, Servers: servers})

@@ -143,7 +143,7 @@ func drive(setup engine.Options, printer *headless.Printer, options headless.Opt
 	if err != nil {
 		return reported(printer.Fail(err))
 	}
-	defer outliveBrokenPipes()()
+	outliveBrokenPipes()
 	err = runUntilTerminated(sessions, printer, options)
 	return reported(errors.Join(err, printer.Fail(sessions.Close())))
 }
@@ -215,12 +215,10 @@ func untilSignal(parent context.Context, signals ...os.Signal) (context.Context,
 	return ctx, stop
 }
 
-// outliveBrokenPipes keeps a write to a closed pipe from killing kilogo before a turn's checkpoint is complete.
-func outliveBrokenPipes() (stop func()) {
-	brokenPipes := make(chan os.Signal, 1)
-	signal.Notify(brokenPipes, syscall.SIGPIPE)
-	return func() { signal.Stop(brokenPipes) }
-}
+// outliveBrokenPipes keeps a write to a closed pipe from killing kilogo before a turn's checkpoint or
+// the sandbox's last check is complete. It lasts until the exit, as a reply may be on its way until then.
+// Unlike an ignored signal, a caught one is not passed down to commands.
+func outliveBrokenPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 // reported turns an error that the user has seen into an exit code.
 func reported(err error) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 
 	xterm "golang.org/x/term"
 
@@ -59,6 +60,7 @@ func runAttempts(streams Streams, cfg *config.Config, printer *headless.Printer,
 	}
 	ctx, stop := untilInterrupted()
 	defer stop()
+	outliveBrokenPipes()
 	if repo, _ := worktree.Open(cfg, load); repo.Dirty(ctx) {
 		streams.warn(dirtyCheckout)
 	}
@@ -69,7 +71,9 @@ func runAttempts(streams Streams, cfg *config.Config, printer *headless.Printer,
 			Prompt: o.Prompt.Text, Agent: o.Prompt.Agent, Check: o.Prompt.Check, Model: strings.TrimSpace(models[len(names)%len(models)]),
 		})
 		if names = append(names, job.Name); err == nil {
-			fmt.Fprintf(streams.Err, "Attempt %d runs in worktree %s.\n", len(names), job.Name)
+			if _, unread := fmt.Fprintf(streams.Err, "Attempt %d runs in worktree %s.\n", len(names), job.Name); errors.Is(unread, syscall.EPIPE) {
+				stop()
+			}
 		}
 	}
 	if err == nil {

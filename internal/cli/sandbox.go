@@ -77,6 +77,7 @@ func sandboxExec(streams Streams, flags config.Flags, readOnly bool, argv []stri
 	if user.CanAsk() {
 		opts.Ask = user.Ask
 	}
+	outliveBrokenPipes()
 	box := confine.Start(opts)
 	defer func() {
 		if err := box.Close(); err != nil {

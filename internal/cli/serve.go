@@ -109,8 +109,8 @@ func serve(streams Streams, options serveOptions) error {
 	}
 	ctx, stop := untilInterrupted()
 	defer stop()
+	outliveBrokenPipes()
 	if options.endWithStdin {
-		defer outliveBrokenPipes()() // its output closes at the same moment
 		go func() {
 			_, _ = io.Copy(io.Discard, streams.In)
 			stop()
