@@ -230,6 +230,9 @@ func TestLimits(t *testing.T) {
 func TestSupervisorOutlastsItsCommandsLimits(t *testing.T) {
 	eachMode(t, confinedModes, func(t *testing.T, w *world) {
 		w.plan.Limits = sandbox.Limits{Processes: 40, MemoryBytes: 8 << 20}
+		if w.plan.Mode == sandbox.Reduced { // what the user's other tests start meanwhile counts too
+			w.plan.Limits.Processes = 4096
+		}
 		w.start()
 		for range 20 {
 			w.prints("ulimit -d", "8192")
