@@ -137,6 +137,7 @@ func TestCommandsDieWithTheAgent(t *testing.T) {
 		defer out.Close()
 		agent := exec.Command("/proc/self/exe", "-test.run=^TestCommandsDieWithTheAgent$")
 		agent.Env, agent.Stdout = []string{"AGENT_MODE=" + string(w.plan.Mode), "TMPDIR=" + w.base}, theirs
+		agent.ExtraFiles = []*os.File{theirs} // the supervisor inherits it, so its folder is not removed under it
 		testenv.Must(t, agent.Start())
 		theirs.Close()
 		if got := (job{out: out}).line(); got != "up" {
