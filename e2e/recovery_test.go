@@ -90,12 +90,7 @@ func TestRecoveryFromAClosedPipe(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.Script("", limitsForever(func(n int) llmtest.Step { return limitsCommand("echo %d", n) }))
-	reader, writer, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	reader.Close()
-	defer writer.Close()
+	writer := rig.UnreadPipe(t)
 	var stderr bytes.Buffer
 	cmd := r.Command("run", "--format", "json", "go")
 	cmd.Stdout, cmd.Stderr = writer, &stderr
